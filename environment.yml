@@ -14,10 +14,15 @@ dependencies:
   - freetype=2.14.3
   # DejaVu Sans, which is compiled in for labels.
   - font-ttf-dejavu-sans-mono=2.37
+  # Time zones of calendar windows. DuckDB uses the same.
+  - icu=78.3
   - jansson=2.15.0
   - libcurl=8.23.0
   - libedit=3.1.20260512
+  - librdkafka=2.14.1
   - libsodium=1.0.22
+  # libmosquitto, and the broker that the tests start.
+  - mosquitto=2.0.20
   - protobuf-c=1.5.2
   - cmocka=2.0.1
   - cmake=4.4.4

@@ -1,4 +1,5 @@
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "db/convert.h"
 #include "db/internal.h"
@@ -90,6 +91,7 @@ enum status db_open(const char *path, struct db **db, struct error *error)
     if (!opened)
         return error_no_memory(error);
     pthread_mutex_init(&opened->failure_lock, NULL);
+    pthread_mutex_init(&opened->workers_lock, NULL);
     enum status status = path && strcmp(path, ":memory:") != 0
                              ? open_file(opened, path, error)
                              : db_connect(opened, NULL, false, error);
@@ -99,6 +101,8 @@ enum status db_open(const char *path, struct db **db, struct error *error)
         status = db_run(opened, zone_setting, error);
     if (!status)
         status = convert_register(opened, error);
+    if (!status)
+        status = lending_register(opened, error);
     if (status) {
         db_close(opened);
         return status;
@@ -113,6 +117,7 @@ void db_close(struct db *db)
         return;
     db_disconnect(db);
     pthread_mutex_destroy(&db->failure_lock);
+    pthread_mutex_destroy(&db->workers_lock);
     free(db);
 }
 
@@ -261,5 +266,21 @@ bool db_parse_timestamp(const char *text, int64_t *time_us)
     bool parsed = has_become(value, DUCKDB_TYPE_TIMESTAMP_TZ) && duckdb_is_finite_timestamp(time);
     duckdb_destroy_value(&value);
     *time_us = time.micros;
+    return parsed;
+}
+
+bool db_parse_interval(const char *text, int64_t *length_us)
+{
+    const double day_us = 86400 * (double)SECOND_US;
+    duckdb_value value = duckdb_create_varchar(text);
+    if (!value)
+        return false;
+    duckdb_interval interval = duckdb_get_interval(value);
+    int years = interval.months / 12;
+    double days = years * 365.25 + interval.months % 12 * 30 + interval.days;
+    bool parsed = has_become(value, DUCKDB_TYPE_INTERVAL) &&
+                  fabs(days * day_us) + fabs((double)interval.micros) < 0x1p62;
+    duckdb_destroy_value(&value);
+    *length_us = parsed ? llround(days * day_us) + interval.micros : 0;
     return parsed;
 }

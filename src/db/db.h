@@ -46,3 +46,6 @@ enum status db_record_format(struct db *db, struct error *error);
 /* Reads text as a cast in SQL would, whatever the locale. A time without an offset is in UTC. */
 bool db_parse_number(const char *text, double *number);
 bool db_parse_timestamp(const char *text, int64_t *time_us);
+
+/* A day is 24 hours, a month 30 days, and a year 365.25 days. */
+bool db_parse_interval(const char *text, int64_t *length_us);

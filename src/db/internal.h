@@ -1,10 +1,11 @@
 /* What the files of src/db share. Nothing outside the folder includes this. */
 #pragma once
 
-#include "db/db.h"
+#include "db/worker.h"
 
 #include <duckdb.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct db {
     duckdb_database database;
@@ -21,7 +22,35 @@ struct db {
     /* DuckDB carries only a message from our functions to the caller, so the rest waits here. */
     pthread_mutex_t failure_lock;
     struct error failure;
+
+    pthread_mutex_t workers_lock;
+    struct db_worker *workers; /* linked by `next` */
 };
+
+struct db_batch {
+    duckdb_data_chunk chunk;
+    atomic_size_t owners;
+};
+
+struct db_worker {
+    struct db *db;
+    struct db_worker *next;
+    duckdb_connection connection;
+    idx_t connection_id;
+    bool borrows_connection;
+    struct db_loan loans[DB_MAX_LOANS];
+    int64_t marks[DB_MAX_MARKS];
+};
+
+/* Takes the chunk, even on failure. False when out of memory. */
+bool rows_take_chunk(struct db_rows *rows, duckdb_data_chunk chunk);
+
+/* Takes the type, even on failure. False when out of memory. */
+bool schema_take_column(struct db_schema *schema, const char *name, duckdb_logical_type type);
+
+/* Registers the functions that db/worker.h describes. */
+enum status lending_register(struct db *db, struct error *error);
+bool ticks_register(struct db *db);
 
 /* Keeps the error of one of our functions, and gives the message to hand DuckDB in its place. */
 const char *db_keep_failure(struct db *db, const struct error *error);

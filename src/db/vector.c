@@ -2,7 +2,7 @@
 
 #include <duckdb.h>
 
-static void *data_of(struct db_vector *vector)
+void *db_vector_data(struct db_vector *vector)
 {
     return duckdb_vector_get_data((duckdb_vector)vector);
 }
@@ -12,20 +12,35 @@ bool db_vector_is_null(struct db_vector *vector, size_t row)
     return !duckdb_validity_row_is_valid(duckdb_vector_get_validity((duckdb_vector)vector), row);
 }
 
+bool db_vector_may_have_nulls(struct db_vector *vector)
+{
+    return duckdb_vector_get_validity((duckdb_vector)vector) != NULL;
+}
+
+bool db_vector_bool(struct db_vector *vector, size_t row)
+{
+    return ((const bool *)db_vector_data(vector))[row];
+}
+
+int64_t db_vector_int64(struct db_vector *vector, size_t row)
+{
+    return ((const int64_t *)db_vector_data(vector))[row];
+}
+
 double db_vector_double(struct db_vector *vector, size_t row)
 {
-    return ((const double *)data_of(vector))[row];
+    return ((const double *)db_vector_data(vector))[row];
 }
 
 struct db_text db_vector_text(struct db_vector *vector, size_t row)
 {
-    duckdb_string_t *text = (duckdb_string_t *)data_of(vector) + row;
+    duckdb_string_t *text = (duckdb_string_t *)db_vector_data(vector) + row;
     return (struct db_text){duckdb_string_t_data(text), duckdb_string_t_length(*text)};
 }
 
 struct db_span db_vector_span(struct db_vector *list, size_t row)
 {
-    duckdb_list_entry entry = ((const duckdb_list_entry *)data_of(list))[row];
+    duckdb_list_entry entry = ((const duckdb_list_entry *)db_vector_data(list))[row];
     return (struct db_span){entry.offset, entry.length};
 }
 
@@ -41,33 +56,43 @@ struct db_vector *db_vector_items(struct db_vector *list)
 
 void db_vector_set_bool(struct db_vector *vector, size_t row, bool value)
 {
-    ((bool *)data_of(vector))[row] = value;
+    ((bool *)db_vector_data(vector))[row] = value;
 }
 
 void db_vector_set_int64(struct db_vector *vector, size_t row, int64_t value)
 {
-    ((int64_t *)data_of(vector))[row] = value;
+    ((int64_t *)db_vector_data(vector))[row] = value;
 }
 
 void db_vector_set_double(struct db_vector *vector, size_t row, double value)
 {
-    ((double *)data_of(vector))[row] = value;
+    ((double *)db_vector_data(vector))[row] = value;
 }
 
-void db_vector_set_text(struct db_vector *vector, size_t row, const char *text)
+void db_vector_set_null(struct db_vector *vector, size_t row)
 {
     duckdb_vector column = (duckdb_vector)vector;
-    if (text) {
-        duckdb_vector_assign_string_element(column, row, text);
-        return;
-    }
     duckdb_vector_ensure_validity_writable(column);
     duckdb_validity_set_row_invalid(duckdb_vector_get_validity(column), row);
 }
 
+void db_vector_set_text(struct db_vector *vector, size_t row, const char *text)
+{
+    if (text)
+        duckdb_vector_assign_string_element((duckdb_vector)vector, row, text);
+    else
+        db_vector_set_null(vector, row);
+}
+
+void db_vector_set_utf8(struct db_vector *vector, size_t row, struct db_text text)
+{
+    duckdb_unsafe_vector_assign_string_element_len((duckdb_vector)vector, row, text.bytes,
+                                                   text.length);
+}
+
 void db_vector_set_span(struct db_vector *list, size_t row, struct db_span span)
 {
-    ((duckdb_list_entry *)data_of(list))[row] = (duckdb_list_entry){span.first, span.count};
+    ((duckdb_list_entry *)db_vector_data(list))[row] = (duckdb_list_entry){span.first, span.count};
 }
 
 size_t db_vector_item_count(struct db_vector *list)

@@ -18,6 +18,8 @@ struct db_span {
 };
 
 bool db_vector_is_null(struct db_vector *vector, size_t row);
+bool db_vector_bool(struct db_vector *vector, size_t row);
+int64_t db_vector_int64(struct db_vector *vector, size_t row); /* or a TIMESTAMP */
 double db_vector_double(struct db_vector *vector, size_t row);
 struct db_text db_vector_text(struct db_vector *vector, size_t row);
 struct db_span db_vector_span(struct db_vector *list, size_t row);
@@ -25,10 +27,17 @@ struct db_span db_vector_span(struct db_vector *list, size_t row);
 struct db_vector *db_vector_field(struct db_vector *structure, size_t index);
 struct db_vector *db_vector_items(struct db_vector *list);
 
+/* The values side by side, for loops over a whole batch. */
+void *db_vector_data(struct db_vector *vector);
+bool db_vector_may_have_nulls(struct db_vector *vector);
+
+void db_vector_set_null(struct db_vector *vector, size_t row);
 void db_vector_set_bool(struct db_vector *vector, size_t row, bool value);
 void db_vector_set_int64(struct db_vector *vector, size_t row, int64_t value); /* or a TIMESTAMP */
 void db_vector_set_double(struct db_vector *vector, size_t row, double value);
 void db_vector_set_text(struct db_vector *vector, size_t row, const char *text); /* or NULL */
+/* The bytes must be UTF-8: they are not checked. */
+void db_vector_set_utf8(struct db_vector *vector, size_t row, struct db_text text);
 void db_vector_set_span(struct db_vector *list, size_t row, struct db_span span);
 
 size_t db_vector_item_count(struct db_vector *list);

@@ -2,7 +2,7 @@
  * relation to a function, so such functions are written this way. */
 #pragma once
 
-#include "sql/options.h"
+#include "db/options.h"
 
 struct expansion {
     const char *name;

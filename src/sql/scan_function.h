@@ -1,7 +1,7 @@
 /* detect and frames: what they are called, what they give, and the options that they share. */
 #pragma once
 
-#include "sql/options.h"
+#include "db/options.h"
 #include "sql/video_rows.h"
 #include "vision/scan/scan_set.h"
 

@@ -1,5 +1,6 @@
-#include "sql/options.h"
+#include "db/options.h"
 
+#include "base/array.h"
 #include "base/clock.h"
 
 #include <math.h>
@@ -86,6 +87,44 @@ static enum status set_time(const struct option_def *option, const char *text,
                        : refuse(option, text, "a time such as '2026-01-05 08:00:00'", error);
 }
 
+static enum status set_boolean(const struct option_def *option, const char *text, bool *flag,
+                               struct error *error)
+{
+    *flag = strcasecmp(text, "true") == 0;
+    return *flag || strcasecmp(text, "false") == 0 ? STATUS_OK
+                                                   : refuse(option, text, "true or false", error);
+}
+
+static enum status set_interval(const struct option_def *option, const char *text,
+                                int64_t *length_us, struct error *error)
+{
+    if (db_parse_interval(text, length_us) && *length_us >= 0)
+        return STATUS_OK;
+    return refuse(option, text, "a length of time such as '5 seconds'", error);
+}
+
+static bool parse_bytes(const char *text, int64_t *bytes)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"", 1},      {"B", 1},        {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9},
+                 {"TB", 1e12}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+    char digits[32];
+    size_t length = strspn(text, "0123456789.");
+    double count = 0;
+    snprintf(digits, sizeof digits, "%.*s", (int)length, text);
+    if (length >= sizeof digits || !db_parse_number(digits, &count))
+        return false;
+    const char *unit = text + length + strspn(text + length, " ");
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcasecmp(unit, units[i].name) == 0 && count * units[i].bytes < 0x1p62) {
+            *bytes = llround(count * units[i].bytes);
+            return true;
+        }
+    return false;
+}
+
 static enum status set_text(const char *text, char **member, struct error *error)
 {
     free(*member);
@@ -110,6 +149,13 @@ enum status option_set(const struct option_def *option, const char *text, void *
         return set_number(option, text, member, error);
     case OPTION_TIMESTAMP:
         return set_time(option, text, member, error);
+    case OPTION_BOOLEAN:
+        return set_boolean(option, text, member, error);
+    case OPTION_INTERVAL:
+        return set_interval(option, text, member, error);
+    case OPTION_BYTES:
+        return parse_bytes(text, member) ? STATUS_OK
+                                         : refuse(option, text, "a size such as '20 MB'", error);
     case OPTION_DURATION:
         break;
     }
@@ -131,6 +177,49 @@ enum status options_set_all(const struct option_def *options, const struct db_ar
             if (status)
                 return status;
         }
+    }
+    return STATUS_OK;
+}
+
+const char *option_list_get(const struct option_list *list, const char *name)
+{
+    for (size_t i = list->names.count; i-- > 0;)
+        if (strcasecmp(list->names.items[i], name) == 0)
+            return list->values.items[i];
+    return NULL;
+}
+
+enum status options_take(const struct option_def *options, const struct option_list *list,
+                         void *settings, struct error *error)
+{
+    for (size_t i = 0; i < list->names.count; i++) {
+        const struct option_def *option = option_find(options, list->names.items[i]);
+        const char *value = list->values.items[i];
+        if (!option)
+            continue;
+        if (option->type != OPTION_TEXT_LIST && value != option_list_get(list, option->name))
+            return error_set(error, STATUS_INVALID, "%s takes one value", option->name);
+        enum status status = option_set(option, value, settings, error);
+        if (status)
+            return status;
+    }
+    return STATUS_OK;
+}
+
+enum status options_check_known(const struct option_def *const *tables,
+                                const struct option_list *list, const char *owner,
+                                struct error *error)
+{
+    for (size_t i = 0; i < list->names.count; i++) {
+        size_t table = 0;
+        while (tables[table] && !option_find(tables[table], list->names.items[i]))
+            table++;
+        if (tables[table])
+            continue;
+        error_format(error, STATUS_INVALID, "%s has no option %s", owner, list->names.items[i]);
+        for (table = 0; tables[table]; table++)
+            options_add_to_hint(tables[table], error);
+        return STATUS_INVALID;
     }
     return STATUS_OK;
 }

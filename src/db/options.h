@@ -10,6 +10,9 @@ enum option_type {
     OPTION_NUMBER,    /* double, from `min` to `max` */
     OPTION_TIMESTAMP, /* struct optional_time */
     OPTION_DURATION,  /* int64_t microseconds, from seconds or [hours:]minutes:seconds */
+    OPTION_BOOLEAN,   /* bool */
+    OPTION_INTERVAL,  /* int64_t microseconds, from text such as '5 seconds'; not negative */
+    OPTION_BYTES,     /* int64_t, from text such as '20 MB' or '1 GiB' */
 };
 
 struct optional_time {
@@ -35,6 +38,23 @@ enum status option_set(const struct option_def *option, const char *text, void *
 /* `arguments` has one entry for each of `options`. */
 enum status options_set_all(const struct option_def *options, const struct db_argument *arguments,
                             void *settings, struct error *error);
+
+/* The options of WITH (...), as the user gave them. */
+struct option_list {
+    struct text_list names, values; /* side by side; a list's items repeat its name */
+};
+
+/* The last value of that name, or NULL. */
+const char *option_list_get(const struct option_list *list, const char *name);
+
+/* Sets those of `list` that are in `options`, and passes over the others. */
+enum status options_take(const struct option_def *options, const struct option_list *list,
+                         void *settings, struct error *error);
+
+/* Refuses a name that is in none of `tables`, which ends with NULL. `owner` is as in "a sink". */
+enum status options_check_known(const struct option_def *const *tables,
+                                const struct option_list *list, const char *owner,
+                                struct error *error);
 
 void options_free(const struct option_def *options, void *settings);
 

@@ -1,0 +1,176 @@
+/* The continuous engine of one database: its sources and views, and the commits that move them.
+ *
+ * It has no thread of its own. Whoever brings rows takes the lock, runs the views over them and
+ * commits. Every function here but open, close, lock and interrupt needs the lock. One that fails
+ * has changed nothing, in memory or on disk. */
+#pragma once
+
+#include "connect/source.h"
+
+#include <pthread.h>
+
+/* Holds the stored rows and the state. Only `sightline` is for users. */
+#define STORE_SCHEMA "sightline_store"
+
+/* The last column of each stored table. A stream's rows are numbered from 1 with no gap, in the
+ * order that they came. In a view that is kept in place, it is a hash. */
+#define ID_COLUMN "sightline_id"
+
+enum object_kind {
+    OBJECT_SOURCE,
+    OBJECT_VIEW,
+    OBJECT_SINK,
+    OBJECT_CHANGES, /* a stream of what happens to an in-place view; it has no name in SQL */
+};
+
+/* What the catalog keeps of an object. It owns its strings; any but the name may be NULL. */
+struct definition {
+    int64_t id; /* never reused in a database */
+    enum object_kind kind;
+    char *name;
+    char *text;    /* the user's statement, credentials and all */
+    char *columns; /* of a source, as in CREATE TABLE */
+    bool inferred; /* the user gave no columns */
+    char *url;
+    char *query;    /* of a view, or a source's FROM (...), as plain DuckDB SQL */
+    int64_t parent; /* what a sink or a stream of changes reads, or a companion's source; or 0 */
+    struct option_list options;
+    bool temporary; /* dropped when the database is next opened, if it is still there */
+};
+
+bool definition_copy(struct definition *to, const struct definition *from);
+void definition_free(struct definition *definition);
+
+/* Someone who still needs a stream's rows from this id on, so that they are stored and kept. */
+struct hold {
+    _Atomic int64_t from_id;
+    struct hold *next;
+};
+
+/* A source, a view or a stream of changes. It stays at its address until it is dropped. */
+struct relation {
+    struct definition definition;
+    struct db_schema schema; /* without ID_COLUMN */
+    char table[48];          /* where its rows are stored, for use in SQL */
+    bool in_place;           /* a view whose rows change, rather than a stream */
+    ptrdiff_t time_column;   /* of a view, the first column that has a watermark; or -1 */
+    bool keeps_nothing;      /* retention = 0: rows are stored only while someone holds them */
+
+    int64_t next_id;                 /* of the next row */
+    _Atomic int64_t committed_id;    /* all rows under it are on disk; readable without the lock */
+    _Atomic int64_t first_stored_id; /* rows under it are gone */
+    struct hold *holds;
+
+    /* Of a source. */
+    int64_t watermark, greatest; /* ticks */
+    int64_t rejected;            /* rows, ever */
+    char *position;              /* or NULL */
+
+    char *failure; /* of a view: why it has stopped, or NULL */
+
+    struct source_state *source; /* the rest is for src/stream's own files */
+    struct view_state *view;
+};
+
+struct streams {
+    struct db *db;
+    struct monitor monitor;
+    pthread_mutex_t lock;
+    struct relation **relations; /* each after all that it reads */
+    size_t relation_count;
+    struct definition *sinks; /* which the engine only keeps */
+    size_t sink_count;
+
+    /* Called after each commit, with the lock held. It must be quick. May be NULL. */
+    void (*on_commit)(void *context);
+    void *context;
+
+    struct engine *engine;
+};
+
+/* The options of CREATE SOURCE and CREATE MATERIALIZED VIEW that the engine itself takes. Both
+ * have `retention` and `max_size`, which stream/retention.c enforces, and a source has `idle`. */
+extern const struct option_def source_options[];
+extern const struct option_def view_options[];
+
+/* Loads the catalog and the views' state. Writes nothing to a database that has no streams. The
+ * monitor's callbacks may be called on any thread; its `cancelled` is not used. */
+enum status streams_open(struct db *db, const struct monitor *monitor, struct streams **streams,
+                         struct error *error);
+void streams_close(struct streams *streams);
+
+/* While the lock is held with a `cancelled`, long work heeds it. It may be NULL. */
+void streams_lock(struct streams *streams, const atomic_bool *cancelled);
+void streams_unlock(struct streams *streams);
+
+/* A source or view by its name in any letter case; a relation by its id. NULL if there is none. */
+struct relation *streams_find(const struct streams *streams, const char *name);
+struct relation *streams_find_id(const struct streams *streams, int64_t id);
+
+/* ---- Objects. Each copies the definition, and sets its id. ---- */
+
+/* The definition has its columns. Companions may be NULL; each becomes a source of its own, whose
+ * parent is this one. */
+enum status streams_create_source(struct streams *streams, struct definition *definition,
+                                  const struct companion_def *companions, struct error *error);
+
+/* Runs the query over the stored rows before it returns. */
+enum status streams_create_view(struct streams *streams, struct definition *definition,
+                                struct error *error);
+
+/* The changes of the in-place view `parent`, starting with its present rows. Its first column,
+ * `change`, is 'insert' or 'delete'; a row that changes is deleted and then inserted. */
+enum status streams_create_changes(struct streams *streams, struct definition *definition,
+                                   struct error *error);
+
+enum status streams_create_sink(struct streams *streams, struct definition *definition,
+                                struct error *error);
+
+/* Whether the object `id` reads the relation `input` directly, or is its companion. */
+bool streams_depends(const struct streams *streams, int64_t id, int64_t input);
+
+/* The first view that reads a table, plain view or macro of that name, or NULL. */
+const struct relation *streams_find_user_of(const struct streams *streams, const char *name);
+
+/* Drops objects of any kinds in one commit. Refuses if another depends on one of them. */
+enum status streams_drop(struct streams *streams, const int64_t *ids, size_t count,
+                         struct error *error);
+
+/* ---- Rows ---- */
+
+/* Stores the rows that are neither late nor without a time, runs the views, and commits. A view
+ * that fails is stopped, with a warning; that is no failure of the arrival. */
+enum status streams_ingest(struct streams *streams, struct relation *source,
+                           const struct arrival *arrival, struct error *error);
+
+/* The same for one INSERT: a query that gives the source's columns, and the same rows each time
+ * that it is started. Its worker must not be the engine's. */
+enum status streams_insert(struct streams *streams, struct relation *source,
+                           struct db_statement *query, struct error *error);
+
+/* Empties a view and all views on it, and runs them again over the stored rows. The new rows get
+ * new ids, so sinks send them again. */
+enum status streams_refresh(struct streams *streams, struct relation *view, struct error *error);
+
+/* Runs a stopped view on from where it stopped. With `skip_errors`, rows that make it fail go to
+ * sightline.rejected; without, the first one fails this call. */
+enum status streams_resume(struct streams *streams, struct relation *view, bool skip_errors,
+                           struct error *error);
+
+void streams_add_hold(struct relation *relation, struct hold *hold);
+void streams_remove_hold(struct relation *relation, struct hold *hold);
+
+/* Deletes a stream's stored rows under that id, but none that a hold or a stopped view needs. */
+enum status streams_forget(struct streams *streams, struct relation *relation, int64_t under_id,
+                           struct error *error);
+
+/* The watermark of a relation's `time_column`, as a tick. */
+int64_t streams_watermark(struct streams *streams, struct relation *relation);
+
+/* How many rows a view's operators hold. */
+size_t streams_state_rows(const struct relation *view);
+
+/* Lines that show the operators, look-back and state of a view; or, if `view` is NULL, those that
+ * `query` would have. The caller frees them. */
+enum status streams_explain(struct streams *streams, const struct relation *view, const char *query,
+                            const struct option_list *options, char **text, struct error *error);
