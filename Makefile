@@ -50,7 +50,7 @@ test-unit: configure
 	$(LIBS)/bin/ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error \
 	    --timeout 600 $(CTEST_ARGS)
 
-test-e2e: all .deps/tools/.finished .deps/test/.finished
+test-e2e: all .deps/tools/.finished .deps/test/.finished .deps/kafka/.finished
 	$(PROGRAMS) $(VENV)/python -m pytest --numprocesses $(JOBS) $(PYTEST_ARGS)
 
 test-package: all .deps/tools/.finished .deps/test/.finished

@@ -7,6 +7,8 @@ Makes each named folder of .deps/, unless it is up to date:
   test    a Python environment, from tests/requirements.txt
   export  the same from tools/requirements.txt, for tools/export_detr.py
   bench   the same from bench/requirements.txt
+  java    a JDK and Maven, from tools/java.yml
+  kafka   the jars of Apache Kafka, from tests/kafka/pom.xml
 """
 
 from __future__ import annotations
@@ -29,6 +31,9 @@ REQUIREMENTS = {
     "export": [ROOT / "tools/requirements.txt"],
     "bench": [ROOT / "bench/requirements.txt"],
 }
+CONDA_FILES = {"tools": ROOT / "tests/environment.yml", "java": ROOT / "tools/java.yml"}
+POMS = {"kafka": ROOT / "tests/kafka/pom.xml"}
+COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
 
 def ensure(folder: Path, recipe: str, create: Callable[[Path], None]) -> None:
@@ -76,19 +81,32 @@ def create_venv(folder: Path) -> None:
     run(PYTHON, "-m", "pip", "--python", folder, "install", "--quiet", *options)
 
 
+def copy_jars(folder: Path) -> None:
+    """The machine's own Maven comes first, since it knows the site's mirrors and certificates."""
+    options = ["--batch-mode", "--quiet", "--strict-checksums", f"--file={POMS[folder.name]}"]
+    options += [COPY_JARS, "-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
+    if shutil.which("mvn"):
+        run("mvn", *options)
+    else:
+        run(DEPS / "java/bin/mvn", *options, env={"JAVA_HOME": str(DEPS / "java/lib/jvm")})
+
+
 def make(name: str) -> None:
     """Bring .deps/`name` up to date, with all that it needs."""
     libs_recipe = "\n".join([*conda_env.read_specs(ROOT / "environment.yml"), DUCKDB_SOURCE_SHA256])
     if name == "libs":
         ensure(DEPS / name, libs_recipe, create_libs)
-    elif name == "tools":
-        file = ROOT / "tests/environment.yml"
+    elif name in CONDA_FILES:
+        file = CONDA_FILES[name]
         recipe = "\n".join(conda_env.read_specs(file))
         ensure(DEPS / name, recipe, lambda prefix: conda_env.create(prefix, file))
     elif name in REQUIREMENTS:
         make("libs")
         recipe = "\n".join([libs_recipe, *(path.read_text() for path in REQUIREMENTS[name])])
         ensure(DEPS / name, recipe, create_venv)
+    elif name in POMS:
+        make("java")
+        ensure(DEPS / name, POMS[name].read_text(), copy_jars)
     else:
         raise SetupError(f"no such environment: {name}\n{__doc__}")
 

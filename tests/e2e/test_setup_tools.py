@@ -34,7 +34,7 @@ def test_an_environment_is_made_again_only_if_unfinished_changed_or_moved(tmp_pa
     assert len(made) == 3
 
 
-@pytest.mark.parametrize("name", ["environment.yml", "tests/environment.yml"])
+@pytest.mark.parametrize("name", ["environment.yml", "tests/environment.yml", "tools/java.yml"])
 def test_every_conda_package_is_pinned(name):
     specs = conda_env.read_specs(ROOT / name)
     assert specs
