@@ -1,0 +1,21 @@
+/* The kinds of sink. */
+#include "base/redact.h"
+#include "connect/sink.h"
+
+/* The first that claims a URL gets it. */
+static const struct sink_def *const kinds[] = {
+    NULL,
+};
+
+enum status sink_def_find(const char *url, const struct sink_def **def, struct error *error)
+{
+    for (size_t i = 0; kinds[i]; i++)
+        if (kinds[i]->claims(url)) {
+            *def = kinds[i];
+            return STATUS_OK;
+        }
+    error_format(error, STATUS_INVALID, "a sink cannot write to '%s'", url);
+    redact_urls(error->message);
+    error_hint(error, "give a path, 'stdout', or a tcp, http, https, mqtt, mqtts or kafka URL");
+    return STATUS_INVALID;
+}
