@@ -1,0 +1,26 @@
+/* The kinds of source. */
+#include "connect/source.h"
+
+#include "base/redact.h"
+
+/* The first that claims a URL gets it. */
+static const struct source_def *const kinds[] = {
+    NULL,
+};
+
+enum status source_def_find(const struct source_spec *spec, const struct source_def **def,
+                            struct error *error)
+{
+    for (size_t i = 0; kinds[i]; i++)
+        if (kinds[i]->claims(spec)) {
+            *def = kinds[i];
+            return STATUS_OK;
+        }
+    if (!spec->url)
+        return error_set(error, STATUS_INVALID, "no kind of source reads FROM this query");
+    error_format(error, STATUS_INVALID, "no kind of source reads '%s'", spec->url);
+    redact_urls(error->message);
+    error_hint(error, "a source reads a path, a glob, a folder, 'stdin', tcp://, mqtt://, mqtts:// "
+                      "or kafka://");
+    return STATUS_INVALID;
+}
