@@ -63,7 +63,8 @@ set_target_properties(sightline_shared PROPERTIES OUTPUT_NAME sightline VERSION 
                       SOVERSION ${PROJECT_VERSION_MAJOR})
 
 if(CLI_SOURCES)
-  add_executable(sightline ${CLI_SOURCES})
+  # The library exports only its API, so the command has its own build of these text helpers.
+  add_executable(sightline ${CLI_SOURCES} src/base/array.c src/base/markup.c src/base/text.c)
   target_include_directories(sightline PRIVATE src)
   target_link_libraries(sightline PRIVATE sightline_shared dep::edit dep::jansson Threads::Threads m)
   include(cmake/install.cmake)

@@ -1,7 +1,7 @@
 #include "base/download.h"
 
-#include "base/array.h"
 #include "base/files.h"
+#include "base/http.h"
 
 #include <curl/curl.h>
 #include <errno.h>
@@ -26,55 +26,6 @@ struct transfer {
     int64_t received;
     int write_errno;
 };
-
-/* Users and passwords can stand before the host, and tokens after it, so only this is shown. */
-static enum status name_server(const char *url, char *server, size_t size, struct error *error)
-{
-    CURLU *parts = curl_url();
-    char *host = NULL;
-    char *port = NULL;
-    char *rest = NULL;
-    bool valid = parts && !curl_url_set(parts, CURLUPART_URL, url, 0) &&
-                 !curl_url_get(parts, CURLUPART_HOST, &host, 0) &&
-                 !curl_url_set(parts, CURLUPART_USER, NULL, 0) &&
-                 !curl_url_set(parts, CURLUPART_PASSWORD, NULL, 0) &&
-                 !curl_url_get(parts, CURLUPART_URL, &rest, 0) &&
-                 /* A password with a slash in it makes the user's name read as the host. */
-                 !strchr(rest, '@');
-    if (valid) {
-        curl_url_get(parts, CURLUPART_PORT, &port, 0);
-        snprintf(server, size, "%s%s%s", host, port ? ":" : "", port ? port : "");
-    }
-    curl_free(host);
-    curl_free(port);
-    curl_free(rest);
-    curl_url_cleanup(parts);
-    if (!valid)
-        return error_set(error, STATUS_INVALID,
-                         "the address is not a valid http:// or https:// URL");
-    return STATUS_OK;
-}
-
-/* A bundled libcurl was built for another machine, so its own default names no file here. */
-static const char *find_certificates(void)
-{
-    static const char *const variables[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE"};
-    static const char *const files[] = {
-        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Arch, Alpine */
-        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, Red Hat */
-        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
-        "/etc/ssl/cert.pem",                                 /* macOS, BSD */
-    };
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *file = getenv(variables[i]);
-        if (file && *file)
-            return file;
-    }
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        if (path_is_file(files[i]))
-            return files[i];
-    return NULL;
-}
 
 static size_t on_data(char *bytes, size_t unit, size_t count, void *context)
 {
@@ -105,7 +56,7 @@ static int on_tick(void *context, curl_off_t total, curl_off_t received, curl_of
 static CURLcode perform(CURL *curl, struct transfer *transfer)
 {
     long stall_seconds = transfer->download->stall_seconds;
-    const char *certificates = find_certificates();
+    const char *certificates = http_find_certificates();
     if (certificates)
         curl_easy_setopt(curl, CURLOPT_CAINFO, certificates);
     curl_easy_setopt(curl, CURLOPT_URL, transfer->download->url);
@@ -237,7 +188,8 @@ enum status download_file(const struct download *download, const char *path,
     if (download_is_present(download, path))
         return STATUS_OK;
     struct transfer transfer = {.download = download, .monitor = monitor};
-    enum status status = name_server(download->url, transfer.server, sizeof transfer.server, error);
+    enum status status =
+        http_name_server(download->url, transfer.server, sizeof transfer.server, error);
     if (status)
         return status;
     char *part_path = path_format("%s.part", path);

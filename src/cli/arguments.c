@@ -17,6 +17,7 @@ const char general_help[] =
     "  --db PATH        keep tables in this file (default: in memory)\n"
     "  --format FORMAT  table (default), csv, json, jsonl, xml or geojson\n"
     "  --no-header      leave the column names out of table and csv\n"
+    "  --spreadsheet    in csv, keep text that starts with = + - @ from reading as a formula\n"
     "  --threads N      use at most N cores (default: all)\n"
     "  -h, --help       show this help\n"
     "  --version        show the version\n"
@@ -51,6 +52,7 @@ enum flag {
     FLAG_DB = 256,
     FLAG_FORMAT,
     FLAG_NO_HEADER,
+    FLAG_SPREADSHEET,
     FLAG_THREADS,
     FLAG_VERSION,
     FLAG_LABELS,
@@ -63,6 +65,7 @@ static const struct option general_flags[] = {
     {"db", required_argument, NULL, FLAG_DB},
     {"format", required_argument, NULL, FLAG_FORMAT},
     {"no-header", no_argument, NULL, FLAG_NO_HEADER},
+    {"spreadsheet", no_argument, NULL, FLAG_SPREADSHEET},
     {"threads", required_argument, NULL, FLAG_THREADS},
     {"version", no_argument, NULL, FLAG_VERSION},
     {"help", no_argument, NULL, 'h'},
@@ -160,6 +163,9 @@ static bool apply_flag(struct arguments *arguments, int flag, const char *name, 
         return set_format(arguments, value);
     case FLAG_NO_HEADER:
         arguments->style.no_header = true;
+        return true;
+    case FLAG_SPREADSHEET:
+        arguments->style.spreadsheet = true;
         return true;
     case FLAG_THREADS:
         return set_threads(arguments, value);

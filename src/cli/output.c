@@ -22,3 +22,18 @@ enum sightline_status output_no_memory(struct output *output)
         .status = SIGHTLINE_ERROR_NO_MEMORY, .position = -1, .message = "out of memory"};
     return SIGHTLINE_ERROR_NO_MEMORY;
 }
+
+enum sightline_status output_write_line(struct output *output)
+{
+    if (output->line.failed)
+        return output_no_memory(output);
+    if (output->line.length > 0)
+        fwrite(output->line.bytes, 1, output->line.length, output->stream);
+    output->line.length = 0;
+    return SIGHTLINE_OK;
+}
+
+void output_free_line(struct output *output)
+{
+    text_free(&output->line);
+}

@@ -1,6 +1,7 @@
 /* Writes a query's rows in one of the formats. */
 #pragma once
 
+#include "base/text.h"
 #include "sightline.h"
 
 #include <stdio.h>
@@ -20,6 +21,7 @@ struct output_format {
 struct output_style {
     const struct output_format *format;
     bool no_header;
+    bool spreadsheet; /* in CSV, no text may read as a formula */
 };
 
 struct output {
@@ -28,7 +30,8 @@ struct output {
     struct sightline_result *result;
     size_t column_count;
     size_t rows_written;
-    void *state; /* the format's own */
+    struct text line; /* for a format that builds each row before it writes it */
+    void *state;      /* the format's own */
     struct sightline_error *error;
 };
 
@@ -41,3 +44,7 @@ extern const char output_format_names[];
 const struct output_format *output_format_find(const char *name);
 
 enum sightline_status output_no_memory(struct output *output);
+
+/* Writes `line`, and empties it. */
+enum sightline_status output_write_line(struct output *output);
+void output_free_line(struct output *output);

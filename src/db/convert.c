@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/files.h"
+#include "db/forms.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,42 +62,6 @@ enum status convert_register(struct db *db, struct error *error)
                : error_set(error, STATUS_SQL, "cannot register the function sightline_batch");
 }
 
-static enum db_kind kind_of(duckdb_type type)
-{
-    switch (type) {
-    case DUCKDB_TYPE_BOOLEAN:
-        return KIND_BOOLEAN;
-    case DUCKDB_TYPE_TINYINT:
-    case DUCKDB_TYPE_SMALLINT:
-    case DUCKDB_TYPE_INTEGER:
-    case DUCKDB_TYPE_BIGINT:
-    case DUCKDB_TYPE_HUGEINT:
-    case DUCKDB_TYPE_UTINYINT:
-    case DUCKDB_TYPE_USMALLINT:
-    case DUCKDB_TYPE_UINTEGER:
-    case DUCKDB_TYPE_UBIGINT:
-    case DUCKDB_TYPE_UHUGEINT:
-    case DUCKDB_TYPE_BIGNUM:
-        return KIND_INTEGER;
-    case DUCKDB_TYPE_FLOAT:
-    case DUCKDB_TYPE_DOUBLE:
-    case DUCKDB_TYPE_DECIMAL:
-        return KIND_NUMBER;
-    case DUCKDB_TYPE_VARCHAR:
-    case DUCKDB_TYPE_ENUM:
-        return KIND_TEXT;
-    case DUCKDB_TYPE_TIMESTAMP:
-    case DUCKDB_TYPE_TIMESTAMP_S:
-    case DUCKDB_TYPE_TIMESTAMP_MS:
-    case DUCKDB_TYPE_TIMESTAMP_NS:
-    case DUCKDB_TYPE_TIMESTAMP_TZ:
-        return KIND_TIMESTAMP;
-    default:
-        return KIND_OTHER;
-    }
-}
-
-/* The C API has no code for these two, so SQL is asked for the type's name. */
 static enum status find_unlisted_kind(struct converter *converter, idx_t column, enum db_kind *kind,
                                       struct error *error)
 {
@@ -106,10 +71,8 @@ static enum status find_unlisted_kind(struct converter *converter, idx_t column,
     char *name = NULL;
     enum status status = db_select_text_aside(
         db, "SELECT system.main.typeof((FROM system.main.sightline_batch()))", &name, error);
-    if (name && strncmp(name, "GEOMETRY", strlen("GEOMETRY")) == 0)
-        *kind = KIND_GEOMETRY;
-    else if (name && strcmp(name, "VARIANT") == 0)
-        *kind = KIND_VARIANT;
+    if (name)
+        *kind = kind_named((struct db_text){name, strlen(name)});
     free(name);
     duckdb_destroy_data_chunk(&db->converting);
     duckdb_destroy_logical_type(&type);
@@ -126,7 +89,7 @@ enum status converter_find_kinds(struct converter *converter, struct error *erro
     for (idx_t i = 0; !status && i < count; i++) {
         duckdb_type type = duckdb_column_type(converter->source, i);
         kinds[i] = kind_of(type);
-        if (type == DUCKDB_TYPE_INVALID || type > DUCKDB_TYPE_TIME_NS)
+        if (type_is_unlisted(type))
             status = find_unlisted_kind(converter, i, &kinds[i], error);
     }
     if (status)
@@ -136,50 +99,17 @@ enum status converter_find_kinds(struct converter *converter, struct error *erro
     return status;
 }
 
-/* What goes before and after a column's name. */
-struct wrapping {
-    const char *before, *after;
-};
-
-static struct wrapping wrapping_for(enum db_form form, enum db_kind kind)
-{
-    bool numeric = kind == KIND_INTEGER || kind == KIND_NUMBER;
-    if (form == FORM_TEXT || (form == FORM_JSON && numeric))
-        return (struct wrapping){"", "::VARCHAR"};
-    if (form == FORM_JSON && kind == KIND_GEOMETRY)
-        return (struct wrapping){"system.main.ST_AsWKB(", ")"};
-    if (form == FORM_JSON && kind == KIND_VARIANT)
-        return (struct wrapping){"", "::JSON"};
-    if (form == FORM_JSON)
-        return (struct wrapping){"system.main.to_json(", ")"};
-    if (form == FORM_DOUBLE && numeric)
-        return (struct wrapping){"TRY_CAST(", " AS DOUBLE)"};
-    if (form == FORM_INT64 && kind == KIND_TIMESTAMP)
-        return (struct wrapping){"TRY(system.main.epoch_us(", "))"};
-    if (form == FORM_INT64 && (kind == KIND_INTEGER || kind == KIND_BOOLEAN))
-        return (struct wrapping){"TRY_CAST(", " AS BIGINT)"};
-    return (struct wrapping){"NULL AS no_", ""};
-}
-
 static char *select_for(const struct converter *converter, enum db_form form)
 {
-    char *sql = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&sql, &size);
-    if (!stream)
-        return NULL;
-    fputs("SELECT ", stream);
+    struct text sql = {0};
     for (size_t i = 0; i < duckdb_column_count(converter->source); i++) {
-        struct wrapping wrapping = wrapping_for(form, converter->kinds[i]);
-        fprintf(stream, "%s%sc%zu%s", i ? ", " : "", wrapping.before, i, wrapping.after);
+        char name[32];
+        snprintf(name, sizeof name, "c%zu", i);
+        text_add(&sql, i ? ", " : "SELECT ");
+        text_add_form(&sql, name, converter->kinds[i], form);
     }
-    fputs(" FROM system.main.sightline_batch()", stream);
-    bool failed = ferror(stream);
-    if (fclose(stream) != 0 || failed) {
-        free(sql);
-        return NULL;
-    }
-    return sql;
+    text_add(&sql, " FROM system.main.sightline_batch()");
+    return text_take(&sql);
 }
 
 /* How a TIMESTAMPTZ is written depends on settings of the connection. */

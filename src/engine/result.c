@@ -1,6 +1,6 @@
 #include "base/array.h"
+#include "db/json_value.h"
 #include "engine/engine.h"
-#include "engine/json_value.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -32,6 +32,15 @@ def test_csv_tells_null_from_empty_and_quotes_what_it_must(sightline):
     assert csv_rows(printed(sightline, "csv", f"SELECT {NASTY_SQL} AS a")) == [["a"], [NASTY]]
 
 
+def test_csv_for_a_spreadsheet_keeps_formulas_text_and_numbers_numbers(sightline):
+    sql = "SELECT '=1+1' AS \"@a\", ' +1' AS b, '-1' AS c, -1 AS d, -1.5 AS e, 'a=b' AS f"
+    assert csv_rows(printed(sightline, "csv", sql, "--spreadsheet")) == [
+        ["'@a", "b", "c", "d", "e", "f"],
+        ["'=1+1", "' +1", "'-1", "-1", "-1.5", "a=b"],
+    ]
+    assert printed(sightline, "csv", sql, "--no-header") == "=1+1, +1,-1,-1,-1.5,a=b\n"
+
+
 def test_every_type_prints_as_duckdb_casts_it(sightline):
     direct = printed(sightline, "csv", "FROM test_all_types()")
     assert direct == printed(sightline, "csv", "SELECT COLUMNS(*)::VARCHAR FROM test_all_types()")

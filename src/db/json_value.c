@@ -1,4 +1,4 @@
-#include "engine/json_value.h"
+#include "db/json_value.h"
 
 #include "base/array.h"
 
@@ -41,28 +41,40 @@ static const char *name_if_not_finite(const char *piece, size_t length)
     return NULL;
 }
 
-enum status json_made_strict(struct db_text loose, char **json, struct error *error)
+/* Most values are one string or one number. */
+static bool is_plain(struct db_text loose)
 {
-    /* At worst, each inf grows to "Infinity". */
-    char *out = malloc(4 * loose.length + 1);
-    if (!out)
-        return error_no_memory(error);
-    size_t used = 0;
+    if (loose.length == 0 || loose.bytes[0] <= ' ')
+        return false;
+    char last = loose.bytes[loose.length - 1];
+    return last == '"' || (last >= '0' && last <= '9');
+}
+
+void text_add_strict_json(struct text *json, struct db_text loose)
+{
+    if (is_plain(loose)) {
+        text_add_bytes(json, loose.bytes, loose.length);
+        return;
+    }
+    size_t start = json->length;
     for (size_t at = 0, length = 0; at < loose.length; at += length) {
         const char *piece = loose.bytes + at;
         length = piece_length(loose, at);
         if (is_one_of(*piece, " \t\r\n"))
             continue;
-        if (is_one_of(*piece, "]}") && used > 0 && out[used - 1] == ',')
-            used--;
+        if (is_one_of(*piece, "]}") && json->length > start && json->bytes[json->length - 1] == ',')
+            json->length--;
         const char *name = name_if_not_finite(piece, length);
-        size_t kept = name ? strlen(name) : length;
-        memcpy(out + used, name ? name : piece, kept);
-        used += kept;
+        text_add_bytes(json, name ? name : piece, name ? strlen(name) : length);
     }
-    out[used] = '\0';
-    *json = out;
-    return STATUS_OK;
+}
+
+enum status json_made_strict(struct db_text loose, char **json, struct error *error)
+{
+    struct text strict = {0};
+    text_add_strict_json(&strict, loose);
+    *json = text_take(&strict);
+    return *json ? STATUS_OK : error_no_memory(error);
 }
 
 enum wkb_type {
