@@ -53,7 +53,8 @@ static duckdb_logical_type create_type(const struct db_field *field)
     static const duckdb_type plain[] = {
         [DB_BOOLEAN] = DUCKDB_TYPE_BOOLEAN,     [DB_BIGINT] = DUCKDB_TYPE_BIGINT,
         [DB_DOUBLE] = DUCKDB_TYPE_DOUBLE,       [DB_TEXT] = DUCKDB_TYPE_VARCHAR,
-        [DB_TIMESTAMP] = DUCKDB_TYPE_TIMESTAMP,
+        [DB_TIMESTAMP] = DUCKDB_TYPE_TIMESTAMP, [DB_TIMESTAMP_TZ] = DUCKDB_TYPE_TIMESTAMP_TZ,
+        [DB_INTERVAL] = DUCKDB_TYPE_INTERVAL,   [DB_HUGEINT] = DUCKDB_TYPE_HUGEINT,
     };
     if (field->type < DB_STRUCT)
         return duckdb_create_logical_type(plain[field->type]);
@@ -226,6 +227,23 @@ static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
     }
 }
 
+duckdb_scalar_function function_declare(const char *name, const struct db_field *parameters,
+                                        const struct db_field *result)
+{
+    duckdb_scalar_function created = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(created, name);
+    for (const struct db_field *parameter = parameters; parameter->name; parameter++) {
+        duckdb_logical_type type = create_type(parameter);
+        duckdb_scalar_function_add_parameter(created, type);
+        duckdb_destroy_logical_type(&type);
+    }
+    duckdb_logical_type type = create_type(result);
+    duckdb_scalar_function_set_return_type(created, type);
+    duckdb_destroy_logical_type(&type);
+    duckdb_scalar_function_set_special_handling(created);
+    return created;
+}
+
 enum status db_add_scalar_function(struct db *db, const struct db_scalar_function *function,
                                    struct error *error)
 {
@@ -233,17 +251,8 @@ enum status db_add_scalar_function(struct db *db, const struct db_scalar_functio
     if (!entry)
         return error_no_memory(error);
     *entry = (struct scalar_entry){db, *function};
-    duckdb_scalar_function created = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(created, function->name);
-    for (const struct db_field *parameter = function->parameters; parameter->name; parameter++) {
-        duckdb_logical_type type = create_type(parameter);
-        duckdb_scalar_function_add_parameter(created, type);
-        duckdb_destroy_logical_type(&type);
-    }
-    duckdb_logical_type result = create_type(&function->result);
-    duckdb_scalar_function_set_return_type(created, result);
-    duckdb_destroy_logical_type(&result);
-    duckdb_scalar_function_set_special_handling(created);
+    duckdb_scalar_function created =
+        function_declare(function->name, function->parameters, &function->result);
     duckdb_scalar_function_set_extra_info(created, entry, free);
     duckdb_scalar_function_set_function(created, on_call);
     duckdb_state state = duckdb_register_scalar_function(db->user, created);

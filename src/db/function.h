@@ -15,6 +15,9 @@ enum db_type {
     DB_DOUBLE,
     DB_TEXT,
     DB_TIMESTAMP,
+    DB_TIMESTAMP_TZ,
+    DB_INTERVAL,
+    DB_HUGEINT,
     DB_STRUCT,
     DB_STRUCT_LIST,
 };

@@ -52,6 +52,12 @@ bool schema_take_column(struct db_schema *schema, const char *name, duckdb_logic
 enum status lending_register(struct db *db, struct error *error);
 bool ticks_register(struct db *db);
 
+struct db_field;
+
+/* A scalar function that takes NULLs, and has no body yet. The caller destroys it. */
+duckdb_scalar_function function_declare(const char *name, const struct db_field *parameters,
+                                        const struct db_field *result);
+
 /* Keeps the error of one of our functions, and gives the message to hand DuckDB in its place. */
 const char *db_keep_failure(struct db *db, const struct error *error);
 

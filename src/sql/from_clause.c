@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
-static const struct expansion *const expansions[] = {&track_expansion, &read_mot_expansion, NULL};
+static const struct expansion *const expansions[] = {
+    &track_expansion,    &read_mot_expansion,       &tumble_expansion,
+    &hop_expansion,      &session_expansion,        &tumble_rows_expansion,
+    &hop_rows_expansion, &window_between_expansion, NULL,
+};
 
 /* All of these are reserved, so none is a name unless it follows a dot or AS. */
 static const char *const clauses[] = {
@@ -29,7 +33,7 @@ struct level {
     size_t open_cases; /* their WHEN is not that of MERGE */
 };
 
-const struct expansion *expansion_at(const struct tokens *tokens, size_t index)
+const struct expansion *expansion_named(const struct tokens *tokens, size_t index)
 {
     if (!token_is(tokens, index + 1, "(") || tokens->items[index].kind == TOKEN_STRING)
         return NULL;
@@ -37,6 +41,44 @@ const struct expansion *expansion_at(const struct tokens *tokens, size_t index)
         if (token_names(tokens, index, expansions[i]->name))
             return expansions[i];
     return NULL;
+}
+
+size_t find_outside_brackets(const struct tokens *tokens, size_t index, size_t end,
+                             const char *text)
+{
+    for (; index < end && !token_is(tokens, index, text); index++)
+        if (tokens->items[index].partner)
+            index = tokens->items[index].partner;
+    return index < end ? index : end;
+}
+
+bool is_relation(const struct tokens *tokens, struct range range)
+{
+    size_t i = range.first;
+    if (!token_is(tokens, i, "("))
+        for (i++; i + 1 < range.end && token_is(tokens, i, "."); i += 2)
+            continue;
+    return i == range.end ||
+           (token_is(tokens, i, "(") && tokens->items[i].partner + 1 == range.end);
+}
+
+/* A window takes a relation and then a column, where a user's macro would take values. */
+static bool has_relation_and_column(const struct tokens *tokens, size_t bracket)
+{
+    size_t close = tokens->items[bracket].partner;
+    size_t comma = find_outside_brackets(tokens, bracket + 1, close, ",");
+    if (comma + 1 >= close || tokens->items[bracket + 1].kind == TOKEN_NUMBER ||
+        !is_relation(tokens, (struct range){bracket + 1, comma}))
+        return false;
+    enum token_kind second = tokens->items[comma + 1].kind;
+    return (second != TOKEN_NUMBER && second != TOKEN_STRING) ||
+           find_outside_brackets(tokens, comma + 1, close, ",") > comma + 2;
+}
+
+const struct expansion *expansion_at(const struct tokens *tokens, size_t index)
+{
+    const struct expansion *named = expansion_named(tokens, index);
+    return named && named->positional && !has_relation_and_column(tokens, index + 1) ? NULL : named;
 }
 
 static struct level level_inside(const struct tokens *tokens, const bool *starts, size_t bracket)
@@ -119,4 +161,22 @@ bool table_lacks_alias(const struct tokens *tokens, size_t first, size_t last)
     return !token_is(tokens, first - 1, ":") &&
            (next == tokens->count || token_is(tokens, next, ",") || token_is(tokens, next, ")") ||
             token_is_any(tokens, next, clauses) || token_is_any(tokens, next, joins));
+}
+
+size_t find_clause(const struct tokens *tokens, size_t index, size_t end)
+{
+    size_t open_cases = 0;
+    for (; index < end && !token_is_any(tokens, index, closing); index++) {
+        if (tokens->items[index].partner)
+            index = tokens->items[index].partner;
+        else if (token_is(tokens, index - 1, ".") || token_is(tokens, index - 1, "as"))
+            continue;
+        else if (token_is(tokens, index, "case"))
+            open_cases++;
+        else if (open_cases > 0)
+            open_cases -= token_is(tokens, index, "end");
+        else if (token_is_any(tokens, index, clauses))
+            break;
+    }
+    return index < end ? index : end;
 }

@@ -2,11 +2,16 @@
 
 #include "base/array.h"
 #include "base/files.h"
-#include "sql/from_clause.h"
+#include "sql/arguments.h"
+#include "sql/ordering_on.h"
 #include "vision/video/inputs.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    MAX_OUTPUT_BYTES = 2 * SQL_MAX_BYTES,
+};
 
 struct rewriter {
     const struct tokens *tokens;
@@ -15,11 +20,6 @@ struct rewriter {
     size_t sql_capacity, piece_capacity;
     bool out_of_memory;
     struct error *error;
-};
-
-/* Tokens from `first` up to, but not including, `end`. */
-struct range {
-    size_t first, end;
 };
 
 static enum status rewrite_range(struct rewriter *rewriter, struct range range);
@@ -77,106 +77,92 @@ static enum status placed(struct rewriter *rewriter, size_t index, enum status s
     return status;
 }
 
-/* The first token from `index` on that is `text` and is outside brackets, else `end`. */
-static size_t find_outside_brackets(const struct tokens *tokens, size_t index, size_t end,
-                                    const char *text)
-{
-    for (; index < end && !token_is(tokens, index, text); index++)
-        if (tokens->items[index].partner)
-            index = tokens->items[index].partner;
-    return index < end ? index : end;
-}
+/* Where the SQL of an expansion is being written. */
+struct expanding {
+    const struct expansion *expansion;
+    struct range arguments[MAX_ARGUMENTS];
+    size_t index; /* of the token that it stands for */
+};
 
-static bool is_named_argument(const struct tokens *tokens, struct range argument)
-{
-    static const char *const assignments[] = {":=", "=>", "=", NULL};
-    return argument.end > argument.first + 2 &&
-           token_is_any(tokens, argument.first + 1, assignments);
-}
+static enum status fill_in(struct rewriter *rewriter, const struct expanding *call, const char *sql,
+                           const char *end);
 
-static enum status read_option(struct rewriter *rewriter, const struct expansion *function,
-                               struct range argument, struct range *arguments)
+/* Within the SQL, the relation no longer has its name, so `r.ts` becomes `ts`. */
+static enum status write_argument(struct rewriter *rewriter, const struct expanding *call,
+                                  size_t number)
 {
     const struct tokens *tokens = rewriter->tokens;
-    struct error *error = rewriter->error;
-    struct token name = tokens->items[argument.first];
-    size_t i = 0;
-    while (function->options[i].name &&
-           !token_names(tokens, argument.first, function->options[i].name))
-        i++;
-    if (!is_named_argument(tokens, argument)) {
-        error_format(error, STATUS_SQL, "expected an option of %s, as name := value",
-                     function->name);
-    } else if (!function->options[i].name) {
-        error_format(error, STATUS_SQL, "%s has no option %.*s", function->name,
-                     (int)(name.end - name.start), tokens->text + name.start);
-    } else if (arguments[1 + i].end) {
-        error_format(error, STATUS_SQL, "%s is given twice", function->options[i].name);
-    } else {
-        arguments[1 + i] = (struct range){argument.first + 2, argument.end};
-        return STATUS_OK;
-    }
-    options_add_to_hint(function->options, error);
-    return placed(rewriter, argument.first, STATUS_SQL);
-}
-
-/* Whether the tokens can only be one table: a path, a dotted name, a call or a subquery. Anything
- * more would be read as part of the SQL that we put around it. */
-static bool is_relation(const struct tokens *tokens, struct range range)
-{
-    size_t i = range.first;
-    if (!token_is(tokens, i, "("))
-        for (i++; i + 1 < range.end && token_is(tokens, i, "."); i += 2)
+    struct range argument = call->arguments[number];
+    if (!argument.end)
+        generate(rewriter, "NULL", call->index);
+    bool is_column = number > 0 && call->expansion->positional;
+    for (size_t i = argument.first; is_column && i + 2 < argument.end; i++) {
+        if (token_is(tokens, i, "select"))
+            break;
+        if (!token_is(tokens, i + 1, ".") || token_is(tokens, i - 1, ".") ||
+            !tokens_name_the_same(tokens, i, call->arguments[0].end - 1))
             continue;
-    return i == range.end ||
-           (token_is(tokens, i, "(") && tokens->items[i].partner + 1 == range.end);
+        enum status status = rewrite_range(rewriter, (struct range){argument.first, i});
+        if (status)
+            return status;
+        generate(rewriter, " ", call->index);
+        argument.first = i + 2;
+    }
+    return rewrite_range(rewriter, argument);
 }
 
-static enum status read_arguments(struct rewriter *rewriter, const struct expansion *function,
-                                  struct range inside, struct range *arguments)
+/* `sql` is at the ? or * that starts the section. */
+static enum status fill_section(struct rewriter *rewriter, const struct expanding *call,
+                                const char *sql, const char *end)
 {
-    const struct tokens *tokens = rewriter->tokens;
-    struct range argument = {inside.first,
-                             find_outside_brackets(tokens, inside.first, inside.end, ",")};
-    if (argument.first == argument.end || is_named_argument(tokens, argument) ||
-        (function->takes_relation && !is_relation(tokens, argument))) {
-        error_format(rewriter->error, STATUS_SQL, "the first argument of %s must be %s",
-                     function->name,
-                     function->takes_relation
-                         ? "a name, a path, a table function or a subquery in parentheses"
-                         : "a path");
-        return placed(rewriter, argument.first, STATUS_SQL);
-    }
-    arguments[0] = argument;
+    struct range all = call->arguments[sql[1] - '0'];
+    struct expanding each = *call;
+    struct range *item = &each.arguments[sql[1] - '0'];
     enum status status = STATUS_OK;
-    while (!status && argument.end < inside.end) {
-        argument.first = argument.end + 1;
-        argument.end = find_outside_brackets(tokens, argument.first, inside.end, ",");
-        status = read_option(rewriter, function, argument, arguments);
+    for (; !status && item->first < all.end; item->first = item->end + 1) {
+        if (sql[0] == '*')
+            item->end = find_outside_brackets(rewriter->tokens, item->first, all.end, ",");
+        status = fill_in(rewriter, &each, sql + 2, end);
     }
     return status;
 }
 
-static enum status expand(struct rewriter *rewriter, const struct expansion *expansion,
-                          const struct range *arguments, size_t index)
+static enum status fill_in(struct rewriter *rewriter, const struct expanding *call, const char *sql,
+                           const char *end)
 {
-    size_t source = rewriter->tokens->items[index].start;
-    generate(rewriter, "(", index);
-    for (const char *sql = expansion->sql;; sql += 2) {
+    size_t source = rewriter->tokens->items[call->index].start;
+    enum status status = STATUS_OK;
+    while (!status && sql < end) {
         size_t length = strcspn(sql, "@");
-        append(rewriter, sql, length, source, expansion->usage);
-        sql += length;
-        if (!*sql)
-            break;
-        struct range argument = arguments[sql[1] - '0'];
-        if (!argument.end)
-            generate(rewriter, "NULL", index);
-        enum status status = rewrite_range(rewriter, argument);
-        if (status)
-            return status;
+        if (length > 0) {
+            append(rewriter, sql, length, source, call->expansion->usage);
+            sql += length;
+        } else if (sql[1] == '?' || sql[1] == '*') {
+            const char *section_end = strstr(sql, "@.");
+            status = fill_section(rewriter, call, sql + 1, section_end);
+            sql = section_end + 2;
+        } else if (sql[1] == '$') {
+            copy_token(rewriter, call->arguments[sql[2] - '0'].end - 1);
+            sql += 3;
+        } else {
+            status = write_argument(rewriter, call, (size_t)(sql[1] - '0'));
+            sql += 2;
+        }
     }
-    generate(rewriter, ")", index);
-    return STATUS_OK;
+    /* Arguments are written several times over, so calls within them multiply. */
+    if (!status && rewriter->out->length > MAX_OUTPUT_BYTES)
+        return placed(rewriter, call->index,
+                      error_set(rewriter->error, STATUS_LIMIT, "the statement is too complex"));
+    return status;
+}
+
+static enum status expand(struct rewriter *rewriter, const struct expanding *call)
+{
+    const char *sql = call->expansion->sql;
+    generate(rewriter, "(", call->index);
+    enum status status = fill_in(rewriter, call, sql, sql + strlen(sql));
+    generate(rewriter, ")", call->index);
+    return status;
 }
 
 static void add_alias(struct rewriter *rewriter, const char *name, size_t length, size_t index)
@@ -190,11 +176,11 @@ static enum status rewrite_call(struct rewriter *rewriter, const struct expansio
                                 size_t name)
 {
     size_t close = rewriter->tokens->items[name + 1].partner;
-    struct range arguments[1 + DB_MAX_FIELDS] = {0};
+    struct expanding call = {.expansion = function, .index = name};
     enum status status =
-        read_arguments(rewriter, function, (struct range){name + 2, close}, arguments);
+        arguments_read(rewriter->tokens, function, name, call.arguments, rewriter->error);
     if (!status)
-        status = expand(rewriter, function, arguments, name);
+        status = expand(rewriter, &call);
     if (!status && table_lacks_alias(rewriter->tokens, name, close))
         add_alias(rewriter, function->name, strlen(function->name), name);
     return status;
@@ -216,27 +202,62 @@ static void alias_video(struct rewriter *rewriter, size_t index)
     free(path);
 }
 
-static enum status rewrite_range(struct rewriter *rewriter, struct range range)
+/* `*index` is at FROM, and moves to the last token that was rewritten. */
+static enum status rewrite_ordering(struct rewriter *rewriter, size_t *index, size_t ordering,
+                                    size_t end)
 {
     const struct tokens *tokens = rewriter->tokens;
-    for (size_t i = range.first; i < range.end; i++) {
-        if (i > range.first)
-            copy_gap(rewriter, i);
-        const struct expansion *function =
-            rewriter->table_starts[i] ? expansion_at(tokens, i) : NULL;
-        if (function && token_is(tokens, tokens->items[i + 1].partner, ")") &&
-            tokens->items[i + 1].partner > i) {
-            enum status status = rewrite_call(rewriter, function, i);
-            if (status)
-                return status;
-            i = tokens->items[i + 1].partner;
-            continue;
-        }
+    struct expanding call = {.expansion = &ordering_on_expansion, .index = ordering};
+    enum status status = ordering_on_read(tokens, (struct range){*index + 1, end}, ordering,
+                                          call.arguments, &end, rewriter->error);
+    generate(rewriter, "FROM ", *index);
+    if (!status)
+        status = expand(rewriter, &call);
+    generate(rewriter, " ", ordering);
+    if (call.arguments[ORDERING_ALIAS].end)
+        copy_token(rewriter, call.arguments[ORDERING_ALIAS].first);
+    bool has_having = token_is(tokens, end, "having");
+    generate(rewriter, has_having ? " WHERE " : " ", ordering);
+    *index = has_having ? end : end - 1;
+    return status;
+}
+
+/* Moves `*index` to the last token that it dealt with. */
+static enum status rewrite_token(struct rewriter *rewriter, size_t *index, size_t end)
+{
+    const struct tokens *tokens = rewriter->tokens;
+    size_t i = *index;
+    size_t ordering = rewriter->table_starts[i + 1] ? ordering_on_find(tokens, i, end) : 0;
+    if (ordering)
+        return rewrite_ordering(rewriter, index, ordering, end);
+    const struct expansion *function =
+        rewriter->table_starts[i] ? expansion_named(tokens, i) : NULL;
+    size_t close = tokens->items[i + 1].partner;
+    if (!function || close <= i || !token_is(tokens, close, ")")) {
         copy_token(rewriter, i);
         if (rewriter->table_starts[i] && tokens->items[i].kind == TOKEN_STRING)
             alias_video(rewriter, i);
+        return STATUS_OK;
     }
+    if (expansion_at(tokens, i)) {
+        *index = close;
+        return rewrite_call(rewriter, function, i);
+    }
+    /* It is the user's macro. If there is none, the error should say how ours is called. */
+    struct token name = tokens->items[i];
+    append(rewriter, tokens->text + name.start, name.end - name.start, name.start, function->usage);
     return STATUS_OK;
+}
+
+static enum status rewrite_range(struct rewriter *rewriter, struct range range)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = range.first; !status && i < range.end; i++) {
+        if (i > range.first)
+            copy_gap(rewriter, i);
+        status = rewrite_token(rewriter, &i, range.end);
+    }
+    return !status && rewriter->out_of_memory ? error_no_memory(rewriter->error) : status;
 }
 
 /* In COPY ... TO ... (..., FORMAT mot, ...), the index of `mot`; else 0. */
@@ -259,7 +280,8 @@ static enum status rewrite_mot_copy(struct rewriter *rewriter, size_t to, size_t
         return placed(rewriter, 1, STATUS_SQL);
     }
     generate(rewriter, "COPY ", 0);
-    enum status status = expand(rewriter, &write_mot_expansion, &relation, format);
+    enum status status =
+        expand(rewriter, &(struct expanding){&write_mot_expansion, {relation}, format});
     generate(rewriter, " ", to);
     if (!status)
         status = rewrite_range(rewriter, (struct range){to, format});
@@ -302,6 +324,23 @@ void rewritten_free(struct rewritten *rewritten)
     *rewritten = (struct rewritten){0};
 }
 
+/* DuckDB would speak of functions that the user did not write. */
+static void reword(struct error *error)
+{
+    static const char mismatch[] = "argument types 'sightline_";
+    const char *call = strstr(error->message, mismatch);
+    const char *types = call ? strchr(call, '(') : NULL;
+    if (types) {
+        const char *unused = strstr(types, ", \"NULL\"");
+        const char *end = strstr(types, ")'");
+        end = unused && unused < end ? unused : end;
+        error_format(error, STATUS_SQL, "a window's time and lengths cannot have the types %.*s",
+                     end ? (int)(end - types - 1) : 0, types + 1);
+    } else if (strstr(error->message, "Table Function with name") == error->message) {
+        error_format(error, STATUS_SQL, "a window's first arguments are a relation and a column");
+    }
+}
+
 void rewritten_map_error(const struct rewritten *rewritten, struct error *error)
 {
     size_t position = (size_t)error->position;
@@ -312,6 +351,8 @@ void rewritten_map_error(const struct rewritten *rewritten, struct error *error)
     const struct rewrite_piece *piece = &rewritten->pieces[rewritten->piece_count - 1];
     while (piece->start > position)
         piece--;
+    if (piece->usage && *piece->usage)
+        reword(error);
     error->position = (ptrdiff_t)(piece->source + (piece->usage ? 0 : position - piece->start));
     if (piece->usage && !error->hint[0] && error->status == STATUS_SQL)
         error_hint(error, "%s", piece->usage);

@@ -4,6 +4,7 @@
 #include "sql/plan_probe.h"
 #include "sql/rewrite.h"
 #include "sql/track.h"
+#include "sql/window_functions.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,8 @@ enum status session_open(struct session *session, const char *path, struct error
         status = scans_create(session->db, &session->monitor, &session->scans, error);
     if (!status)
         status = track_register(session->db, &session->monitor, error);
+    if (!status)
+        status = window_functions_register(session->db, error);
     if (status)
         session_close(session);
     return status;

@@ -340,6 +340,21 @@ bool token_names(const struct tokens *tokens, size_t index, const char *name)
     return spells(tokens, index, kind == TOKEN_STRING || kind == TOKEN_QUOTED_NAME, name);
 }
 
+static struct token unquoted(struct token token)
+{
+    if (token.kind == TOKEN_QUOTED_NAME)
+        return (struct token){TOKEN_WORD, token.start + 1, token.end - 1, 0};
+    return token;
+}
+
+bool tokens_name_the_same(const struct tokens *tokens, size_t one, size_t other)
+{
+    struct token a = unquoted(tokens->items[one]);
+    struct token b = unquoted(tokens->items[other]);
+    return a.kind == TOKEN_WORD && b.kind == TOKEN_WORD && a.end - a.start == b.end - b.start &&
+           strncasecmp(tokens->text + a.start, tokens->text + b.start, a.end - a.start) == 0;
+}
+
 char *token_string(const struct tokens *tokens, size_t index)
 {
     struct token token = tokens->items[index];

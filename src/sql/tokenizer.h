@@ -55,5 +55,8 @@ bool token_is_any(const struct tokens *tokens, size_t index, const char *const *
 /* As token_is, but the name may be in either kind of quotes. */
 bool token_names(const struct tokens *tokens, size_t index, const char *name);
 
+/* Whether two tokens are the same name, in quotes or not. */
+bool tokens_name_the_same(const struct tokens *tokens, size_t one, size_t other);
+
 /* The value of a string in plain single quotes, which the caller frees; else NULL. */
 char *token_string(const struct tokens *tokens, size_t index);

@@ -1,0 +1,166 @@
+#include "db/batch_function.h"
+
+#include "db/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct batch_entry {
+    struct db *db;
+    struct db_batch_function function;
+};
+
+/* False if the value is not known yet, or is not of that type. The caller frees the text with
+ * duckdb_free. */
+static bool fold(duckdb_client_context context, duckdb_expression expression, enum db_type type,
+                 struct db_scalar *scalar)
+{
+    duckdb_value value = NULL;
+    if (duckdb_expression_is_foldable(expression)) {
+        duckdb_error_data failure = duckdb_expression_fold(context, expression, &value);
+        duckdb_destroy_error_data(&failure);
+    }
+    if (!value)
+        return false;
+    scalar->is_null = duckdb_is_null_value(value);
+    if (!scalar->is_null && type == DB_TEXT) {
+        scalar->text.bytes = duckdb_get_varchar(value);
+        scalar->text.length = scalar->text.bytes ? strlen(scalar->text.bytes) : 0;
+    } else if (!scalar->is_null && type == DB_INTERVAL) {
+        duckdb_interval interval = duckdb_get_interval(value);
+        scalar->interval = (struct db_interval){interval.months, interval.days, interval.micros};
+    } else if (!scalar->is_null && type == DB_DOUBLE) {
+        scalar->fraction = duckdb_get_double(value);
+    } else if (!scalar->is_null) {
+        scalar->whole = duckdb_get_int64(value);
+    }
+    /* A getter casts the value in place, and leaves it as it was if it cannot. */
+    bool known = scalar->is_null || type == DB_TEXT ||
+                 duckdb_get_type_id(duckdb_get_value_type(value)) != DUCKDB_TYPE_VARCHAR;
+    duckdb_destroy_value(&value);
+    return known;
+}
+
+static void on_bind(duckdb_bind_info info)
+{
+    const struct batch_entry *entry = duckdb_scalar_function_bind_get_extra_info(info);
+    const struct db_batch_function *function = &entry->function;
+    duckdb_client_context context = NULL;
+    duckdb_scalar_function_get_client_context(info, &context);
+    struct db_scalar settings[DB_MAX_FIELDS] = {0};
+    bool known = true;
+    for (size_t i = function->first_setting; known && function->parameters[i].name; i++) {
+        duckdb_expression argument = duckdb_scalar_function_bind_get_argument(info, i);
+        known = argument && fold(context, argument, function->parameters[i].type,
+                                 &settings[i - function->first_setting]);
+        duckdb_destroy_expression(&argument);
+    }
+    struct error error;
+    if (known && function->call(function, settings, NULL, (struct db_span){0}, NULL, &error))
+        duckdb_scalar_function_bind_set_error(info, db_keep_failure(entry->db, &error));
+    for (size_t i = 0; i < DB_MAX_FIELDS; i++)
+        duckdb_free((void *)settings[i].text.bytes);
+    duckdb_destroy_client_context(&context);
+}
+
+static struct db_scalar read_scalar(struct db_vector *vector, enum db_type type, size_t row)
+{
+    struct db_scalar scalar = {.is_null = db_vector_is_null(vector, row)};
+    if (scalar.is_null)
+        return scalar;
+    if (type == DB_TEXT)
+        scalar.text = db_vector_text(vector, row);
+    else if (type == DB_INTERVAL)
+        scalar.interval = ((const struct db_interval *)db_vector_data(vector))[row];
+    else if (type == DB_DOUBLE)
+        scalar.fraction = db_vector_double(vector, row);
+    else
+        scalar.whole = db_vector_int64(vector, row);
+    return scalar;
+}
+
+static bool is_valid(const uint64_t *validity, size_t row)
+{
+    return !validity || (validity[row / 64] >> row % 64 & 1);
+}
+
+/* How many of the rows, from the first, hold the same bytes as it does. */
+static size_t count_alike(struct db_vector *vector, enum db_type type, struct db_span rows)
+{
+    const uint64_t *validity = duckdb_vector_get_validity((duckdb_vector)vector);
+    bool valid = is_valid(validity, rows.first);
+    size_t count = validity ? 1 : rows.count;
+    while (count < rows.count) {
+        size_t row = rows.first + count;
+        if (row % 64 == 0 && validity[row / 64] == (valid ? UINT64_MAX : 0))
+            count += 64;
+        else if (is_valid(validity, row) == valid)
+            count++;
+        else
+            break;
+    }
+    count = count < rows.count ? count : rows.count;
+    size_t width = type == DB_TEXT || type == DB_INTERVAL ? 16 : 8;
+    const char *first = (const char *)db_vector_data(vector) + rows.first * width;
+    if (!valid || memcmp(first, first + width, (count - 1) * width) == 0)
+        return count;
+    for (count = 1; memcmp(first, first + count * width, width) == 0; count++)
+        continue;
+    return count;
+}
+
+static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output)
+{
+    const struct batch_entry *entry = duckdb_scalar_function_get_extra_info(info);
+    const struct db_batch_function *function = &entry->function;
+    struct db_vector *arguments[DB_MAX_FIELDS] = {0};
+    for (size_t i = 0; function->parameters[i].name; i++)
+        arguments[i] = (struct db_vector *)duckdb_data_chunk_get_vector(input, i);
+    size_t count = duckdb_data_chunk_get_size(input);
+    for (struct db_span run = {0}; run.first < count; run.first += run.count) {
+        struct db_scalar settings[DB_MAX_FIELDS];
+        run.count = count - run.first;
+        for (size_t i = function->first_setting; function->parameters[i].name; i++) {
+            enum db_type type = function->parameters[i].type;
+            settings[i - function->first_setting] = read_scalar(arguments[i], type, run.first);
+            run.count = count_alike(arguments[i], type, run);
+        }
+        struct error error;
+        if (function->call(function, settings, arguments, run, (struct db_vector *)output,
+                           &error)) {
+            duckdb_scalar_function_set_error(info, db_keep_failure(entry->db, &error));
+            return;
+        }
+    }
+}
+
+static bool add_overload(struct db *db, const char *name, const struct db_batch_function *function,
+                         duckdb_scalar_function_set set)
+{
+    struct batch_entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        return false;
+    *entry = (struct batch_entry){db, *function};
+    duckdb_scalar_function created =
+        function_declare(name, function->parameters, &function->result);
+    duckdb_scalar_function_set_extra_info(created, entry, free);
+    duckdb_scalar_function_set_bind(created, on_bind);
+    duckdb_scalar_function_set_function(created, on_call);
+    duckdb_state state = duckdb_add_scalar_function_to_set(set, created);
+    duckdb_destroy_scalar_function(&created);
+    return state == DuckDBSuccess;
+}
+
+enum status db_add_batch_functions(struct db *db, const char *name,
+                                   const struct db_batch_function *overloads, size_t count,
+                                   struct error *error)
+{
+    duckdb_scalar_function_set set = duckdb_create_scalar_function_set(name);
+    bool added = true;
+    for (size_t i = 0; added && i < count; i++)
+        added = add_overload(db, name, &overloads[i], set);
+    added = added && duckdb_register_scalar_function_set(db->user, set) == DuckDBSuccess;
+    duckdb_destroy_scalar_function_set(&set);
+    return added ? STATUS_OK
+                 : error_set(error, STATUS_SQL, "cannot register the function %s", name);
+}
