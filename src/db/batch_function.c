@@ -12,13 +12,16 @@ struct batch_entry {
 
 /* False if the value is not known yet, or is not of that type. The caller frees the text with
  * duckdb_free. */
-static bool fold(duckdb_client_context context, duckdb_expression expression, enum db_type type,
+static bool fold(duckdb_bind_info info, duckdb_expression expression, enum db_type type,
                  struct db_scalar *scalar)
 {
     duckdb_value value = NULL;
     if (duckdb_expression_is_foldable(expression)) {
+        duckdb_client_context context = NULL;
+        duckdb_scalar_function_get_client_context(info, &context);
         duckdb_error_data failure = duckdb_expression_fold(context, expression, &value);
         duckdb_destroy_error_data(&failure);
+        duckdb_destroy_client_context(&context);
     }
     if (!value)
         return false;
@@ -41,17 +44,17 @@ static bool fold(duckdb_client_context context, duckdb_expression expression, en
     return known;
 }
 
+/* Asking for an argument that holds a subquery throws, through this function. Until the last, a
+ * text, has been read, there is nothing here to leak. */
 static void on_bind(duckdb_bind_info info)
 {
     const struct batch_entry *entry = duckdb_scalar_function_bind_get_extra_info(info);
     const struct db_batch_function *function = &entry->function;
-    duckdb_client_context context = NULL;
-    duckdb_scalar_function_get_client_context(info, &context);
     struct db_scalar settings[DB_MAX_FIELDS] = {0};
     bool known = true;
     for (size_t i = function->first_setting; known && function->parameters[i].name; i++) {
         duckdb_expression argument = duckdb_scalar_function_bind_get_argument(info, i);
-        known = argument && fold(context, argument, function->parameters[i].type,
+        known = argument && fold(info, argument, function->parameters[i].type,
                                  &settings[i - function->first_setting]);
         duckdb_destroy_expression(&argument);
     }
@@ -60,7 +63,6 @@ static void on_bind(duckdb_bind_info info)
         duckdb_scalar_function_bind_set_error(info, db_keep_failure(entry->db, &error));
     for (size_t i = 0; i < DB_MAX_FIELDS; i++)
         duckdb_free((void *)settings[i].text.bytes);
-    duckdb_destroy_client_context(&context);
 }
 
 static struct db_scalar read_scalar(struct db_vector *vector, enum db_type type, size_t row)

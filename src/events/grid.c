@@ -1,5 +1,6 @@
 #include "events/grid.h"
 
+#include "base/array.h"
 #include "base/division.h"
 
 #include <math.h>
@@ -45,14 +46,31 @@ static bool all_become_whole(const struct grid_shape *shape, double scale)
            becomes_whole(shape->offset.fraction, scale);
 }
 
-/* A power of ten, or the 30 of a slide of 1/30; else 0. */
+/* The denominator of the simplest fraction that is very near `value`, by its continued fraction. */
+static double denominator_of(double value)
+{
+    double before = 0;
+    double denominator = 1;
+    double rest = value;
+    while (denominator < 1e6 && fabs(remainder(value * denominator, 1)) > 1e-9) {
+        rest = 1 / (rest - floor(rest));
+        double next = floor(rest) * denominator + before;
+        before = denominator;
+        denominator = next;
+    }
+    return denominator;
+}
+
+/* A power of ten, or the 30 of a slide of 7 / 30; else 0. */
 static double find_scale(const struct grid_shape *shape)
 {
     for (int64_t scale = 1; scale <= 1000000000; scale *= 10)
         if (all_become_whole(shape, (double)scale))
             return (double)scale;
-    double rate = round(1 / shape->slide.fraction);
-    return rate >= 1 && all_become_whole(shape, rate) ? rate : 0;
+    double scale = denominator_of(shape->slide.fraction);
+    scale *= denominator_of(shape->size.fraction * scale);
+    scale *= denominator_of(shape->offset.fraction * scale);
+    return scale < 1e6 && all_become_whole(shape, scale) ? scale : 0;
 }
 
 static void set_fractions(struct grid *grid, const struct grid_shape *shape)
@@ -275,27 +293,38 @@ enum status grid_next_window(struct grid *grid, struct window *window, struct er
     return STATUS_OK;
 }
 
-enum status gap_check(struct length gap, struct error *error)
+enum status grid_open_for_gap(struct grid *grid, enum time_kind kind, struct length gap,
+                              struct error *error)
 {
     if (gap.months)
         return error_set(error, STATUS_INVALID,
                          "a session's gap cannot be in months or years, whose lengths vary");
-    return check_length(gap, "gap", error);
+    struct grid_shape cells = {.kind = kind, .slide = gap, .size = gap};
+    enum status status = check_length(gap, "gap", error);
+    return status ? status : grid_open(grid, &cells, error);
 }
 
-enum status gap_end(enum time_kind kind, struct length gap, int64_t time, int64_t *end,
-                    struct error *error)
+/* So that 0.2 after 0.1 is exactly 0.3. */
+static double add_slide(const struct scaled_lengths *scaled, double time)
 {
-    if (kind != TIME_FRACTION) {
-        bool fits = !__builtin_add_overflow(time, gap.whole, end) && in_range(kind, time) &&
-                    in_range(kind, *end);
+    const double finer[] = {1, 3e3, 3e6}; /* the time may have more places, or be in thirtieths */
+    for (size_t i = 0; i < COUNT_OF(finer); i++) {
+        double scale = scaled->scale * finer[i];
+        if (becomes_whole(time, scale))
+            return (round(time * scale) + scaled->slide * finer[i]) / scale;
+    }
+    return time + scaled->slide / scaled->scale;
+}
+
+enum status grid_session_end(const struct grid *grid, int64_t time, int64_t *end,
+                             struct error *error)
+{
+    if (grid->kind != TIME_FRACTION) {
+        bool fits = !__builtin_add_overflow(time, grid->size, end) && in_range(grid->kind, time) &&
+                    in_range(grid->kind, *end);
         return fits ? STATUS_OK : out_of_range(error);
     }
-    const double scale = 1e6; /* so that 0.2 after 0.1 is exactly 0.3 */
-    double start = tick_to_fraction(time);
-    double sum = becomes_whole(start, scale) && becomes_whole(gap.fraction, scale)
-                     ? (round(start * scale) + round(gap.fraction * scale)) / scale
-                     : start + gap.fraction;
+    double sum = add_slide(&grid->scaled, tick_to_fraction(time));
     *end = tick_from_fraction(sum);
-    return isfinite(sum) && sum > start ? STATUS_OK : out_of_range(error);
+    return isfinite(sum) && *end > time ? STATUS_OK : out_of_range(error);
 }

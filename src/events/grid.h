@@ -74,7 +74,8 @@ enum status grid_numbered_window(const struct grid *grid, int64_t number, struct
 /* Replaces a window with the one after it. */
 enum status grid_next_window(struct grid *grid, struct window *window, struct error *error);
 
-/* A session of one row lasts from its time until `gap` later. */
-enum status gap_check(struct length gap, struct error *error);
-enum status gap_end(enum time_kind kind, struct length gap, int64_t time, int64_t *end,
-                    struct error *error);
+/* A session of one row lasts from its time until `gap` later. The grid is of cells that long. */
+enum status grid_open_for_gap(struct grid *grid, enum time_kind kind, struct length gap,
+                              struct error *error);
+enum status grid_session_end(const struct grid *grid, int64_t time, int64_t *end,
+                             struct error *error);

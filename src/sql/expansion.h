@@ -11,11 +11,13 @@ struct expansion {
     const struct option_def *options;
     /* How many of the first options must be given, and how many may be without their names. */
     size_t required, positional;
-    /* @0 is the first argument; @1 and on are the options in order, NULL where left out. An
-     * OPTION_TEXT_LIST is one expression or several in square brackets. From @?n to @. is kept only
-     * if option n is given, and from @*n to @. is repeated with each of its items as @n. @$n is
-     * the last part of a dotted name. Views
-     * store the result, so the functions that it calls are part of the database format. */
+    /* Views store the result, so the functions that it calls are part of the database format.
+     *   @0          the first argument
+     *   @1 and on   the options in order, NULL where left out
+     *   @$n         the last part of the dotted name @n
+     *   @?n ... @.  kept only if @n is given
+     *   @*n ... @.  repeated with each item of an OPTION_TEXT_LIST as @n, its number as @#, and a
+     *               comma as @, for all but the first. Such an option is x or [x, y, ...]. */
     const char *sql;
 };
 

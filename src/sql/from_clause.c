@@ -65,6 +65,8 @@ bool is_relation(const struct tokens *tokens, struct range range)
 /* A window takes a relation and then a column, where a user's macro would take values. */
 static bool has_relation_and_column(const struct tokens *tokens, size_t bracket)
 {
+    if (token_is(tokens, bracket + 1, "table")) /* Flink's form, which is an error either way */
+        return true;
     size_t close = tokens->items[bracket].partner;
     size_t comma = find_outside_brackets(tokens, bracket + 1, close, ",");
     if (comma + 1 >= close || tokens->items[bracket + 1].kind == TOKEN_NUMBER ||

@@ -5,10 +5,10 @@
 const struct expansion ordering_on_expansion = {
     .name = "ORDERING ON",
     .usage = "write FROM relation ORDERING ON column GROUP BY columns",
-    .sql = "SELECT *@?3 REPLACE (@.@*3@$3[1] AS @$3, @.@?3)@."
+    .sql = "SELECT *@?3 REPLACE (@.@*3@,@$3[1] AS @$3@.@?3)@."
            " FROM (SELECT list(COLUMNS(* EXCLUDE (sightline_row)) ORDER BY @2, sightline_row)"
            " AS \"\\0\" FROM (SELECT *, row_number() OVER () AS sightline_row"
-           " FROM @0@?1 WHERE @1@.)@?4 @$4@.@?3 GROUP BY @.@*3@$3, @.)",
+           " FROM @0@?1 WHERE @1@.)@?4 @$4@.@?3 GROUP BY @.@*3@,@$3@.)",
 };
 
 size_t ordering_on_find(const struct tokens *tokens, size_t from, size_t end)
@@ -21,7 +21,7 @@ size_t ordering_on_find(const struct tokens *tokens, size_t from, size_t end)
         clause = find_clause(tokens, clause + 1, end);
     /* While a join lacks its condition, `ordering` is the name of a table. */
     int open_joins = 0;
-    for (size_t i = from + 2; i + 1 < clause; i++) {
+    for (size_t i = from + 1; i + 1 < clause; i++) {
         if (tokens->items[i].partner)
             i = tokens->items[i].partner;
         else if (token_is(tokens, i - 1, "."))
@@ -31,7 +31,7 @@ size_t ordering_on_find(const struct tokens *tokens, size_t from, size_t end)
         else if (token_is_any(tokens, i, without_condition) || token_is(tokens, i, "on") ||
                  token_is(tokens, i, "using"))
             open_joins--;
-        else if (open_joins <= 0 && token_is(tokens, i, "ordering") &&
+        else if (open_joins <= 0 && i > from + 1 && token_is(tokens, i, "ordering") &&
                  token_is(tokens, i + 1, "on") && !token_is(tokens, i + 2, "conflict") &&
                  !token_is(tokens, i - 1, "as") && !token_is(tokens, i - 1, ","))
             return i;

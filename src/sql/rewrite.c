@@ -6,6 +6,7 @@
 #include "sql/ordering_on.h"
 #include "vision/video/inputs.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,6 +83,7 @@ struct expanding {
     const struct expansion *expansion;
     struct range arguments[MAX_ARGUMENTS];
     size_t index; /* of the token that it stands for */
+    size_t item;  /* of a list, in a section that is repeated */
 };
 
 static enum status fill_in(struct rewriter *rewriter, const struct expanding *call, const char *sql,
@@ -111,6 +113,27 @@ static enum status write_argument(struct rewriter *rewriter, const struct expand
     return rewrite_range(rewriter, argument);
 }
 
+/* `mark` follows an @. */
+static enum status fill_mark(struct rewriter *rewriter, const struct expanding *call,
+                             const char *mark)
+{
+    char number[24];
+    switch (*mark) {
+    case ',':
+        generate(rewriter, call->item > 1 ? ", " : "", call->index);
+        return STATUS_OK;
+    case '#':
+        snprintf(number, sizeof number, "%zu", call->item);
+        generate(rewriter, number, call->index);
+        return STATUS_OK;
+    case '$':
+        copy_token(rewriter, call->arguments[mark[1] - '0'].end - 1);
+        return STATUS_OK;
+    default:
+        return write_argument(rewriter, call, (size_t)(*mark - '0'));
+    }
+}
+
 /* `sql` is at the ? or * that starts the section. */
 static enum status fill_section(struct rewriter *rewriter, const struct expanding *call,
                                 const char *sql, const char *end)
@@ -122,6 +145,7 @@ static enum status fill_section(struct rewriter *rewriter, const struct expandin
     for (; !status && item->first < all.end; item->first = item->end + 1) {
         if (sql[0] == '*')
             item->end = find_outside_brackets(rewriter->tokens, item->first, all.end, ",");
+        each.item++;
         status = fill_in(rewriter, &each, sql + 2, end);
     }
     return status;
@@ -141,12 +165,9 @@ static enum status fill_in(struct rewriter *rewriter, const struct expanding *ca
             const char *section_end = strstr(sql, "@.");
             status = fill_section(rewriter, call, sql + 1, section_end);
             sql = section_end + 2;
-        } else if (sql[1] == '$') {
-            copy_token(rewriter, call->arguments[sql[2] - '0'].end - 1);
-            sql += 3;
         } else {
-            status = write_argument(rewriter, call, (size_t)(sql[1] - '0'));
-            sql += 2;
+            status = fill_mark(rewriter, call, sql + 1);
+            sql += sql[1] == '$' ? 3 : 2;
         }
     }
     /* Arguments are written several times over, so calls within them multiply. */
@@ -281,7 +302,7 @@ static enum status rewrite_mot_copy(struct rewriter *rewriter, size_t to, size_t
     }
     generate(rewriter, "COPY ", 0);
     enum status status =
-        expand(rewriter, &(struct expanding){&write_mot_expansion, {relation}, format});
+        expand(rewriter, &(struct expanding){&write_mot_expansion, {relation}, format, 0});
     generate(rewriter, " ", to);
     if (!status)
         status = rewrite_range(rewriter, (struct range){to, format});
@@ -328,6 +349,7 @@ void rewritten_free(struct rewritten *rewritten)
 static void reword(struct error *error)
 {
     static const char mismatch[] = "argument types 'sightline_";
+    static const char literal[] = "_LITERAL";
     const char *call = strstr(error->message, mismatch);
     const char *types = call ? strchr(call, '(') : NULL;
     if (types) {
@@ -336,6 +358,8 @@ static void reword(struct error *error)
         end = unused && unused < end ? unused : end;
         error_format(error, STATUS_SQL, "a window's time and lengths cannot have the types %.*s",
                      end ? (int)(end - types - 1) : 0, types + 1);
+        for (char *word = NULL; (word = strstr(error->message, literal));)
+            memmove(word, word + strlen(literal), strlen(word + strlen(literal)) + 1);
     } else if (strstr(error->message, "Table Function with name") == error->message) {
         error_format(error, STATUS_SQL, "a window's first arguments are a relation and a column");
     }
@@ -343,6 +367,11 @@ static void reword(struct error *error)
 
 void rewritten_map_error(const struct rewritten *rewritten, struct error *error)
 {
+    if (strcmp(error->message, "Cannot copy BoundSubqueryExpression") == 0 && rewritten->sql &&
+        strstr(rewritten->sql, "sightline_window")) {
+        error_format(error, STATUS_SQL, "a window's length cannot hold a subquery");
+        error_hint(error, "put its value in SET VARIABLE v = (...), and pass getvariable('v')");
+    }
     size_t position = (size_t)error->position;
     if (error->position < 0 || position > rewritten->length) {
         error->position = -1;

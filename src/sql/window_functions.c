@@ -40,7 +40,6 @@ struct run {
     bool has_nulls;
     size_t first, end;
     struct grid grid;
-    struct length gap;
 };
 
 enum form {
@@ -159,7 +158,7 @@ static enum status find_session(struct run *run, int64_t time, struct window *pa
                                 struct error *error)
 {
     pair->start = time;
-    return gap_end(run->kind, run->gap, time, &pair->end, error);
+    return grid_session_end(&run->grid, time, &pair->end, error);
 }
 
 static enum status fill_sessions(struct run *run, struct error *error)
@@ -272,6 +271,7 @@ static const struct window_function functions[] = {
     {"sightline_numbered_window", FORM_NUMBERED, DB_STRUCT, NULL, fill_numbered_windows},
     {"sightline_row_windows", FORM_ROWS, DB_STRUCT_LIST, NULL, fill_lists},
     {"sightline_session_window", FORM_SESSION, DB_STRUCT, NULL, fill_sessions},
+    {"sightline_session_cell", FORM_SESSION, DB_BIGINT, NULL, fill_panes},
 };
 
 /* A NULL is 0. */
@@ -285,12 +285,18 @@ static enum status read_length(struct db_scalar scalar, struct length *length, s
     return STATUS_OK;
 }
 
+static enum status open_gap(struct run *run, struct db_scalar setting, struct error *error)
+{
+    struct length gap;
+    enum status status = read_length(setting, &gap, error);
+    return status ? status : grid_open_for_gap(&run->grid, run->kind, gap, error);
+}
+
 static enum status open_run(struct run *run, enum form form, const struct db_scalar *settings,
                             struct error *error)
 {
     if (form == FORM_SESSION)
-        return read_length(settings[0], &run->gap, error) ? error->status
-                                                          : gap_check(run->gap, error);
+        return open_gap(run, settings[0], error);
     struct grid_shape shape = {.kind = run->kind};
     if (form == FORM_GRID) {
         shape.zone = settings[3].text.bytes;
@@ -350,7 +356,7 @@ static struct db_batch_function describe(const struct window_function *function,
     for (size_t i = 0; i < length_counts[function->form]; i++)
         overload.parameters[count++] = (struct db_field){.name = "length", .type = type->length};
     if (function->form == FORM_GRID)
-        overload.parameters[count] = (struct db_field){.name = "zone", .type = DB_TEXT};
+        overload.parameters[count] = (struct db_field){.name = "time_zone", .type = DB_TEXT};
     return overload;
 }
 

@@ -10,6 +10,7 @@
  *   sightline_numbered_window(number, time, slide, size, offset)  the time only gives the type
  *   sightline_row_windows(position, slide, size)  sightline_windows for whole numbers alone
  *   sightline_session_window(time, gap)           the session that the row would have by itself
+ *   sightline_session_cell(time, gap)             the time, rounded down to a whole number of gaps
  *
  * A window is a STRUCT(window_start, window_end) of BIGINT, DOUBLE, TIMESTAMP or TIMESTAMPTZ. */
 #pragma once

@@ -5,6 +5,8 @@
  * never read, and only carries the arguments. */
 #include "sql/expansion.h"
 
+/* clang-format off */
+
 #define HEAD(kind, slide, size, offset, zone, opens, closes, keys)                                 \
     "WITH sightline_input AS NOT MATERIALIZED (FROM @0), sightline_window AS (SELECT '" kind       \
     "' AS kind, (@1) AS \"time\", (" slide ") AS slide, (" size ") AS size, (" offset              \
@@ -72,7 +74,28 @@ static const struct option_def session_options[] = {
     {0},
 };
 
-/* The first row of a session knows its start, and the last its end. */
+#define CELL "@*3sightline_key@#, @.sightline_cell"
+#define CELL_ORDER \
+    " WINDOW sightline_order AS" \
+    " (@?3PARTITION BY @.@*3@,sightline_key@#@. ORDER BY sightline_cell)"
+
+/* Time is cut into cells one gap long. All of a key's rows in one cell are in one session, so only
+ * cells are sorted, not rows. A session's first cell knows its start, and its last cell its end. */
+#define SESSION_CELLS \
+    "SELECT " CELL ", {window_start: last_value(sightline_start IGNORE NULLS)" \
+    " OVER (sightline_order ROWS UNBOUNDED PRECEDING)," \
+    " window_end: first_value(sightline_end IGNORE NULLS)" \
+    " OVER (sightline_order ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)}" \
+    " AS sightline_bounds" \
+    " FROM (SELECT *, CASE WHEN lag(sightline_until) OVER sightline_order > sightline_from" \
+    " THEN NULL ELSE sightline_from END AS sightline_start," \
+    " CASE WHEN lead(sightline_from) OVER sightline_order < sightline_until" \
+    " THEN NULL ELSE sightline_until END AS sightline_end" \
+    " FROM (SELECT " CELL "," \
+    " sightline_session_window(min(sightline_time), (@2)).window_start AS sightline_from," \
+    " sightline_session_window(max(sightline_time), (@2)).window_end AS sightline_until" \
+    " FROM sightline_rows GROUP BY " CELL ")" CELL_ORDER ")" CELL_ORDER
+
 const struct expansion session_expansion = {
     .name = "session",
     .usage = "write session(relation, time column, gap [, partition_by := columns])" LENGTHS,
@@ -80,40 +103,32 @@ const struct expansion session_expansion = {
     .options = session_options,
     .required = 2,
     .positional = 2,
-    .sql = HEAD("session", "NULL", "@2", "NULL", "NULL", "NULL", "NULL", KEYS(3)) WITH_BOUNDS(
-        "sightline_time, sightline_row, sightline_own, sightline_start, sightline_end, ",
-        "SELECT *, {window_start: last_value(sightline_start IGNORE NULLS)"
-        " OVER (sightline_order ROWS UNBOUNDED PRECEDING),"
-        " window_end: first_value(sightline_end IGNORE NULLS)"
-        " OVER (sightline_order ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)}"
-        " AS sightline_bounds FROM (SELECT *,"
-        " CASE WHEN lag(sightline_own.window_end) OVER sightline_order"
-        " > sightline_own.window_start THEN NULL ELSE sightline_own.window_start END"
-        " AS sightline_start,"
-        " CASE WHEN lead(sightline_own.window_start) OVER sightline_order"
-        " < sightline_own.window_end THEN NULL ELSE sightline_own.window_end END"
-        " AS sightline_end"
-        " FROM (SELECT *, sightline_session_window(sightline_time, (@2)) AS sightline_own"
-        " FROM " NUMBERED ") WINDOW sightline_order AS (" PARTITION(3) IN_ORDER
-        "))"
-        " WINDOW sightline_order AS (" PARTITION(3) IN_ORDER ")"),
+    .sql = HEAD("session", "NULL", "@2", "NULL", "NULL", "NULL", "NULL", KEYS(3))
+        ", sightline_rows AS MATERIALIZED (SELECT *, @*3(@3) AS sightline_key@#, @."
+        "(@1) AS sightline_time, sightline_session_cell((@1), (@2)) AS sightline_cell"
+        " FROM sightline_input WHERE (@1) IS NOT NULL) "
+        WITH_BOUNDS(CELL ", sightline_time, ",
+            "SELECT sightline_rows.*, sightline_bounds FROM sightline_rows"
+            " JOIN (" SESSION_CELLS ") sightline_cells"
+            " ON sightline_rows.sightline_cell = sightline_cells.sightline_cell"
+            "@*3 AND sightline_rows.sightline_key@#"
+            " IS NOT DISTINCT FROM sightline_cells.sightline_key@#@."),
 };
 
 /* Rows are windowed by their position, and the windows that lack rows are dropped. */
-#define ROWS(kind, slide, size, keys)                                                              \
-    HEAD(kind, slide, size, "NULL", "NULL", "NULL", "NULL", KEYS(keys))                            \
-    WITH_BOUNDS(                                                                                   \
-        "sightline_time, sightline_row, sightline_position, sightline_span, ",                     \
-        "SELECT *, {window_start: first_value(sightline_time) OVER sightline_rows,"                \
-        " window_end: last_value(sightline_time) OVER sightline_rows} AS sightline_bounds"         \
-        " FROM (SELECT *, unnest(sightline_row_windows(sightline_position, (" slide "), (" size    \
-        "))) AS sightline_span FROM (SELECT *, row_number() OVER (" PARTITION(keys) IN_ORDER       \
-        ") - 1 AS sightline_position FROM " NUMBERED "))"                                          \
-        " WINDOW sightline_rows AS (PARTITION BY " KEYS_AND(                                       \
-            keys) "sightline_span.window_start"                                                    \
-                  " ORDER BY sightline_position" WHOLE_PARTITION                                   \
-                  ") QUALIFY count(*) OVER sightline_rows"                                         \
-                  " = sightline_span.window_end - sightline_span.window_start")
+#define ROWS(kind, slide, size, keys) \
+    HEAD(kind, slide, size, "NULL", "NULL", "NULL", "NULL", KEYS(keys)) \
+    WITH_BOUNDS("sightline_time, sightline_row, sightline_position, sightline_span, ", \
+        "SELECT *, {window_start: first_value(sightline_time) OVER sightline_rows," \
+        " window_end: last_value(sightline_time) OVER sightline_rows} AS sightline_bounds" \
+        " FROM (SELECT *, unnest(sightline_row_windows(sightline_position," \
+        " (" slide "), (" size "))) AS sightline_span" \
+        " FROM (SELECT *, row_number() OVER (" PARTITION(keys) IN_ORDER ") - 1" \
+        " AS sightline_position FROM " NUMBERED "))" \
+        " WINDOW sightline_rows AS (PARTITION BY " KEYS_AND(keys) "sightline_span.window_start" \
+        " ORDER BY sightline_position" WHOLE_PARTITION ")" \
+        " QUALIFY count(*) OVER sightline_rows" \
+        " = sightline_span.window_end - sightline_span.window_start")
 
 static const struct option_def tumble_rows_options[] = {
     {.name = "time"},
@@ -172,17 +187,16 @@ const struct expansion window_between_expansion = {
     .positional = 3,
     .sql = HEAD("window_between", "NULL", "NULL", "NULL", "NULL", "@2", "@3", KEYS(4))
         WITH_BOUNDS("sightline_time, sightline_row, sightline_closings, sightline_last, ",
-                    "SELECT *, {window_start: min(CASE WHEN (@2) AND NOT sightline_last"
-                    " THEN sightline_time END) OVER (sightline_stretch ROWS UNBOUNDED PRECEDING),"
-                    " window_end: last_value(CASE WHEN sightline_last THEN sightline_time END)"
-                    " OVER (sightline_stretch" WHOLE_PARTITION ")} AS sightline_bounds"
-                    " FROM (SELECT *, unnest(CASE WHEN (@3) THEN [true, false] ELSE [false] END)"
-                    " AS sightline_last FROM (SELECT *, count(CASE WHEN (@3) THEN 1 END)"
-                    " OVER (" PARTITION(4) IN_ORDER
-                    " ROWS UNBOUNDED PRECEDING) AS sightline_closings"
-                    " FROM " NUMBERED "))"
-                    " WINDOW sightline_stretch AS (PARTITION BY " KEYS_AND(
-                        4) "sightline_closings - sightline_last::INTEGER" IN_ORDER ")"
-                           " QUALIFY (sightline_bounds).window_start IS NOT NULL"
-                           " AND (sightline_bounds).window_end IS NOT NULL"),
+            "SELECT *, {window_start: min(CASE WHEN (@2) AND NOT sightline_last"
+            " THEN sightline_time END) OVER (sightline_stretch ROWS UNBOUNDED PRECEDING),"
+            " window_end: last_value(CASE WHEN sightline_last THEN sightline_time END)"
+            " OVER (sightline_stretch" WHOLE_PARTITION ")} AS sightline_bounds"
+            " FROM (SELECT *, unnest(CASE WHEN (@3) THEN [true, false] ELSE [false] END)"
+            " AS sightline_last FROM (SELECT *, count(CASE WHEN (@3) THEN 1 END)"
+            " OVER (" PARTITION(4) IN_ORDER " ROWS UNBOUNDED PRECEDING) AS sightline_closings"
+            " FROM " NUMBERED "))"
+            " WINDOW sightline_stretch AS (PARTITION BY " KEYS_AND(4)
+            "sightline_closings - sightline_last::INTEGER" IN_ORDER ")"
+            " QUALIFY (sightline_bounds).window_start IS NOT NULL"
+            " AND (sightline_bounds).window_end IS NOT NULL"),
 };
