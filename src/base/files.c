@@ -44,6 +44,26 @@ bool path_is_folder(const char *path)
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+enum status path_make_absolute(const char *path, char **absolute, struct error *error)
+{
+    const char *home = getenv("HOME");
+    if (path[0] == '/') {
+        *absolute = strdup(path);
+    } else if (home && strncmp(path, "~/", strlen("~/")) == 0) {
+        *absolute = path_format("%s%s", home, path + 1);
+    } else {
+        char *folder = getcwd(NULL, 0);
+        if (!folder)
+            return error_set(error, STATUS_IO, "cannot find the working folder, for '%s': %s", path,
+                             strerror(errno));
+        while (strncmp(path, "./", strlen("./")) == 0)
+            path += 1 + strspn(path + 1, "/");
+        *absolute = path_format("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
+        free(folder);
+    }
+    return *absolute ? STATUS_OK : error_no_memory(error);
+}
+
 const char *temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");

@@ -17,6 +17,9 @@ const char *path_extension(const char *path);
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
 
+/* A path that means the same from any working folder. A leading ~/ is the home folder. */
+enum status path_make_absolute(const char *path, char **absolute, struct error *error);
+
 /* $TMPDIR, or else /tmp; borrowed. */
 const char *temporary_folder(void);
 

@@ -32,12 +32,19 @@ void waker_close(struct waker *waker)
     waker->read_end = waker->write_end = -1;
 }
 
-void waker_stop(struct waker *waker)
+void waker_wake(struct waker *waker)
 {
-    atomic_store(&waker->stopped, true);
+    int cause = errno;
     /* A full pipe wakes just as well. */
     while (write(waker->write_end, "", 1) < 0 && errno == EINTR)
         ;
+    errno = cause;
+}
+
+void waker_stop(struct waker *waker)
+{
+    atomic_store(&waker->stopped, true);
+    waker_wake(waker);
 }
 
 bool waker_stopped(const struct waker *waker)

@@ -16,6 +16,9 @@ struct waker {
 enum status waker_open(struct waker *waker, struct error *error);
 void waker_close(struct waker *waker);
 
+/* Ends the present wait, or else the next. Safe from any thread, and in a signal handler. */
+void waker_wake(struct waker *waker);
+
 /* From any thread. Ends the present wait, and all later ones. */
 void waker_stop(struct waker *waker);
 bool waker_stopped(const struct waker *waker);

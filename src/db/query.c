@@ -98,6 +98,11 @@ enum status db_query_prepare(struct db_query *query, size_t step, struct error *
     return STATUS_OK;
 }
 
+bool db_query_is_select(const struct db_query *query)
+{
+    return duckdb_prepared_statement_type(query->prepared) == DUCKDB_STATEMENT_TYPE_SELECT;
+}
+
 /* Left to itself, DuckDB spins on this thread while its workers have all the tasks. */
 static void work_until_ready(struct db *db, duckdb_pending_result pending,
                              const atomic_bool *cancelled)

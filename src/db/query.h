@@ -45,6 +45,9 @@ size_t db_query_step_count(const struct db_query *query);
 /* Plans a step, and drops the one before. */
 enum status db_query_prepare(struct db_query *query, size_t step, struct error *error);
 
+/* Whether the step that was planned only reads. */
+bool db_query_is_select(const struct db_query *query);
+
 /* Runs a SELECT up to its first rows, and anything else to its end. */
 enum status db_query_start(struct db_query *query, const atomic_bool *cancelled,
                            struct error *error);

@@ -1,7 +1,11 @@
 #include "sql/error_place.h"
 
+#include "sql/names.h"
+#include "sql/secrets.h"
+
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* Where `message` first has `text` in quotes, or NULL. */
 static const char *find_quoted(const char *message, const char *text)
@@ -46,5 +50,33 @@ void place_error(const struct tokens *tokens, const struct rewritten *rewritten,
     if (error->status != STATUS_SQL)
         point_at_quoted_string(tokens, error);
     if (holds_secret(tokens))
+        error->position = -1;
+}
+
+/* The errors of options start with the option's name, or end with it. */
+static bool is_about(const char *message, const char *option)
+{
+    const char *last_word = strrchr(message, ' ');
+    size_t length = strlen(option);
+    return (strncasecmp(message, option, length) == 0 && message[length] == ' ') ||
+           (strstr(message, "no option") && last_word && strcasecmp(last_word + 1, option) == 0);
+}
+
+static void point_at_option(const struct tokens *tokens, struct error *error)
+{
+    for (size_t i = 0; error->position < 0 && i < tokens->count; i++) {
+        char *name = token_is(tokens, i + 1, "=") ? token_name(tokens, i) : NULL;
+        if (name && is_about(error->message, name))
+            error->position = tokens->items[i].start;
+        free(name);
+    }
+}
+
+void place_command_error(const struct tokens *tokens, struct error *error)
+{
+    point_at_option(tokens, error);
+    if (error->position < 0)
+        point_at_quoted_string(tokens, error);
+    if (has_secret_option(tokens))
         error->position = -1;
 }

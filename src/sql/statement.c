@@ -163,7 +163,8 @@ static enum status run_steps(struct statement *statement, struct error *error)
     return status;
 }
 
-static enum status run(struct statement *statement, size_t length, struct error *error)
+/* Leaves the query NULL if the text is blank. */
+static enum status parse(struct statement *statement, size_t length, struct error *error)
 {
     enum status status = tokens_read(statement->text, length, &statement->tokens, error);
     if (status || statement->tokens.count == 0)
@@ -172,10 +173,33 @@ static enum status run(struct statement *statement, size_t length, struct error 
     if (!status)
         status = db_query_parse(statement->session->db, statement->rewritten.sql, &statement->query,
                                 error);
-    if (!status)
-        status = run_steps(statement, error);
+    return status;
+}
+
+static enum status run(struct statement *statement, size_t length, struct error *error)
+{
+    enum status status = parse(statement, length, error);
+    if (status || !statement->query)
+        return status;
+    status = run_steps(statement, error);
     statement->has_rows = !status && is_query(statement);
     return status;
+}
+
+/* NULL when out of memory. */
+static struct statement *begin(struct session *session, const char *text, size_t length)
+{
+    struct statement *started = calloc(1, sizeof *started);
+    char *copy = malloc(length + 1);
+    if (!started || !copy) {
+        free(started);
+        free(copy);
+        return NULL;
+    }
+    started->session = session;
+    started->text = memcpy(copy, text, length);
+    scans_begin_statement(session->scans, db_threads(session->db));
+    return started;
 }
 
 enum status statement_start(struct session *session, const char *text, size_t length,
@@ -183,16 +207,9 @@ enum status statement_start(struct session *session, const char *text, size_t le
 {
     if (length > SQL_MAX_BYTES)
         length = SQL_MAX_BYTES + 1; /* enough to be refused */
-    struct statement *started = calloc(1, sizeof *started);
-    char *copy = malloc(length + 1);
-    if (!started || !copy) {
-        free(started);
-        free(copy);
+    struct statement *started = begin(session, text, length);
+    if (!started)
         return error_no_memory(error);
-    }
-    started->session = session;
-    started->text = memcpy(copy, text, length);
-    scans_begin_statement(session->scans, db_threads(session->db));
     enum status status = run(started, length, error);
     if (!started->has_rows)
         status = finish(started, status, error);
@@ -200,6 +217,36 @@ enum status statement_start(struct session *session, const char *text, size_t le
         statement_free(started);
     else
         *statement = started;
+    return status;
+}
+
+static enum status bind_query(struct statement *statement, size_t length, struct error *error)
+{
+    enum status status = parse(statement, length, error);
+    if (status)
+        return status;
+    bool is_one = statement->query && db_query_step_count(statement->query) == 1;
+    if (is_one)
+        status = db_query_prepare(statement->query, 0, error);
+    if (status || (is_one && db_query_is_select(statement->query)))
+        return status;
+    error_format(error, STATUS_SQL, "expected a query whose columns are known before it runs");
+    error->position = 0;
+    return STATUS_SQL;
+}
+
+enum status statement_bind(struct session *session, const char *text, size_t length, char **sql,
+                           struct error *error)
+{
+    struct statement *statement = begin(session, text, length);
+    if (!statement)
+        return error_no_memory(error);
+    enum status status = finish(statement, bind_query(statement, length, error), error);
+    if (!status) {
+        *sql = statement->rewritten.sql;
+        statement->rewritten.sql = NULL;
+    }
+    statement_free(statement);
     return status;
 }
 

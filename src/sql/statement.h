@@ -22,6 +22,10 @@ struct statement;
 enum status statement_start(struct session *session, const char *text, size_t length,
                             struct statement **statement, struct error *error);
 
+/* Checks a query without running it, and gives it as plain DuckDB SQL for the caller to free. */
+enum status statement_bind(struct session *session, const char *text, size_t length, char **sql,
+                           struct error *error);
+
 /* For its columns and values. NULL if the statement is not a query. */
 struct db_query *statement_query(const struct statement *statement);
 

@@ -1,0 +1,56 @@
+/* The statements of continuous SQL, which DuckDB never sees. */
+#pragma once
+
+#include "db/options.h"
+#include "sql/names.h"
+
+enum command_verb {
+    COMMAND_NONE, /* the statement is DuckDB's */
+    COMMAND_CREATE,
+    COMMAND_DROP,
+    COMMAND_ADVANCE,
+    COMMAND_RESUME,
+    COMMAND_REFRESH,
+    COMMAND_EMIT,
+    COMMAND_WAIT,
+    COMMAND_SHOW,
+    COMMAND_SHOW_CREATE,
+    COMMAND_DESCRIBE,
+    COMMAND_EXPLAIN, /* of the query if there is one, and else of the named view */
+};
+
+enum command_noun {
+    NOUN_SOURCE,
+    NOUN_VIEW,
+    NOUN_SINK,
+    NOUN_ANY, /* in DESCRIBE name, which is DuckDB's if the name is not ours */
+};
+
+/* Bytes of the statement's text. It is empty if the part was left out. */
+struct span {
+    size_t start, length;
+};
+
+struct command {
+    enum command_verb verb;
+    enum command_noun noun;
+    struct qualified_name name;
+    struct qualified_name input; /* of a sink */
+    struct span whole;           /* without the comments around it */
+    struct span columns;
+    struct span query; /* or the time of ADVANCE TO */
+    char *url;
+    struct option_list options;
+    bool conditional; /* IF EXISTS, or IF NOT EXISTS */
+    bool cascade;
+    bool skip_errors;
+    int64_t limit; /* rows for EMIT CHANGES, or microseconds for WAIT; INT64_MAX for none */
+};
+
+/* Free the command afterwards, whatever the outcome. */
+enum status command_parse(const struct tokens *tokens, struct command *command,
+                          struct error *error);
+void command_free(struct command *command);
+
+/* As in "materialized view". */
+const char *command_noun_name(enum command_noun noun);

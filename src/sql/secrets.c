@@ -1,0 +1,79 @@
+#include "sql/secrets.h"
+
+#include "base/redact.h"
+#include "base/text.h"
+#include "sql/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A Kafka client's `properties` may hold its password. The path of a file is no secret. */
+static bool names_a_secret(const struct tokens *tokens, size_t index)
+{
+    static const char *const parts[] = {"password", "passphrase", "secret",     "token", "headers",
+                                        "auth",     "credential", "properties", "_key",  NULL};
+    static const char *const assignments[] = {"=", ":=", "=>", NULL};
+    if (!token_is_any(tokens, index + 1, assignments))
+        return false;
+    char *name = token_name(tokens, index);
+    bool is_secret = false;
+    for (size_t i = 0; name && parts[i]; i++)
+        is_secret |= strcasestr(name, parts[i]) && !strcasestr(name, "_file");
+    free(name);
+    return is_secret;
+}
+
+bool has_secret_option(const struct tokens *tokens)
+{
+    for (size_t i = 0; i < tokens->count; i++)
+        if (names_a_secret(tokens, i))
+            return true;
+    return false;
+}
+
+/* The parenthesis that opens the options of a source or a sink; else the count. */
+static size_t find_options(const struct tokens *tokens)
+{
+    for (size_t i = 0; i < tokens->count && !token_is(tokens, 1, "materialized"); i++) {
+        if (token_is(tokens, i, "(") && token_is(tokens, i - 1, "with"))
+            return i;
+        if (tokens->items[i].partner)
+            i = tokens->items[i].partner;
+    }
+    return tokens->count;
+}
+
+/* The token after the value that starts at `index`. */
+static size_t skip_value(const struct tokens *tokens, size_t index)
+{
+    for (; index < tokens->count && !token_is(tokens, index, ",") && !token_is(tokens, index, ")");
+         index++)
+        if (tokens->items[index].partner)
+            index = tokens->items[index].partner;
+    return index;
+}
+
+enum status mask_secrets(const char *statement, char **masked, struct error *error)
+{
+    struct tokens tokens;
+    enum status status = tokens_read(statement, strlen(statement), &tokens, error);
+    if (status)
+        return status;
+    struct text text = {0};
+    size_t copied = 0;
+    for (size_t i = find_options(&tokens); i < tokens.count; i++) {
+        if (!names_a_secret(&tokens, i))
+            continue;
+        text_add_bytes(&text, statement + copied, tokens.items[i + 2].start - copied);
+        text_add(&text, "'***'");
+        i = skip_value(&tokens, i + 2);
+        copied = tokens.items[i - 1].end;
+    }
+    text_add(&text, "%s", statement + copied);
+    tokens_free(&tokens);
+    *masked = text_take(&text);
+    if (!*masked)
+        return error_no_memory(error);
+    redact_urls(*masked);
+    return STATUS_OK;
+}
