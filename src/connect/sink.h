@@ -32,9 +32,12 @@ struct sink_spec {
 struct sink_needs {
     enum sink_format format; /* the user's, or else SINK_JSONL */
     size_t max_rows;
-    size_t max_bytes;     /* but a larger row goes alone */
-    ptrdiff_t key_column; /* an index into the schema, or -1 */
-    int64_t gather_us;    /* how long a parcel that is not full waits for more rows; 0 */
+    bool takes_more_rows;  /* the option `batch_rows` may raise max_rows, not only lower it */
+    size_t max_bytes;      /* but a larger row goes alone */
+    ptrdiff_t key_column;  /* an index into the schema, or -1 */
+    int64_t gather_us;     /* how long a parcel that is not full waits for more rows; 0 */
+    bool for_spreadsheets; /* the default of the option `spreadsheet`; false */
+    bool saves_each;       /* the cursor is saved after each parcel, not once a second; false */
 };
 
 /* Rows in order, at least one. */
@@ -60,6 +63,8 @@ static inline struct db_text parcel_row(const struct parcel *parcel, size_t row)
 struct receipt {
     size_t taken;           /* the receiver has this many of the parcel's first rows */
     int64_t retry_after_us; /* it asked to be left alone for so long */
+    bool in_doubt; /* rows of earlier parcels may be lost: all since the last checkpoint come again
+                    */
 };
 
 struct sink_def {
@@ -74,13 +79,16 @@ struct sink_def {
      * failure. `spec` outlives the writer. */
     enum status (*open)(const struct sink_spec *spec, struct sink_needs *needs, void **writer,
                         struct error *error);
+    /* Only for a new sink, after `open`, with a parcel that has no rows. May be NULL. */
+    enum status (*begin)(void *writer, const struct parcel *empty, struct error *error);
     /* On the sink's own thread. Connects if it must, and returns once the receiver has all the
      * rows. It makes one try, of bounded length. After any failure the message is shown as the
      * sink's trouble, and the rows that were not taken come again after a pause. */
     enum status (*send)(void *writer, const struct parcel *parcel, struct receipt *receipt,
                         struct error *error);
     /* On the same thread, before the cursor is saved. Makes all that was sent durable, and may set
-     * a position to be saved with it, for the caller to free. May be NULL. */
+     * a position to be saved with it, for the caller to free. If it fails, all rows since the last
+     * checkpoint come again. May be NULL. */
     enum status (*checkpoint)(void *writer, char **position, struct error *error);
     /* From any thread: makes the present `send`, and all later ones, fail soon. May be NULL. */
     void (*stop)(void *writer);
@@ -89,3 +97,6 @@ struct sink_def {
 
 /* Refuses a URL that no kind claims. */
 enum status sink_def_find(const char *url, const struct sink_def **def, struct error *error);
+
+/* The kind that writes to the same place in that format, if there is another. */
+const struct sink_def *sink_def_for_format(const struct sink_def *def, enum sink_format format);

@@ -2,9 +2,15 @@
 #include "base/redact.h"
 #include "connect/sink.h"
 
+extern const struct sink_def tcp_sink;
+extern const struct sink_def webhook_sink;
+extern const struct sink_def stdout_sink;
+extern const struct sink_def parquet_sink;
+extern const struct sink_def file_sink;
+
 /* The first that claims a URL gets it. */
 static const struct sink_def *const kinds[] = {
-    NULL,
+    &tcp_sink, &webhook_sink, &stdout_sink, &parquet_sink, &file_sink, NULL,
 };
 
 enum status sink_def_find(const char *url, const struct sink_def **def, struct error *error)
@@ -18,4 +24,9 @@ enum status sink_def_find(const char *url, const struct sink_def **def, struct e
     redact_urls(error->message);
     error_hint(error, "give a path, 'stdout', or a tcp, http, https, mqtt, mqtts or kafka URL");
     return STATUS_INVALID;
+}
+
+const struct sink_def *sink_def_for_format(const struct sink_def *def, enum sink_format format)
+{
+    return def == &file_sink && format == SINK_PARQUET ? &parquet_sink : def;
 }

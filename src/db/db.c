@@ -92,9 +92,9 @@ enum status db_open(const char *path, struct db **db, struct error *error)
         return error_no_memory(error);
     pthread_mutex_init(&opened->failure_lock, NULL);
     pthread_mutex_init(&opened->workers_lock, NULL);
-    enum status status = path && strcmp(path, ":memory:") != 0
-                             ? open_file(opened, path, error)
-                             : db_connect(opened, NULL, false, error);
+    opened->in_memory = !path || strcmp(path, ":memory:") == 0;
+    enum status status =
+        opened->in_memory ? db_connect(opened, NULL, false, error) : open_file(opened, path, error);
     if (!status)
         status = db_run(opened, session_settings, error);
     if (!status)
@@ -119,6 +119,11 @@ void db_close(struct db *db)
     pthread_mutex_destroy(&db->failure_lock);
     pthread_mutex_destroy(&db->workers_lock);
     free(db);
+}
+
+bool db_is_in_memory(const struct db *db)
+{
+    return db->in_memory;
 }
 
 void db_interrupt(struct db *db)

@@ -12,6 +12,8 @@ struct db;
 enum status db_open(const char *path, struct db **db, struct error *error);
 void db_close(struct db *db);
 
+bool db_is_in_memory(const struct db *db);
+
 /* Safe in a signal handler. DuckDB forgets it when its next statement starts. */
 void db_interrupt(struct db *db);
 

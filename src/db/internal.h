@@ -15,6 +15,7 @@ struct db {
     duckdb_connection side;
     duckdb_client_context side_context;
 
+    bool in_memory;
     bool lacks_format; /* a file without our format version */
     bool written;
     duckdb_data_chunk converting; /* what sightline_batch() gives; see convert.c */

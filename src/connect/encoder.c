@@ -1,0 +1,175 @@
+#include "connect/encoder.h"
+
+#include "base/markup.h"
+#include "db/forms.h"
+#include "db/json_value.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct encoder {
+    struct encoding encoding;
+    const struct db_schema *schema;
+    enum db_kind *kinds;
+    struct text_list keys; /* for JSON: what comes before each value, as in ,"name": */
+    struct text header;
+};
+
+static void add(struct text *text, const char *string)
+{
+    text_add_bytes(text, string, strlen(string));
+}
+
+static bool make_keys(struct encoder *encoder)
+{
+    for (size_t i = 0; i < encoder->schema->count; i++) {
+        json_t *name = json_string(encoder->schema->columns[i].name);
+        char *quoted = name ? json_dumps(name, JSON_ENCODE_ANY) : NULL;
+        struct text key = {.failed = !quoted};
+        text_add(&key, "%c%s:", i ? ',' : '{', quoted ? quoted : "");
+        free(quoted);
+        json_decref(name);
+        if (!text_list_take(&encoder->keys, text_take(&key)))
+            return false;
+    }
+    return true;
+}
+
+static bool make_header(struct encoder *encoder)
+{
+    const struct db_schema *schema = encoder->schema;
+    struct encoding encoding = encoder->encoding;
+    add(&encoder->header, encoding.format == SINK_XML ? XML_HEADER : "");
+    for (size_t i = 0; encoding.format == SINK_CSV && encoding.header && i < schema->count; i++) {
+        const char *name = schema->columns[i].name;
+        text_add_csv_field(&encoder->header, name, strlen(name), encoding.spreadsheet);
+        add(&encoder->header, i + 1 < schema->count ? "," : "\n");
+    }
+    return !encoder->header.failed;
+}
+
+enum status encoder_open(struct db_worker *worker, const struct db_schema *schema,
+                         struct encoding encoding, struct encoder **encoder, struct error *error)
+{
+    struct encoder *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return error_no_memory(error);
+    opened->encoding = encoding;
+    opened->schema = schema;
+    opened->kinds = calloc(schema->count, sizeof *opened->kinds);
+    enum status status = opened->kinds && make_keys(opened) && make_header(opened)
+                             ? db_worker_find_kinds(worker, schema, opened->kinds, error)
+                             : error_no_memory(error);
+    if (status)
+        encoder_close(opened);
+    else
+        *encoder = opened;
+    return status;
+}
+
+void encoder_close(struct encoder *encoder)
+{
+    if (!encoder)
+        return;
+    free(encoder->kinds);
+    text_list_free(&encoder->keys);
+    text_free(&encoder->header);
+    free(encoder);
+}
+
+void encoder_add_columns(const struct encoder *encoder, struct text *sql)
+{
+    enum db_form form = encoder->encoding.format == SINK_JSONL ? FORM_JSON : FORM_TEXT;
+    for (size_t i = 0; i < encoder->schema->count; i++) {
+        struct text name = {0};
+        text_add_name(&name, encoder->schema->columns[i].name);
+        add(sql, i ? ", " : "");
+        sql->failed |= name.failed;
+        if (!name.failed)
+            text_add_form(sql, name.bytes, encoder->kinds[i], form);
+        text_free(&name);
+    }
+}
+
+struct db_text encoder_header(const struct encoder *encoder)
+{
+    return (struct db_text){encoder->header.bytes, encoder->header.length};
+}
+
+struct db_text encoder_footer(const struct encoder *encoder)
+{
+    const char *footer = encoder->encoding.format == SINK_XML ? XML_FOOTER : "";
+    return (struct db_text){footer, strlen(footer)};
+}
+
+/* It has no bytes for NULL. */
+static struct db_text value_at(const struct db_batch *batch, size_t column, size_t row)
+{
+    struct db_vector *vector = db_batch_column(batch, column);
+    return db_vector_is_null(vector, row) ? (struct db_text){0} : db_vector_text(vector, row);
+}
+
+static void add_csv(const struct encoder *encoder, const struct db_batch *batch, size_t row,
+                    struct text *lines)
+{
+    size_t count = encoder->schema->count;
+    for (size_t i = 0; i < count; i++) {
+        struct db_text value = value_at(batch, i, row);
+        bool number = encoder->kinds[i] == KIND_INTEGER || encoder->kinds[i] == KIND_NUMBER;
+        text_add_csv_field(lines, value.bytes, value.length,
+                           encoder->encoding.spreadsheet && !number);
+        text_add_bytes(lines, i + 1 < count ? "," : "\n", 1);
+    }
+}
+
+static void add_xml(const struct encoder *encoder, const struct db_batch *batch, size_t row,
+                    struct text *lines)
+{
+    add(lines, XML_ROW_START);
+    for (size_t i = 0; i < encoder->schema->count; i++) {
+        struct db_text value = value_at(batch, i, row);
+        text_add_xml_field(lines, encoder->schema->columns[i].name, value.bytes, value.length);
+    }
+    add(lines, XML_ROW_END);
+}
+
+static enum status add_geometry(struct db_text wkb, struct text *lines, struct error *error)
+{
+    char *json = NULL;
+    enum status status = json_from_wkb(wkb, &json, error);
+    if (!status)
+        add(lines, json);
+    free(json);
+    return status;
+}
+
+static enum status add_json(const struct encoder *encoder, const struct db_batch *batch, size_t row,
+                            struct text *lines, struct error *error)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < encoder->schema->count; i++) {
+        struct db_text value = value_at(batch, i, row);
+        add(lines, encoder->keys.items[i]);
+        if (!value.bytes)
+            add(lines, "null");
+        else if (encoder->kinds[i] == KIND_GEOMETRY)
+            status = add_geometry(value, lines, error);
+        else
+            text_add_strict_json(lines, value);
+    }
+    add(lines, "}\n");
+    return status;
+}
+
+enum status encoder_add_row(const struct encoder *encoder, const struct db_batch *batch, size_t row,
+                            struct text *lines, struct error *error)
+{
+    if (encoder->encoding.format == SINK_CSV)
+        add_csv(encoder, batch, row, lines);
+    else if (encoder->encoding.format == SINK_XML)
+        add_xml(encoder, batch, row, lines);
+    else
+        return add_json(encoder, batch, row, lines, error);
+    return STATUS_OK;
+}
