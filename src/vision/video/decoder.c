@@ -5,7 +5,7 @@
 
 static int get_bounded_buffer(AVCodecContext *context, AVFrame *frame, int flags)
 {
-    struct decoder *decoder = context->opaque;
+    struct video_decoder *decoder = context->opaque;
     struct error error;
     if (picture_size_check(decoder->path, context->width, context->height, &error) == STATUS_OK)
         return avcodec_default_get_buffer2(context, frame, flags);
@@ -14,11 +14,11 @@ static int get_bounded_buffer(AVCodecContext *context, AVFrame *frame, int flags
     return AVERROR(EINVAL);
 }
 
-enum status decoder_open(struct decoder *decoder, const struct container *container,
-                         struct error *error)
+enum status video_decoder_open(struct video_decoder *decoder, const struct container *container,
+                               struct error *error)
 {
     const AVCodecParameters *parameters = container->stream->codecpar;
-    *decoder = (struct decoder){.path = container->path};
+    *decoder = (struct video_decoder){.path = container->path};
     const AVCodec *codec = avcodec_find_decoder(parameters->codec_id);
     if (!codec)
         return error_set(error, STATUS_INVALID, "cannot read '%s': no decoder for its codec (%s)",
@@ -43,7 +43,7 @@ enum status decoder_open(struct decoder *decoder, const struct container *contai
     return STATUS_OK;
 }
 
-void decoder_close(struct decoder *decoder)
+void video_decoder_close(struct video_decoder *decoder)
 {
     avcodec_free_context(&decoder->context);
     av_frame_free(&decoder->frame);
@@ -51,7 +51,8 @@ void decoder_close(struct decoder *decoder)
 
 /* Most decoders give a patched frame and report the fault only in the log. H.264's flags the frame
  * instead, and logs errors about sound streams after a seek. */
-static void note_result(struct decoder *decoder, int result, const struct av_complaint *complaint)
+static void note_result(struct video_decoder *decoder, int result,
+                        const struct av_complaint *complaint)
 {
     decoder->failed |= result < 0 && result != AVERROR(EAGAIN) && result != AVERROR_EOF;
     decoder->failed |= complaint->heard && decoder->context->codec_id != AV_CODEC_ID_H264;
@@ -68,7 +69,7 @@ static void note_result(struct decoder *decoder, int result, const struct av_com
     }
 }
 
-void decoder_send(struct decoder *decoder, const AVPacket *packet, enum AVDiscard skip)
+void video_decoder_send(struct video_decoder *decoder, const AVPacket *packet, enum AVDiscard skip)
 {
     struct av_complaint complaint = {0};
     decoder->failed = false;
@@ -79,7 +80,7 @@ void decoder_send(struct decoder *decoder, const AVPacket *packet, enum AVDiscar
     note_result(decoder, result, &complaint);
 }
 
-bool decoder_receive(struct decoder *decoder)
+bool video_decoder_receive(struct video_decoder *decoder)
 {
     /* After an error there may still be a frame, or the rest of the packet, to come. */
     enum {
@@ -97,12 +98,12 @@ bool decoder_receive(struct decoder *decoder)
     return false;
 }
 
-bool decoder_frame_damaged(const struct decoder *decoder)
+bool video_decoder_frame_damaged(const struct video_decoder *decoder)
 {
     return decoder->frame->decode_error_flags || decoder->frame->flags & AV_FRAME_FLAG_CORRUPT;
 }
 
-enum status decoder_check_size(const struct decoder *decoder, struct error *error)
+enum status video_decoder_check_size(const struct video_decoder *decoder, struct error *error)
 {
     return picture_size_check(decoder->path, decoder->refused_width, decoder->refused_height,
                               error);

@@ -8,7 +8,7 @@ enum {
     SEPARATE_WARNINGS = 5, /* later files share one */
 };
 
-static enum status decode_first_packet(struct container *container, struct decoder *decoder,
+static enum status decode_first_packet(struct container *container, struct video_decoder *decoder,
                                        bool *damaged, struct error *error)
 {
     AVPacket *packet = av_packet_alloc();
@@ -18,18 +18,18 @@ static enum status decode_first_packet(struct container *container, struct decod
     bool decoded = false;
     enum status status = container_read(container, packet, &ended, error);
     if (status == STATUS_OK && !ended) {
-        decoder_send(decoder, packet, AVDISCARD_DEFAULT);
-        decoded = decoder_receive(decoder);
+        video_decoder_send(decoder, packet, AVDISCARD_DEFAULT);
+        decoded = video_decoder_receive(decoder);
         *damaged = decoder->failed;
     }
     av_packet_free(&packet);
     if (status != STATUS_OK)
         return status;
     if (!decoded) {
-        decoder_send(decoder, NULL, AVDISCARD_DEFAULT);
-        decoded = decoder_receive(decoder);
+        video_decoder_send(decoder, NULL, AVDISCARD_DEFAULT);
+        decoded = video_decoder_receive(decoder);
     }
-    status = decoder_check_size(decoder, error);
+    status = video_decoder_check_size(decoder, error);
     if (status != STATUS_OK || decoded)
         return status;
     return error_set(error, STATUS_INVALID, "'%s' is damaged: its picture cannot be decoded",
@@ -43,8 +43,8 @@ static enum status read_image(const char *path, const struct monitor *monitor,
     enum status status = container_open(path, monitor, &container, error);
     if (status != STATUS_OK)
         return status;
-    struct decoder decoder;
-    status = decoder_open(&decoder, container, error);
+    struct video_decoder decoder;
+    status = video_decoder_open(&decoder, container, error);
     if (status == STATUS_OK)
         status = decode_first_packet(container, &decoder, damaged, error);
     if (status == STATUS_OK) {
@@ -52,7 +52,7 @@ static enum status read_image(const char *path, const struct monitor *monitor,
         status = picture_make(&maker, decoder.frame, picture, error);
         picture_maker_close(&maker);
     }
-    decoder_close(&decoder);
+    video_decoder_close(&decoder);
     container_close(container);
     return status;
 }

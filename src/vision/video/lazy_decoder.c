@@ -11,7 +11,7 @@ enum status lazy_decoder_open(struct lazy_decoder *lazy, const struct container 
                               struct decode_listener listener, struct error *error)
 {
     *lazy = (struct lazy_decoder){.listener = listener, .monitor = container->monitor};
-    return decoder_open(&lazy->decoder, container, error);
+    return video_decoder_open(&lazy->decoder, container, error);
 }
 
 static void release_first(struct lazy_decoder *lazy, size_t count)
@@ -30,7 +30,7 @@ void lazy_decoder_close(struct lazy_decoder *lazy)
 {
     release_first(lazy, lazy->held_count);
     free(lazy->held);
-    decoder_close(&lazy->decoder);
+    video_decoder_close(&lazy->decoder);
 }
 
 void lazy_decoder_reset(struct lazy_decoder *lazy)
@@ -42,21 +42,22 @@ void lazy_decoder_reset(struct lazy_decoder *lazy)
 
 static enum status deliver_frames(struct lazy_decoder *lazy, struct error *error)
 {
-    struct decoder *decoder = &lazy->decoder;
+    struct video_decoder *decoder = &lazy->decoder;
     const struct decode_listener *listener = &lazy->listener;
     enum status status = STATUS_OK;
-    while (status == STATUS_OK && decoder_receive(decoder)) {
+    while (status == STATUS_OK && video_decoder_receive(decoder)) {
         struct frame_place place = {decoder->frame->pts, decoder->frame->duration};
         lazy->has_decoded = true;
         if (place.number > 0) {
-            if (decoder_frame_damaged(decoder))
+            if (video_decoder_frame_damaged(decoder))
                 listener->on_damage(listener->context, place);
             status = listener->on_frame(listener->context, place.number, decoder->frame, error);
         }
         av_frame_unref(decoder->frame);
     }
     /* Later on, a huge size is far more likely to be damage, and is reported as that. */
-    return status == STATUS_OK && !lazy->has_decoded ? decoder_check_size(decoder, error) : status;
+    return status == STATUS_OK && !lazy->has_decoded ? video_decoder_check_size(decoder, error)
+                                                     : status;
 }
 
 static enum status decode_held(struct lazy_decoder *lazy, struct error *error)
@@ -64,8 +65,8 @@ static enum status decode_held(struct lazy_decoder *lazy, struct error *error)
     enum status status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < lazy->held_count; i++) {
         const struct decode_job *job = &lazy->held[i];
-        decoder_send(&lazy->decoder, job->packet,
-                     job->skippable ? AVDISCARD_NONREF : AVDISCARD_DEFAULT);
+        video_decoder_send(&lazy->decoder, job->packet,
+                           job->skippable ? AVDISCARD_NONREF : AVDISCARD_DEFAULT);
         status = deliver_frames(lazy, error);
         if (lazy->decoder.failed && job->place.number > 0)
             lazy->listener.on_damage(lazy->listener.context, job->place);
@@ -84,8 +85,8 @@ static void pass_parameters(struct lazy_decoder *lazy, const struct decode_job *
     if (!(parses_when_skipping && (job->key || !lazy->started)) &&
         !av_packet_get_side_data(job->packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
         return;
-    decoder_send(&lazy->decoder, job->packet, AVDISCARD_ALL);
-    while (decoder_receive(&lazy->decoder))
+    video_decoder_send(&lazy->decoder, job->packet, AVDISCARD_ALL);
+    while (video_decoder_receive(&lazy->decoder))
         av_frame_unref(lazy->decoder.frame);
 }
 
@@ -135,6 +136,6 @@ enum status lazy_decoder_add(struct lazy_decoder *lazy, struct decode_job job, b
 
 enum status lazy_decoder_drain(struct lazy_decoder *lazy, struct error *error)
 {
-    decoder_send(&lazy->decoder, NULL, AVDISCARD_DEFAULT);
+    video_decoder_send(&lazy->decoder, NULL, AVDISCARD_DEFAULT);
     return deliver_frames(lazy, error);
 }

@@ -21,7 +21,7 @@ struct decode_listener {
 };
 
 struct lazy_decoder {
-    struct decoder decoder;
+    struct video_decoder decoder;
     struct decode_listener listener;
     const struct monitor *monitor;
     struct decode_job *held;
