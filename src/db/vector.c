@@ -38,6 +38,22 @@ struct db_text db_vector_text(struct db_vector *vector, size_t row)
     return (struct db_text){duckdb_string_t_data(text), duckdb_string_t_length(*text)};
 }
 
+void db_vector_texts(struct db_vector *vector, size_t count, struct db_text *texts)
+{
+    const duckdb_string_t *strings = db_vector_data(vector);
+    uint64_t *validity = duckdb_vector_get_validity((duckdb_vector)vector);
+    for (size_t row = 0; row < count; row++) {
+        const duckdb_string_t *string = &strings[row];
+        size_t length = string->value.inlined.length;
+        if (validity && !(validity[row / 64] >> row % 64 & 1))
+            texts[row] = (struct db_text){0};
+        else if (length <= sizeof string->value.inlined.inlined)
+            texts[row] = (struct db_text){string->value.inlined.inlined, length};
+        else
+            texts[row] = (struct db_text){string->value.pointer.ptr, length};
+    }
+}
+
 struct db_span db_vector_span(struct db_vector *list, size_t row)
 {
     duckdb_list_entry entry = ((const duckdb_list_entry *)db_vector_data(list))[row];

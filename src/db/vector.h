@@ -22,6 +22,8 @@ bool db_vector_bool(struct db_vector *vector, size_t row);
 int64_t db_vector_int64(struct db_vector *vector, size_t row); /* or a TIMESTAMP */
 double db_vector_double(struct db_vector *vector, size_t row);
 struct db_text db_vector_text(struct db_vector *vector, size_t row);
+/* The first `count` at once. A NULL has no bytes. */
+void db_vector_texts(struct db_vector *vector, size_t count, struct db_text *texts);
 struct db_span db_vector_span(struct db_vector *list, size_t row);
 
 struct db_vector *db_vector_field(struct db_vector *structure, size_t index);

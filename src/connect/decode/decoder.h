@@ -39,7 +39,8 @@ enum status feed_add(struct feed *feed, const char *bytes, size_t length, struct
 void feed_close(struct feed *feed, bool whole);
 
 /* A message has any number of rows, all of which go into one arrival. In CSV it may start with a
- * header. `place` is as in "topic/0@17". The bytes are copied, and may be NULL if there are none. */
+ * header. `place` is as in "topic/0@17". The bytes are copied, and may be NULL if there are none.
+ */
 enum status decoder_add_message(struct decoder *decoder, const char *place, const char *bytes,
                                 size_t length, struct error *error);
 

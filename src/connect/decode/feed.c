@@ -1,0 +1,370 @@
+/* Holds a feed's bytes, and cuts them into records. */
+#include "connect/decode/internal.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    SHOWN_OF_LONG_LINE = 200,
+    /* A larger buffer is given back once it is nearly empty, since connections can be many. */
+    KEPT_BUFFER_BYTES = 1 << 16,
+};
+
+enum status feed_open(struct decoder *decoder, const char *name, struct feed **feed,
+                      struct error *error)
+{
+    struct feed *opened = malloc(sizeof *opened);
+    char *copy = strdup(name);
+    if (!opened || !copy) {
+        free(opened);
+        free(copy);
+        return error_no_memory(error);
+    }
+    *opened = (struct feed){.decoder = decoder,
+                            .name = copy,
+                            .next = decoder->feeds,
+                            .line = 1,
+                            .format = decoder->settings.format};
+    if (decoder->feeds)
+        decoder->feeds->previous = opened;
+    *feed = decoder->feeds = opened;
+    return STATUS_OK;
+}
+
+static size_t rest_of(const struct feed *feed)
+{
+    return feed->buffer.length - feed->start;
+}
+
+bool feed_has_rest(const struct feed *feed)
+{
+    return rest_of(feed) > 0;
+}
+
+static void enqueue(struct feed *feed)
+{
+    struct decoder *decoder = feed->decoder;
+    if (feed->queued)
+        return;
+    feed->queued = true;
+    feed->next_queued = NULL;
+    *(decoder->first_queued ? &decoder->last_queued->next_queued : &decoder->first_queued) = feed;
+    decoder->last_queued = feed;
+}
+
+static void dequeue(struct feed *feed)
+{
+    struct decoder *decoder = feed->decoder;
+    struct feed *before = NULL, **link = &decoder->first_queued;
+    while (*link && *link != feed) {
+        before = *link;
+        link = &before->next_queued;
+    }
+    if (*link)
+        *link = feed->next_queued;
+    if (decoder->last_queued == feed)
+        decoder->last_queued = before;
+}
+
+void feed_discard(struct feed *feed)
+{
+    if (!feed)
+        return;
+    struct decoder *decoder = feed->decoder;
+    if (feed->queued)
+        dequeue(feed);
+    *(feed->previous ? &feed->previous->next : &decoder->feeds) = feed->next;
+    if (feed->next)
+        feed->next->previous = feed->previous;
+    decoder->backlog -= rest_of(feed);
+    text_free(&feed->buffer);
+    free(feed->layout.columns);
+    free(feed->name);
+    free(feed);
+}
+
+struct db_text feed_recent_bytes(const struct feed *feed)
+{
+    size_t length = feed->start < FINGERPRINT_BYTES ? feed->start : FINGERPRINT_BYTES;
+    return (struct db_text){length ? feed->buffer.bytes + feed->start - length : "", length};
+}
+
+static void drop_decoded(struct feed *feed)
+{
+    size_t dropped = feed->start - feed_recent_bytes(feed).length;
+    if (dropped == 0)
+        return;
+    feed->start -= dropped;
+    feed->buffer.length -= dropped;
+    memmove(feed->buffer.bytes, feed->buffer.bytes + dropped, feed->buffer.length);
+}
+
+static void shrink(struct feed *feed)
+{
+    if (feed->is_file || feed->closed || feed->buffer.capacity <= KEPT_BUFFER_BYTES ||
+        rest_of(feed) > KEPT_BUFFER_BYTES / 4)
+        return;
+    drop_decoded(feed);
+    char *smaller = realloc(feed->buffer.bytes, KEPT_BUFFER_BYTES);
+    if (smaller) {
+        feed->buffer.bytes = smaller;
+        feed->buffer.capacity = KEPT_BUFFER_BYTES;
+    }
+}
+
+enum status feed_add(struct feed *feed, const char *bytes, size_t length, struct error *error)
+{
+    if (length == 0)
+        return STATUS_OK;
+    drop_decoded(feed);
+    text_add_bytes(&feed->buffer, bytes, length);
+    if (feed->buffer.failed)
+        return error_no_memory(error);
+    feed->decoder->backlog += length;
+    enqueue(feed);
+    return STATUS_OK;
+}
+
+void feed_end_line(struct feed *feed)
+{
+    feed->ends_line = true;
+    enqueue(feed);
+}
+
+void feed_close(struct feed *feed, bool whole)
+{
+    feed->closed = true;
+    feed->cut_off = !whole;
+    feed->ends_line = whole;
+    enqueue(feed);
+}
+
+void feed_set_file(struct feed *feed, enum input_format format, bool finite)
+{
+    feed->is_file = true;
+    feed->finite = finite;
+    feed->format = feed->format ? feed->format : format;
+}
+
+enum status decoder_add_message(struct decoder *decoder, const char *place, const char *bytes,
+                                size_t length, struct error *error)
+{
+    struct feed *feed = NULL;
+    enum status status = feed_open(decoder, place, &feed, error);
+    if (!status)
+        status = feed_add(feed, bytes, length, error);
+    if (status) {
+        feed_discard(feed);
+        return status;
+    }
+    feed->is_message = true;
+    feed_close(feed, true);
+    return STATUS_OK;
+}
+
+struct db_text feed_window(const struct feed *feed, bool *final)
+{
+    size_t rest = rest_of(feed), limit = (size_t)feed->decoder->settings.max_line;
+    *final = feed->ends_line && rest <= limit;
+    return (struct db_text){feed->buffer.bytes + feed->start, rest <= limit ? rest : limit + 1};
+}
+
+struct place feed_place(const struct feed *feed)
+{
+    return (struct place){feed->place_name, feed->line, feed->offset};
+}
+
+struct record feed_record(struct feed *feed, size_t length)
+{
+    struct decoder *decoder = feed->decoder;
+    if (feed->harvest_number != decoder->harvest_number) {
+        feed->harvest_number = decoder->harvest_number;
+        feed->place_name = harvest_add_name(&decoder->harvest, feed->name);
+    }
+    struct record record = {{feed->buffer.bytes + feed->start, length}, feed_place(feed)};
+    if (feed->is_message && feed->line == 1 && rest_of(feed) <= length + 2)
+        record.place.line = 0;
+    return record;
+}
+
+static void advance(struct feed *feed, size_t length)
+{
+    feed->start += length;
+    feed->offset += (int64_t)length;
+    feed->waiting = 0;
+    feed->decoder->backlog -= length;
+    feed->decoder->decoded += length;
+}
+
+void feed_pass(struct feed *feed, size_t length, size_t inner_lines)
+{
+    const char *end = feed->buffer.bytes + feed->start + length;
+    size_t rest = rest_of(feed) - length;
+    feed->after_cr = rest == 1 && end[0] == '\r';
+    feed->line += (int64_t)inner_lines + (rest > 0);
+    advance(feed, length + (rest > 1 && end[0] == '\r' && end[1] == '\n' ? 2 : rest > 0));
+}
+
+static void recode(struct decoder *decoder, struct recoder *recoder, struct record *record)
+{
+    decoder->recoded.length = 0;
+    recoder_add(recoder, record->text, true, &decoder->recoded);
+    decoder->harvest.failed |= decoder->recoded.failed;
+    if (!decoder->recoded.failed)
+        record->text = (struct db_text){decoder->recoded.bytes, decoder->recoded.length};
+}
+
+/* Windows-1252 is what programs write when they are asked for Latin-1. */
+static bool read_as_western(struct feed *feed, struct record *record)
+{
+    struct decoder *decoder = feed->decoder;
+    struct error ignored;
+    if (decoder->settings.encoding || feed->seen_utf8 || feed->format == FORMAT_JSONL ||
+        !text_looks_western(record->text) ||
+        (!decoder->western && recoder_open("windows-1252", &decoder->western, &ignored)))
+        return false;
+    if (!decoder->survey && !decoder->warned_of_encoding) {
+        decoder->warned_of_encoding = true;
+        monitor_warn(&decoder->spec->monitor, WARNING_NOTICE,
+                     "%s:%" PRId64 " is not UTF-8, so it is read as Latin-1; the option encoding "
+                     "names another",
+                     feed->name, feed->line);
+    }
+    recode(decoder, decoder->western, record);
+    return true;
+}
+
+bool feed_check_encoding(struct feed *feed, struct record *record)
+{
+    struct decoder *decoder = feed->decoder;
+    if (text_is_ascii(record->text))
+        return true;
+    struct record as_it_came = *record;
+    if (decoder->recoder)
+        recode(decoder, decoder->recoder, record);
+    if (text_is_utf8(record->text)) {
+        feed->seen_utf8 = true;
+        return true;
+    }
+    if (read_as_western(feed, record))
+        return true;
+    const char *encoding = decoder->settings.encoding;
+    harvest_reject(&decoder->harvest, &as_it_came, "the line is not valid %s",
+                   encoding ? encoding : "UTF-8");
+    return false;
+}
+
+static void reject_long_line(struct feed *feed, struct db_text window)
+{
+    struct decoder *decoder = feed->decoder;
+    struct record record = feed_record(feed, text_head(window, SHOWN_OF_LONG_LINE).length);
+    harvest_reject(&decoder->harvest, &record,
+                   "the line is longer than max_line, which is %" PRId64 " bytes",
+                   decoder->settings.max_line);
+    feed->discarding = true;
+}
+
+static void discard_line(struct feed *feed)
+{
+    size_t length = line_length((struct db_text){feed->buffer.bytes + feed->start, rest_of(feed)});
+    feed->discarding = length == rest_of(feed);
+    feed_pass(feed, length, 0);
+}
+
+/* A message that is one object over several lines, as people type them. */
+static bool is_spread_object(const struct feed *feed, struct db_text line)
+{
+    return feed->is_message && feed->line == 1 && line.bytes[0] == '{' &&
+           !memchr(line.bytes, '}', line.length) && feed->format != FORMAT_CSV &&
+           rest_of(feed) <= (size_t)feed->decoder->settings.max_line &&
+           (line.length == 1 || line.bytes[line.length - 1] == ',');
+}
+
+static enum status decode_line(struct feed *feed, size_t length, struct error *error)
+{
+    struct decoder *decoder = feed->decoder;
+    struct db_text line = text_trimmed((struct db_text){feed->buffer.bytes + feed->start, length});
+    enum status status = STATUS_OK;
+    if (line.length > 0 && (double)feed->line > decoder->settings.skip) {
+        bool punctuation = is_punctuation(line);
+        if (!feed->format && line.bytes[0] == '{')
+            feed->format = FORMAT_JSONL;
+        if (!punctuation && feed->format != FORMAT_JSONL)
+            return csv_decode(feed, error);
+        if (is_spread_object(feed, line))
+            length = rest_of(feed);
+        struct record record = feed_record(feed, length);
+        if (punctuation && !feed->finite && !decoder->survey)
+            status = punctuation_decode(decoder, &record, error);
+        else if (!punctuation && feed_check_encoding(feed, &record))
+            status = json_lines_add(decoder, &record, error);
+    }
+    feed_pass(feed, length, 0);
+    return status;
+}
+
+static enum status decode_record(struct feed *feed, struct error *error)
+{
+    bool final = false;
+    struct db_text window = feed_window(feed, &final);
+    char first = window.bytes[0];
+    if (feed->layout.field_count > 0 && first != '#' && first != '{' && first != ' ') {
+        size_t start = feed->start;
+        enum status status = csv_decode(feed, error);
+        if (status || feed->start > start || feed->decoder->full)
+            return status;
+    }
+    size_t length = line_length(window);
+    if (length < window.length || final)
+        return decode_line(feed, length, error);
+    if (length > (size_t)feed->decoder->settings.max_line)
+        reject_long_line(feed, window);
+    return STATUS_OK;
+}
+
+/* Spares a long line that comes in small pieces from being split again for each. */
+static bool is_still_waiting(const struct feed *feed)
+{
+    struct db_text added = {feed->buffer.bytes + feed->start + feed->waiting,
+                            rest_of(feed) - feed->waiting};
+    return feed->waiting > 0 && !feed->ends_line && !feed->closed &&
+           rest_of(feed) <= (size_t)feed->decoder->settings.max_line &&
+           line_length(added) == added.length;
+}
+
+static void reject_cut_rest(struct feed *feed)
+{
+    struct record record = feed_record(feed, rest_of(feed));
+    if (text_trimmed(record.text).length > 0)
+        harvest_reject(&feed->decoder->harvest, &record, "the input was cut off in this line");
+    advance(feed, rest_of(feed));
+}
+
+enum status feed_decode(struct feed *feed, struct error *error)
+{
+    struct decoder *decoder = feed->decoder;
+    bool stuck = feed_has_rest(feed) && is_still_waiting(feed);
+    while (!stuck && feed_has_rest(feed) && (feed->is_message || !decoder_is_full(decoder))) {
+        const char *next = feed->buffer.bytes + feed->start;
+        size_t start = feed->start;
+        if (feed->after_cr) {
+            feed->after_cr = false;
+            advance(feed, next[0] == '\n');
+        } else if (feed->discarding) {
+            discard_line(feed);
+        } else if (next[0] == '\xef' && rest_of(feed) >= 3 && !memcmp(next, "\xef\xbb\xbf", 3)) {
+            advance(feed, 3);
+        } else {
+            enum status status = decode_record(feed, error);
+            if (status)
+                return status;
+            stuck = feed->start == start && !feed->discarding && !decoder->full;
+        }
+    }
+    if (stuck && feed->cut_off)
+        reject_cut_rest(feed);
+    feed->waiting = stuck ? rest_of(feed) : 0;
+    feed->ends_line &= feed_has_rest(feed);
+    shrink(feed);
+    return STATUS_OK;
+}

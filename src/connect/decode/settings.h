@@ -1,0 +1,49 @@
+/* The values of decode_options. */
+#pragma once
+
+#include "connect/decode/decoder.h"
+
+enum input_format {
+    FORMAT_AUTO,
+    FORMAT_CSV,
+    FORMAT_JSONL,
+    FORMAT_JSON, /* another name for FORMAT_JSONL, which replaces it */
+    FORMAT_PARQUET,
+};
+
+enum header_use {
+    HEADER_AUTO,
+    HEADER_ALWAYS,
+    HEADER_NEVER,
+};
+
+enum decimal_mark {
+    DECIMAL_UNKNOWN,
+    DECIMAL_POINT,
+    DECIMAL_COMMA,
+    DECIMAL_MIXED,
+};
+
+enum time_unit {
+    UNIT_BY_SIZE,
+    UNIT_SECONDS,
+    UNIT_MILLISECONDS,
+    UNIT_MICROSECONDS,
+    UNIT_NANOSECONDS,
+};
+
+struct decode_settings {
+    int format, header, decimal; /* of the enums above */
+    char *delimiter_text, *encoding, *time_format;
+    double skip;
+    int64_t max_line;
+
+    char delimiter;           /* or 0 to find it */
+    enum time_unit time_unit; /* of the time column's numbers */
+    const char *time_pattern; /* `time_format`, if it is one for strptime */
+};
+
+/* Free them even if this fails. */
+enum status decode_settings_read(const struct option_list *options,
+                                 struct decode_settings *settings, struct error *error);
+void decode_settings_free(struct decode_settings *settings);
