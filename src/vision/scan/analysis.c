@@ -175,5 +175,7 @@ enum status analysis_pull(struct analysis *analysis, struct analysed_frame *fram
         frame->object_count += !wanted || wanted[object->label];
     }
     frame->objects = analysis->objects;
+    frame->hidden_ids = tracker->hidden_ids;
+    frame->hidden_count = tracker->hidden_count;
     return STATUS_OK;
 }

@@ -15,6 +15,8 @@ struct analysed_frame {
     int width, height;
     const struct tracked_object *objects;
     size_t object_count;
+    const int64_t *hidden_ids; /* see struct tracker */
+    size_t hidden_count;
 };
 
 struct analysis;

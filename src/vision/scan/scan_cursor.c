@@ -49,6 +49,11 @@ void scan_cursor_rewind(struct scan_cursor *cursor)
     start_part(cursor, 0);
 }
 
+bool scan_cursor_met_bad_input(const struct scan_cursor *cursor)
+{
+    return cursor->met_bad_input;
+}
+
 static void finish_part(struct scan_cursor *cursor)
 {
     struct scan_part *part = &cursor->parts[cursor->part];
@@ -183,7 +188,8 @@ static enum status await_more(struct scan_cursor *cursor, bool wait, enum outcom
     enum status status = follow_job(cursor, outcome, error);
     if (!status && *outcome == OUTCOME_WAIT && wait)
         wait_for_change(pool);
-    bool skippable = status && part->job->bad_input && cursor->inputs.expanded;
+    cursor->met_bad_input = status && part->job->bad_input;
+    bool skippable = cursor->met_bad_input && cursor->inputs.expanded;
     bool first_to_know = skippable && !part->job->skip_reported;
     part->job->skip_reported |= skippable;
     pthread_mutex_unlock(&pool->lock);
@@ -290,7 +296,9 @@ static enum status give_frame(struct scan_cursor *cursor, struct scan_frame *fra
                                  .time_us = read->time_us,
                                  .width = read->width,
                                  .height = read->height,
-                                 .label_names = (const char *const *)reader->names.items};
+                                 .label_names = (const char *const *)reader->names.items,
+                                 .hidden_ids = read->hidden_ids,
+                                 .hidden_count = read->hidden_count};
     if (__builtin_add_overflow(cursor->has_started_at ? cursor->started_at_us
                                                       : reader->info.started_at_us,
                                read->time_us, &frame->ts_us))

@@ -25,6 +25,7 @@ struct scan_cursor {
 
     size_t part; /* being read */
     size_t bad_parts;
+    bool met_bad_input;
     int64_t given_us; /* the time of the last frame read from it */
     bool entry_tried; /* its cache entry has nothing more */
     int awaited_run;  /* the run that is read as it is written, or that was asked for; else -1 */

@@ -36,8 +36,10 @@ static enum status process(struct analysis *analysis, struct video_frame *frame,
     }
     if (!ended) {
         picture_release(&frame->picture);
-        spool_write_frame(spool, &(struct analysed_frame){frame->number, frame->time_us,
-                                                          frame->width, frame->height, NULL, 0});
+        spool_write_frame(spool, &(struct analysed_frame){.number = frame->number,
+                                                          .time_us = frame->time_us,
+                                                          .width = frame->width,
+                                                          .height = frame->height});
     }
     return STATUS_OK;
 }

@@ -166,7 +166,10 @@ static enum status describe_request(struct scan_cursor *cursor, const struct sca
     cursor->uses_frame_numbers =
         filter->uses_frame_numbers || filter->frame.min > 1 || filter->frame.max < INT64_MAX;
     cursor->by_label = filter->by_label;
-    if (video_inputs_find(options->path, options->fps > 0, &cursor->inputs, error) ||
+    enum status status =
+        options->input ? video_inputs_copy_one(options->input, &cursor->inputs, error)
+                       : video_inputs_find(options->path, options->fps > 0, &cursor->inputs, error);
+    if (status ||
         (filter->uses_objects && choose_model(options, &set->monitor, &cursor->recipe, error)) ||
         copy_labels(filter->labels, filter->label_count, &cursor->filter_labels, error) ||
         (!set->pool.cache.folder && cache_open(&set->pool.cache, &set->monitor, error)))

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/monitor.h"
 #include "vision/box.h"
+#include "vision/video/inputs.h"
 
 enum scan_accuracy {
     ACCURACY_FAST,
@@ -23,9 +24,10 @@ enum scan_device {
 
 /* What the user asked of detect(). Zero is the default of each. */
 struct scan_options {
-    const char *path;       /* a file, folder or glob */
-    const char *model;      /* see model_store_find */
-    const char *label_file; /* the model's class names, if it does not carry them */
+    const char *path;                /* a file, folder or glob */
+    const struct video_input *input; /* if not NULL, this one recording in place of `path` */
+    const char *model;               /* see model_store_find */
+    const char *label_file;          /* the model's class names, if it does not carry them */
     enum scan_accuracy accuracy;
     enum scan_device device;
     const char *const *labels; /* only these are tracked and looked for; any letter case */
@@ -61,6 +63,9 @@ struct scan_frame {
     const struct tracked_object *objects; /* by track id */
     size_t object_count;
     const char *const *label_names; /* indexed by tracked_object.label */
+    /* Tracks that have no row here but may have one later. All others without a row are over. */
+    const int64_t *hidden_ids;
+    size_t hidden_count;
 };
 
 enum scan_step {
@@ -89,6 +94,10 @@ enum status scan_set_add(struct scan_set *set, const struct scan_options *option
  * WARNING_SKIPPED; alone, or if none can be read, an error. */
 enum status scan_cursor_next(struct scan_cursor *cursor, bool wait, struct scan_frame *frame,
                              enum scan_step *step, struct error *error);
+
+/* After scan_cursor_next has failed: whether the fault is the recording's, and not the model's or
+ * the machine's. */
+bool scan_cursor_met_bad_input(const struct scan_cursor *cursor);
 
 /* Back to the first frame, for a plan that runs a scan again. */
 void scan_cursor_rewind(struct scan_cursor *cursor);

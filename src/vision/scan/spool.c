@@ -23,10 +23,11 @@ struct start_record {
     int64_t version, started_at_us, duration_us;
 };
 
-/* Followed by the objects. */
+/* Followed by the hidden ids, and then the objects. */
 struct frame_record {
     int64_t number, time_us;
     int32_t width, height;
+    uint64_t hidden_count;
 };
 
 struct seal_record {
@@ -83,10 +84,13 @@ void spool_write_start(struct spool_writer *writer, const struct video_info *inf
 
 void spool_write_frame(struct spool_writer *writer, const struct analysed_frame *frame)
 {
-    struct frame_record record = {frame->number, frame->time_us, frame->width, frame->height};
+    struct frame_record record = {frame->number, frame->time_us, frame->width, frame->height,
+                                  frame->hidden_count};
+    size_t hidden_bytes = frame->hidden_count * sizeof *frame->hidden_ids;
     size_t object_bytes = frame->object_count * sizeof *frame->objects;
-    put_head(writer, SPOOL_FRAME, sizeof record + object_bytes);
+    put_head(writer, SPOOL_FRAME, sizeof record + hidden_bytes + object_bytes);
     put(writer, &record, sizeof record);
+    put(writer, frame->hidden_ids, hidden_bytes);
     put(writer, frame->objects, object_bytes);
     writer->extent.time_us = frame->time_us;
     writer->extent.number = frame->number;
@@ -189,12 +193,17 @@ static enum status read_frame(struct spool_reader *reader, size_t size, struct e
         return unreadable(error);
     memcpy(&record, reader->payload, sizeof record);
     struct analysed_frame *frame = &reader->frame;
+    if (record.hidden_count > (size - sizeof record) / sizeof *frame->hidden_ids)
+        return unreadable(error);
+    size_t objects_at = sizeof record + record.hidden_count * sizeof *frame->hidden_ids;
     *frame = (struct analysed_frame){record.number,
                                      record.time_us,
                                      record.width,
                                      record.height,
+                                     (const void *)(reader->payload + objects_at),
+                                     (size - objects_at) / sizeof *frame->objects,
                                      (const void *)(reader->payload + sizeof record),
-                                     (size - sizeof record) / sizeof *frame->objects};
+                                     record.hidden_count};
     for (size_t i = 0; i < frame->object_count; i++)
         if ((size_t)frame->objects[i].label >= reader->names.count)
             return unreadable(error);

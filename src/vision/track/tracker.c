@@ -347,16 +347,20 @@ enum status tracker_rows(struct tracker *tracker, int64_t time_us,
                          const struct tracked_object **rows, size_t *count, struct error *error)
 {
     forget_before(tracker, time_us);
-    if (!ARRAY_RESERVE(tracker->rows, tracker->row_capacity, tracker->count))
+    if (!ARRAY_RESERVE(tracker->rows, tracker->row_capacity, tracker->count) ||
+        !ARRAY_RESERVE(tracker->hidden_ids, tracker->hidden_capacity, tracker->count))
         return error_no_memory(error);
-    *count = 0;
+    *count = tracker->hidden_count = 0;
     for (size_t i = 0; i < tracker->count; i++) {
         struct track *track = &tracker->tracks[i];
         struct tracked_object *row = &tracker->rows[*count];
         if (!track_is_proven(track) && !track_is_glimpse(track, tracker->finished))
             continue;
-        if (!track_object_at(track, time_us, tracker->picture, row))
+        if (!track_object_at(track, time_us, tracker->picture, row)) {
+            if (track->id)
+                tracker->hidden_ids[tracker->hidden_count++] = track->id;
             continue;
+        }
         if (!track->id) {
             row->track_id = track->id = ++tracker->last_id;
             row->label = track->label = track_voted_label(track);
@@ -374,5 +378,6 @@ void tracker_free(struct tracker *tracker)
         free(tracker->tracks[i].sightings);
     free(tracker->tracks);
     free(tracker->rows);
+    free(tracker->hidden_ids);
     *tracker = (struct tracker){0};
 }

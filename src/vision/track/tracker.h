@@ -27,6 +27,9 @@ struct tracker {
     struct box scene;   /* the picture, or else the box around all detections so far */
     struct tracked_object *rows;
     size_t row_capacity;
+    /* After tracker_rows: the ids that had no row then, but may have one later. */
+    int64_t *hidden_ids;
+    size_t hidden_count, hidden_capacity;
 };
 
 struct look {

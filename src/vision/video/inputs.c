@@ -164,6 +164,35 @@ enum status video_inputs_find(const char *pattern, bool as_sequence, struct vide
     return status;
 }
 
+enum status video_files_list(const char *pattern, struct text_list *files, struct error *error)
+{
+    char *path = expand_home(pattern);
+    enum status status = path ? path_list_expand(files, path, error) : error_no_memory(error);
+    if (status == STATUS_OK && is_open_ended(path))
+        keep_media(files);
+    free(path);
+    return status;
+}
+
+enum status video_inputs_copy_one(const struct video_input *input, struct video_inputs *inputs,
+                                  struct error *error)
+{
+    *inputs = (struct video_inputs){.items = calloc(1, sizeof *inputs->items)};
+    if (!inputs->items)
+        return error_no_memory(error);
+    struct text_list files = {0};
+    bool copied = true;
+    for (size_t i = 0; copied && i < input->file_count; i++)
+        copied = text_list_add(&files, input->files[i]);
+    struct video_input *copy = &inputs->items[inputs->count++];
+    *copy =
+        (struct video_input){strdup(input->path), strdup(input->camera), files.items, files.count};
+    if (copied && copy->path && copy->camera)
+        return STATUS_OK;
+    video_inputs_free(inputs);
+    return error_no_memory(error);
+}
+
 void video_inputs_free(struct video_inputs *inputs)
 {
     for (size_t i = 0; i < inputs->count; i++) {

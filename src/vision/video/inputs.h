@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text_list.h"
 
 #include <stdbool.h>
 
@@ -25,6 +26,13 @@ struct video_inputs {
  * Finding nothing is an error that names the pattern. */
 enum status video_inputs_find(const char *pattern, bool as_sequence, struct video_inputs *inputs,
                               struct error *error);
+
+/* The files that video_inputs_find would read, in natural order. Finding none is no error. */
+enum status video_files_list(const char *pattern, struct text_list *files, struct error *error);
+
+/* A list of just that input. */
+enum status video_inputs_copy_one(const struct video_input *input, struct video_inputs *inputs,
+                                  struct error *error);
 void video_inputs_free(struct video_inputs *inputs);
 
 /* Whether a bare path in FROM is ours rather than DuckDB's: it ends like a video or an image, or
