@@ -44,6 +44,16 @@ bool path_is_folder(const char *path)
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+int64_t file_modified_us(const struct stat *info)
+{
+#ifdef __APPLE__
+    struct timespec modified = info->st_mtimespec;
+#else
+    struct timespec modified = info->st_mtim;
+#endif
+    return (int64_t)modified.tv_sec * 1000000 + modified.tv_nsec / 1000;
+}
+
 enum status path_make_absolute(const char *path, char **absolute, struct error *error)
 {
     const char *home = getenv("HOME");

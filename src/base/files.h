@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* NULL when out of memory. */
 char *path_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -16,6 +17,11 @@ const char *path_extension(const char *path);
 
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
+
+struct stat;
+
+/* When a file was last written, since 1970. */
+int64_t file_modified_us(const struct stat *info);
 
 /* A path that means the same from any working folder. A leading ~/ is the home folder. */
 enum status path_make_absolute(const char *path, char **absolute, struct error *error);

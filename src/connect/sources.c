@@ -2,9 +2,12 @@
 #include "connect/source.h"
 
 #include "base/redact.h"
+#include "connect/video/sources.h"
 
 /* The first that claims a URL gets it. */
 static const struct source_def *const kinds[] = {
+    &detections_source,
+    &video_source,
     NULL,
 };
 

@@ -111,6 +111,14 @@ void db_vector_set_span(struct db_vector *list, size_t row, struct db_span span)
     ((duckdb_list_entry *)db_vector_data(list))[row] = (duckdb_list_entry){span.first, span.count};
 }
 
+void db_vector_copy(struct db_vector *to, size_t row, struct db_vector *from, size_t from_row)
+{
+    duckdb_selection_vector selection = duckdb_create_selection_vector(1);
+    *duckdb_selection_vector_get_data_ptr(selection) = (sel_t)from_row;
+    duckdb_vector_copy_sel((duckdb_vector)from, (duckdb_vector)to, selection, 1, 0, row);
+    duckdb_destroy_selection_vector(selection);
+}
+
 size_t db_vector_item_count(struct db_vector *list)
 {
     return duckdb_list_vector_get_size((duckdb_vector)list);

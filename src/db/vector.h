@@ -42,6 +42,9 @@ void db_vector_set_text(struct db_vector *vector, size_t row, const char *text);
 void db_vector_set_utf8(struct db_vector *vector, size_t row, struct db_text text);
 void db_vector_set_span(struct db_vector *list, size_t row, struct db_span span);
 
+/* Copies one value between vectors of the same type. */
+void db_vector_copy(struct db_vector *to, size_t row, struct db_vector *from, size_t from_row);
+
 size_t db_vector_item_count(struct db_vector *list);
 
 /* Sets how many items all the lists have together. False when out of memory. */

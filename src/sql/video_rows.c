@@ -1,5 +1,6 @@
 #include "sql/video_rows.h"
 
+#include "base/array.h"
 #include "base/clock.h"
 
 static const struct db_field box_fields[] = {
@@ -66,6 +67,30 @@ void video_row_set_object(struct video_row *row, const struct tracked_object *ob
     row->numbers[COLUMN_CONFIDENCE] =
         llround((double)object->confidence * (double)column_scale(COLUMN_CONFIDENCE));
     row->numbers[COLUMN_OBSERVED] = object->observed;
+}
+
+struct video_row video_row_of_frame(const struct scan_frame *frame)
+{
+    struct video_row row = {.camera = frame->camera};
+    row.numbers[COLUMN_FRAME] = frame->number;
+    row.numbers[COLUMN_TS] = frame->ts_us;
+    row.numbers[COLUMN_SECONDS] = frame->time_us;
+    row.numbers[COLUMN_OBJECTS] = (int64_t)frame->object_count;
+    row.numbers[COLUMN_WIDTH] = frame->width;
+    row.numbers[COLUMN_HEIGHT] = frame->height;
+    return row;
+}
+
+struct video_row video_row_of_object(const struct scan_frame *frame, size_t index)
+{
+    struct video_row row = video_row_of_frame(frame);
+    const struct tracked_object *object = &frame->objects[index];
+    const float box[] = {object->box.x, object->box.y, object->box.w, object->box.h};
+    for (size_t side = 0; side < COUNT_OF(box); side++)
+        row.box[side] = round((double)box[side] * 100) / 100;
+    row.label = frame->label_names[object->label];
+    video_row_set_object(&row, object);
+    return row;
 }
 
 static void write_value(const struct video_row *row, enum video_column column, enum db_type type,

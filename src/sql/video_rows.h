@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/function.h"
-#include "vision/box.h"
+#include "vision/scan/scan_set.h"
 
 enum video_column {
     COLUMN_CAMERA,
@@ -44,6 +44,9 @@ double column_value(enum video_column column, int64_t number);
 
 /* Sets all that comes from the object, except its label and box. */
 void video_row_set_object(struct video_row *row, const struct tracked_object *object);
+
+struct video_row video_row_of_frame(const struct scan_frame *frame);
+struct video_row video_row_of_object(const struct scan_frame *frame, size_t index);
 
 /* `vectors` are in the order of the shape, and NULL where a column is not wanted. */
 void video_row_write(const struct video_row *row, const struct row_shape *shape,

@@ -1,0 +1,154 @@
+#include "connect/video/camera_list.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "connect/video/columns.h"
+#include "connect/video/tables.h"
+#include "sql/video_rows.h"
+#include "vision/video/path_list.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+static enum status check_extra_names(const struct db_schema *schema, struct error *error)
+{
+    if (db_schema_find(schema, "url") < 0) {
+        error_format(error, STATUS_INVALID, "the query of a source needs a column named url");
+        error_hint(error, "For example: FROM (SELECT path AS url, name AS camera FROM cameras)");
+        return STATUS_INVALID;
+    }
+    for (size_t i = 0; i < object_shape.count; i++)
+        if (object_shape.columns[i] != COLUMN_CAMERA &&
+            db_schema_find(schema, object_shape.fields[i].name) >= 0)
+            return error_set(error, STATUS_INVALID,
+                             "the query's column %s needs another name: detections have one",
+                             object_shape.fields[i].name);
+    return STATUS_OK;
+}
+
+/* The last part of the path that has no wildcard, without a file's extension. */
+static char *name_after(const char *url)
+{
+    char *path = strdup(url);
+    if (!path)
+        return NULL;
+    bool is_folder = path_is_folder(path);
+    size_t length = strlen(path);
+    while (length > 1 && (path[length - 1] == '/' || path_has_wildcard(path_name(path))) &&
+           !path_is_file(path)) {
+        path[--length] = '\0';
+        is_folder = true;
+    }
+    const char *name = path_name(path);
+    char *camera = strndup(name, is_folder ? strlen(name) : (size_t)(path_extension(path) - name));
+    free(path);
+    return camera;
+}
+
+static char *text_at(const struct db_batch *batch, size_t column, size_t row)
+{
+    struct db_vector *vector = db_batch_column(batch, column);
+    struct db_text text =
+        db_vector_is_null(vector, row) ? (struct db_text){"", 0} : db_vector_text(vector, row);
+    return strndup(text.bytes, text.length);
+}
+
+/* Takes `url`. */
+static char *anchor(char *url, const char *folder)
+{
+    if (!url || !*url || *url == '/' || *url == '~' || strstr(url, "://"))
+        return url;
+    char *anchored = path_format("%s/%s", folder, url);
+    free(url);
+    return anchored;
+}
+
+/* The url and the name are the batch's last two columns. */
+static enum status add_camera(struct camera_list *list, size_t row, bool named, struct error *error)
+{
+    const struct db_batch *batch = list->extras.batches[0];
+    if (!text_list_take(&list->urls, anchor(text_at(batch, list->extra_count, row), list->folder)))
+        return error_no_memory(error);
+    const char *url = list->urls.items[row];
+    char *name = named ? text_at(batch, list->extra_count + 1, row) : name_after(url);
+    bool repeated = name && text_list_contains(&list->names, name);
+    if (!text_list_take(&list->names, name))
+        return error_no_memory(error);
+    if (!*url || !*name)
+        return error_set(error, STATUS_INVALID, "row %zu of the source's query has no %s", row + 1,
+                         *url ? "camera" : "url");
+    if (!repeated)
+        return STATUS_OK;
+    error_format(error, STATUS_INVALID, "two cameras of the source are both named '%s'", name);
+    error_hint(error, "Give the query a column named camera, with another value in each row.");
+    return STATUS_INVALID;
+}
+
+static enum status read_rows(const char *query, bool named, struct db_worker *worker,
+                             struct camera_list *list, struct error *error)
+{
+    struct db_rows rows = {0};
+    enum status status = db_worker_runf(
+        worker, &rows, error, "SELECT %s url::VARCHAR, %s::VARCHAR FROM (%s\n) LIMIT %d",
+        list->extra_count ? "COLUMNS(lambda c: lower(c) NOT IN ('url', 'camera'))," : "",
+        named ? "camera" : "NULL", query, MAX_CAMERAS + 1);
+    if (!status && rows.count == 0)
+        status = error_set(error, STATUS_INVALID, "the source's query gives no cameras");
+    if (!status && rows.count > MAX_CAMERAS)
+        status = error_set(error, STATUS_LIMIT, "a source has at most %d cameras", MAX_CAMERAS);
+    for (size_t i = 0; !status && i < rows.batch_count; i++)
+        if (!db_rows_copy(&list->extras, rows.batches[i], NULL, db_batch_size(rows.batches[i])))
+            status = error_no_memory(error);
+    for (size_t row = 0; !status && row < rows.count; row++)
+        status = add_camera(list, row, named, error);
+    db_rows_free(&rows);
+    return status;
+}
+
+static enum status read_query(const char *query, struct db_worker *worker, struct camera_list *list,
+                              struct text *columns, struct error *error)
+{
+    struct db_schema schema = {0};
+    struct column_list described = {0};
+    enum status status = db_worker_describe(worker, query, &schema, error);
+    if (!status)
+        status = check_extra_names(&schema, error);
+    if (!status)
+        status = columns_describe(worker, query, &described, error);
+    for (size_t i = 0; !status && i < described.names.count; i++) {
+        const char *name = described.names.items[i];
+        if (strcasecmp(name, "url") == 0 || strcasecmp(name, "camera") == 0)
+            continue;
+        text_add(columns, ", ");
+        text_add_name(columns, name);
+        text_add(columns, " %s", described.types.items[i]);
+        list->extra_count++;
+    }
+    if (!status)
+        status = read_rows(query, db_schema_find(&schema, "camera") >= 0, worker, list, error);
+    columns_free(&described);
+    db_schema_free(&schema);
+    return status;
+}
+
+enum status camera_list_read(const struct source_spec *spec, struct db_worker *worker,
+                             struct camera_list *list, struct error *error)
+{
+    struct text columns = {0};
+    text_add(&columns, "%s", detection_columns);
+    enum status status = STATUS_OK;
+    if (spec->query)
+        status = read_query(spec->query, worker, list, &columns, error);
+    else if (!text_list_add(&list->names, spec->name) || !text_list_add(&list->urls, spec->url))
+        status = error_no_memory(error);
+    list->columns = text_take(&columns);
+    return status || list->columns ? status : error_no_memory(error);
+}
+
+void camera_list_free(struct camera_list *list)
+{
+    text_list_free(&list->names);
+    text_list_free(&list->urls);
+    db_rows_free(&list->extras);
+    free(list->columns);
+}

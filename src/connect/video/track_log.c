@@ -1,0 +1,106 @@
+#include "connect/video/track_log.h"
+
+#include "base/array.h"
+#include "sql/video_rows.h"
+
+#include <stdlib.h>
+
+void track_log_add(struct track_log *log, struct ledger *ledger, const struct logged_track *row)
+{
+    for (size_t i = 0; i < log->count; i++) {
+        struct logged_track *track = &log->tracks[i];
+        if (track->id != row->id)
+            continue;
+        track->end_us = row->end_us;
+        track->last_frame = row->last_frame;
+        track->frames++;
+        track->confidence_sum += row->confidence_sum;
+        return;
+    }
+    if (ARRAY_RESERVE(log->tracks, log->capacity, log->count + 1))
+        log->tracks[log->count++] = *row;
+    else
+        ledger->failed = true;
+}
+
+static void write_track(const char *camera, const struct logged_track *track, struct ledger *ledger,
+                        int64_t now_us)
+{
+    struct ledger_row row;
+    if (!ledger_add_summary(ledger, COMPANION_TRACKS, &row))
+        return;
+    row_set_text(row, TRACKS_CAMERA, camera);
+    row_set_int64(row, TRACKS_TRACK_ID, track->id);
+    row_set_text(row, TRACKS_LABEL, track->label);
+    row_set_int64(row, TRACKS_START_TS, track->start_us);
+    row_set_int64(row, TRACKS_END_TS, track->end_us);
+    row_set_int64(row, TRACKS_FIRST_FRAME, track->first_frame);
+    row_set_int64(row, TRACKS_LAST_FRAME, track->last_frame);
+    row_set_int64(row, TRACKS_FRAMES, track->frames);
+    int64_t mean = (track->confidence_sum + track->frames / 2) / track->frames;
+    row_set_double(row, TRACKS_CONFIDENCE, column_value(COLUMN_CONFIDENCE, mean));
+    row_set_int64(row, TRACKS_TS, now_us > ledger->watermark_us ? now_us : ledger->watermark_us);
+}
+
+void track_log_close_absent(struct track_log *log, struct ledger *ledger, int64_t frame,
+                            int64_t now_us, const int64_t *hidden_ids, size_t hidden_count,
+                            int64_t id_offset)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < log->count; i++) {
+        const struct logged_track *track = &log->tracks[i];
+        bool lasts = track->last_frame == frame;
+        for (size_t hidden = 0; !lasts && hidden < hidden_count; hidden++)
+            lasts = hidden_ids[hidden] == track->id - id_offset;
+        if (lasts)
+            log->tracks[kept++] = *track;
+        else
+            write_track(log->camera, track, ledger, now_us);
+    }
+    log->count = kept;
+}
+
+void track_log_close_all(struct track_log *log, struct ledger *ledger, int64_t now_us)
+{
+    for (size_t i = 0; i < log->count; i++)
+        write_track(log->camera, &log->tracks[i], ledger, now_us);
+    log->count = 0;
+}
+
+json_t *track_log_save(const struct track_log *log)
+{
+    json_t *saved = json_array();
+    for (size_t i = 0; i < log->count; i++) {
+        const struct logged_track *track = &log->tracks[i];
+        if (json_array_append_new(saved, json_pack("[I s? I I I I I I]", track->id, track->label,
+                                                   track->start_us, track->end_us,
+                                                   track->first_frame, track->last_frame,
+                                                   track->frames, track->confidence_sum)) != 0) {
+            json_decref(saved);
+            return NULL;
+        }
+    }
+    return saved;
+}
+
+bool track_log_load(struct track_log *log, struct ledger *ledger, json_t *saved)
+{
+    if (!json_is_array(saved) || !ARRAY_RESERVE(log->tracks, log->capacity, json_array_size(saved)))
+        return false;
+    for (; log->count < json_array_size(saved); log->count++) {
+        struct logged_track *track = &log->tracks[log->count];
+        json_t *label = NULL;
+        if (json_unpack(json_array_get(saved, log->count), "[I o I I I I I I]", &track->id, &label,
+                        &track->start_us, &track->end_us, &track->first_frame, &track->last_frame,
+                        &track->frames, &track->confidence_sum) != 0 ||
+            track->frames < 1)
+            return false;
+        track->label = ledger_label(ledger, json_string_value(label), json_string_length(label));
+    }
+    return true;
+}
+
+void track_log_free(struct track_log *log)
+{
+    free(log->tracks);
+}
