@@ -256,6 +256,16 @@ enum status decoder_next(struct decoder *decoder, struct decoded *decoded, struc
     return status;
 }
 
+size_t decoder_message_of_row(const struct decoder *decoder, size_t row)
+{
+    return decoder->harvest.places[row].message;
+}
+
+size_t decoder_message_of_reject(const struct decoder *decoder, size_t reject)
+{
+    return decoder->harvest.misreads[reject].place.message;
+}
+
 /* Studies a copy, which is freed as soon as it has been read. */
 static enum status survey_feed(struct feed *feed, struct error *error)
 {

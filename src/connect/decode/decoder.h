@@ -34,6 +34,9 @@ enum status feed_open(struct decoder *decoder, const char *name, struct feed **f
                       struct error *error);
 enum status feed_add(struct feed *feed, const char *bytes, size_t length, struct error *error);
 
+/* How many of its rows, readable or not, decoder_next has given. */
+int64_t feed_row_count(const struct feed *feed);
+
 /* Gives the feed up; what it holds is still decoded. A last line without a line end is a row if the
  * input is `whole`, and a reject if it was cut off, as by a reset connection. */
 void feed_close(struct feed *feed, bool whole);
@@ -68,3 +71,7 @@ struct decoded {
  * punctuation: a line `#watermark <time>` or {"$watermark": <time>}, which sets `advances`. In a
  * message, punctuation takes effect at the message's end. */
 enum status decoder_next(struct decoder *decoder, struct decoded *decoded, struct error *error);
+
+/* Which of the last arrival's messages one of its rows or rejects came from, counted from 0. */
+size_t decoder_message_of_row(const struct decoder *decoder, size_t row);
+size_t decoder_message_of_reject(const struct decoder *decoder, size_t reject);

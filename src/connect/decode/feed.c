@@ -125,6 +125,11 @@ enum status feed_add(struct feed *feed, const char *bytes, size_t length, struct
     return STATUS_OK;
 }
 
+int64_t feed_row_count(const struct feed *feed)
+{
+    return feed->row_count;
+}
+
 void feed_end_line(struct feed *feed)
 {
     feed->ends_line = true;
@@ -171,7 +176,7 @@ struct db_text feed_window(const struct feed *feed, bool *final)
 
 struct place feed_place(const struct feed *feed)
 {
-    return (struct place){feed->place_name, feed->line, feed->offset};
+    return (struct place){.name = feed->place_name, .line = feed->line, .offset = feed->offset};
 }
 
 struct record feed_record(struct feed *feed, size_t length)
@@ -182,6 +187,10 @@ struct record feed_record(struct feed *feed, size_t length)
         feed->place_name = harvest_add_name(&decoder->harvest, feed->name);
     }
     struct record record = {{feed->buffer.bytes + feed->start, length}, feed_place(feed)};
+    record.place.message = decoder->message_count;
+    /* These others may be freed before the arrival is finished. */
+    if (!feed->closed && !feed->is_file && !decoder->survey)
+        record.place.tally = &feed->row_count;
     if (feed->is_message && feed->line == 1 && rest_of(feed) <= length + 2)
         record.place.line = 0;
     return record;

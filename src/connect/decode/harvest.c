@@ -101,6 +101,12 @@ static int compare_misreads(const void *one, const void *other)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+static void count_record(struct place place)
+{
+    if (place.tally)
+        ++*place.tally;
+}
+
 enum status harvest_finish(struct harvest *harvest, struct arrival *arrival, struct error *error)
 {
     if (harvest->failed || harvest->strings.failed ||
@@ -109,9 +115,12 @@ enum status harvest_finish(struct harvest *harvest, struct arrival *arrival, str
     if (harvest->reject_count > 1)
         qsort(harvest->misreads, harvest->reject_count, sizeof *harvest->misreads,
               compare_misreads);
+    for (size_t i = 0; i < harvest->place_count; i++)
+        count_record(harvest->places[i]);
     const char *strings = harvest->strings.bytes;
     for (size_t i = 0; i < harvest->reject_count; i++) {
         const struct misread *misread = &harvest->misreads[i];
+        count_record(misread->place);
         harvest->rejects[i] = (struct reject){strings + misread->reason, strings + misread->row,
                                               strings + misread->label};
     }

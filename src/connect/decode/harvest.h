@@ -8,6 +8,8 @@ struct place {
     size_t name;    /* from harvest_add_name */
     int64_t line;   /* from 1; 0 if the name says it all */
     int64_t offset; /* of the record in its feed */
+    size_t message; /* how many of the arrival's messages came before */
+    int64_t *tally; /* counts the record when the arrival is finished; may be NULL */
 };
 
 struct record {

@@ -34,6 +34,7 @@ struct feed {
     int64_t offset, line; /* at `start` */
     size_t place_name;    /* in the harvest of `harvest_number` */
     uint64_t harvest_number;
+    int64_t row_count;
 
     enum input_format format;
     struct layout layout;
