@@ -2,6 +2,8 @@
 #include "base/redact.h"
 #include "connect/sink.h"
 
+extern const struct sink_def mqtt_sink;
+extern const struct sink_def kafka_sink;
 extern const struct sink_def tcp_sink;
 extern const struct sink_def webhook_sink;
 extern const struct sink_def stdout_sink;
@@ -10,7 +12,8 @@ extern const struct sink_def file_sink;
 
 /* The first that claims a URL gets it. */
 static const struct sink_def *const kinds[] = {
-    &tcp_sink, &webhook_sink, &stdout_sink, &parquet_sink, &file_sink, NULL,
+    &mqtt_sink,   &kafka_sink,   &tcp_sink,  &webhook_sink,
+    &stdout_sink, &parquet_sink, &file_sink, NULL,
 };
 
 enum status sink_def_find(const char *url, const struct sink_def **def, struct error *error)

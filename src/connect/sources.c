@@ -4,11 +4,13 @@
 #include "base/redact.h"
 #include "connect/video/sources.h"
 
+extern const struct source_def tcp_source;
+extern const struct source_def mqtt_source;
+extern const struct source_def kafka_source;
+
 /* The first that claims a URL gets it. */
 static const struct source_def *const kinds[] = {
-    &detections_source,
-    &video_source,
-    NULL,
+    &tcp_source, &mqtt_source, &kafka_source, &detections_source, &video_source, NULL,
 };
 
 enum status source_def_find(const struct source_spec *spec, const struct source_def **def,

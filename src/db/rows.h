@@ -28,6 +28,7 @@ bool db_schema_copy(struct db_schema *to, const struct db_schema *from);
 
 /* The first column of that name in any letter case, or -1. */
 ptrdiff_t db_schema_find(const struct db_schema *schema, const char *name);
+bool db_column_is_text(const struct db_column *column);
 void db_schema_free(struct db_schema *schema);
 
 struct db_batch;

@@ -66,6 +66,14 @@ bool db_schema_add(struct db_schema *schema, const char *name, const struct db_c
     return schema_take_column(schema, name, copy);
 }
 
+bool db_column_is_text(const struct db_column *column)
+{
+    char *alias = duckdb_logical_type_get_alias(column->type); /* JSON is a VARCHAR with one */
+    bool is_text = !alias && duckdb_get_type_id(column->type) == DUCKDB_TYPE_VARCHAR;
+    duckdb_free(alias);
+    return is_text;
+}
+
 bool db_schema_copy(struct db_schema *to, const struct db_schema *from)
 {
     for (size_t i = 0; i < from->count; i++)

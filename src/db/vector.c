@@ -106,6 +106,11 @@ void db_vector_set_utf8(struct db_vector *vector, size_t row, struct db_text tex
                                                    text.length);
 }
 
+void db_vector_share(struct db_vector *to, struct db_vector *from)
+{
+    duckdb_vector_reference_vector((duckdb_vector)to, (duckdb_vector)from);
+}
+
 void db_vector_set_span(struct db_vector *list, size_t row, struct db_span span)
 {
     ((duckdb_list_entry *)db_vector_data(list))[row] = (duckdb_list_entry){span.first, span.count};

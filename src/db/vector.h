@@ -45,6 +45,9 @@ void db_vector_set_span(struct db_vector *list, size_t row, struct db_span span)
 /* Copies one value between vectors of the same type. */
 void db_vector_copy(struct db_vector *to, size_t row, struct db_vector *from, size_t from_row);
 
+/* Makes `to` show the values of `from`, which has the same type, with no copy. */
+void db_vector_share(struct db_vector *to, struct db_vector *from);
+
 size_t db_vector_item_count(struct db_vector *list);
 
 /* Sets how many items all the lists have together. False when out of memory. */
