@@ -1,16 +1,16 @@
--- The seven questions of Set 1 in the MavVStream report on CQL-VA, about a building with one camera
--- at its entry and one at its exit.
+-- The seven questions of Set 1 in Sharma Chakravarthy's 2017 report on CQL-VA, about a building with
+-- one camera at its entry and one at its exit.
 --
--- It needs the tables or sources `entry` and `exit`, each with a row (object, ts) for every sighting;
--- ts is in minutes. As written, each question is answered when it is read. On sources, put
--- MATERIALIZED before each VIEW, and the answers are kept up to date as rows come.
+-- It needs the tables or sources `entry` and `exit`, each with a row (object, ts) for every
+-- sighting; ts is in minutes. As written, each question is answered when it is read. On sources,
+-- put MATERIALIZED before each VIEW, and the answers are kept up to date as rows come.
 
 CREATE VIEW arrivals AS SELECT object, min(ts) AS came FROM entry GROUP BY object;
 CREATE VIEW departures AS SELECT object, max(ts) AS went FROM exit GROUP BY object;
 CREATE VIEW stays AS
   SELECT object, came, went, went - came AS stay FROM arrivals JOIN departures USING (object);
 
--- 1. How many entered in each hour on the hour, in the hour up to each minute, or in a given period?
+-- 1. How many entered each hour on the hour, in the hour up to each minute, or in a given period?
 CREATE VIEW hourly AS
   SELECT window_start, count(DISTINCT object) AS objects FROM tumble(entry, ts, 60) GROUP BY ALL;
 CREATE VIEW trailing_hour AS
@@ -51,7 +51,8 @@ CREATE VIEW entries_of_12 AS
 
 -- 7. Did objects 2 and 4 both enter and leave within so many minutes of each other?
 CREATE VIEW companions AS
-  SELECT minutes, x.came AS one_came, y.came AS other_came, x.went AS one_went, y.went AS other_went,
+  SELECT minutes, x.came AS one_came, y.came AS other_came,
+         x.went AS one_went, y.went AS other_went,
          abs(x.came - y.came) <= minutes AND abs(x.went - y.went) <= minutes AS answer
   FROM stays x, stays y, (VALUES (4), (5), (30)) limits(minutes)
   WHERE x.object = 2 AND y.object = 4;

@@ -345,6 +345,12 @@ void rewritten_free(struct rewritten *rewritten)
     *rewritten = (struct rewritten){0};
 }
 
+void rewritten_replace(struct rewritten *rewritten, char *sql)
+{
+    rewritten_free(rewritten);
+    *rewritten = (struct rewritten){.sql = sql, .length = strlen(sql)};
+}
+
 /* DuckDB would speak of functions that the user did not write. */
 static void reword(struct error *error)
 {
@@ -373,7 +379,7 @@ void rewritten_map_error(const struct rewritten *rewritten, struct error *error)
         error_hint(error, "put its value in SET VARIABLE v = (...), and pass getvariable('v')");
     }
     size_t position = (size_t)error->position;
-    if (error->position < 0 || position > rewritten->length) {
+    if (error->position < 0 || position > rewritten->length || rewritten->piece_count == 0) {
         error->position = -1;
         return;
     }

@@ -20,5 +20,8 @@ struct rewritten {
 enum status rewrite(const struct tokens *tokens, struct rewritten *rewritten, struct error *error);
 void rewritten_free(struct rewritten *rewritten);
 
+/* Takes other SQL with the same meaning, whose positions lead nowhere. */
+void rewritten_replace(struct rewritten *rewritten, char *sql);
+
 /* Moves an error's position from the output to the user's text. */
 void rewritten_map_error(const struct rewritten *rewritten, struct error *error);

@@ -1,5 +1,6 @@
 #include "sql/statement.h"
 
+#include "sql/arrival_order.h"
 #include "sql/error_place.h"
 #include "sql/plan_probe.h"
 #include "sql/rewrite.h"
@@ -176,12 +177,41 @@ static enum status parse(struct statement *statement, size_t length, struct erro
     return status;
 }
 
+static bool binds(struct db *db, const char *sql)
+{
+    struct db_query *query = NULL;
+    struct error ignored;
+    bool bound =
+        !db_query_parse(db, sql, &query, &ignored) && !db_query_prepare(query, 0, &ignored);
+    db_query_free(query);
+    return bound;
+}
+
+/* Only a changed statement that binds takes the place of the user's, whose errors have positions.
+ */
+static enum status keep_arrival_order(struct statement *statement, struct error *error)
+{
+    struct db *db = statement->session->db;
+    bool wanted = may_have_ties(&statement->tokens) && !reads_a_pipe(&statement->tokens);
+    char *sql = wanted ? in_arrival_order(db, statement->rewritten.sql) : NULL;
+    if (!sql || !binds(db, sql)) {
+        free(sql);
+        return STATUS_OK;
+    }
+    rewritten_replace(&statement->rewritten, sql);
+    db_query_free(statement->query);
+    statement->query = NULL;
+    return db_query_parse(db, sql, &statement->query, error);
+}
+
 static enum status run(struct statement *statement, size_t length, struct error *error)
 {
     enum status status = parse(statement, length, error);
     if (status || !statement->query)
         return status;
-    status = run_steps(statement, error);
+    status = keep_arrival_order(statement, error);
+    if (!status)
+        status = run_steps(statement, error);
     statement->has_rows = !status && is_query(statement);
     return status;
 }
