@@ -169,6 +169,9 @@ size_t find_clause(const struct tokens *tokens, size_t index, size_t end)
 {
     size_t open_cases = 0;
     for (; index < end && !token_is_any(tokens, index, closing); index++) {
+        if (token_is(tokens, index, "from") && !token_is(tokens, index - 1, "distinct") &&
+            !token_is(tokens, index - 1, "."))
+            break; /* or a long run of them would be searched once for each */
         if (tokens->items[index].partner)
             index = tokens->items[index].partner;
         else if (token_is(tokens, index - 1, ".") || token_is(tokens, index - 1, "as"))
