@@ -1,7 +1,9 @@
 #include "base/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +44,26 @@ bool path_is_folder(const char *path)
 {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+enum writers path_writers(const char *path)
+{
+    enum writers writers = WRITERS_UNKNOWN;
+#ifdef F_SETLEASE
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return writers;
+    /* A read lease is refused if there is a writer. Opening the file during the lease signals us,
+     * and SIGURG is ignored where SIGIO would be fatal. */
+    if (fcntl(file, F_SETSIG, SIGURG) == 0 && fcntl(file, F_SETLEASE, F_RDLCK) == 0)
+        writers = WRITERS_NONE;
+    else if (errno == EAGAIN)
+        writers = WRITERS_SOME;
+    close(file);
+#else
+    (void)path;
+#endif
+    return writers;
 }
 
 int64_t file_modified_us(const struct stat *info)

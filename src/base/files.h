@@ -18,6 +18,16 @@ const char *path_extension(const char *path);
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
 
+enum writers {
+    WRITERS_NONE,
+    WRITERS_SOME,
+    WRITERS_UNKNOWN,
+};
+
+/* Whether a program on this machine has the file open for writing. Only Linux tells, and only to
+ * the file's owner. */
+enum writers path_writers(const char *path);
+
 struct stat;
 
 /* When a file was last written, since 1970. */

@@ -5,12 +5,8 @@
 #include "vision/video/inputs.h"
 #include "vision/video/path_list.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define LOOK_EVERY_US (SECOND_US / 4)
 #define LOOK_AT_LEAST_EVERY_US (30 * SECOND_US)
@@ -20,25 +16,6 @@ enum {
      */
     REST_PER_LOOK = 200,
 };
-
-/* Linux refuses a read lease on a file that is open for writing. It tells only the file's owner,
- * and only of writers on this machine. */
-static bool has_writer(const char *path)
-{
-    bool found = false;
-#ifdef F_SETLEASE
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
-    /* Opening it during the lease signals us, and SIGURG is ignored where SIGIO would be fatal. */
-    found = fcntl(file, F_SETSIG, SIGURG) == 0 && fcntl(file, F_SETLEASE, F_RDLCK) != 0 &&
-            errno == EAGAIN;
-    close(file);
-#else
-    (void)path;
-#endif
-    return found;
-}
 
 /* `earlier` is the same path at the last look, or NULL. False if it is no regular file. */
 static bool examine(struct watched_file *file, const struct watched_file *earlier, int64_t now_us)
@@ -85,7 +62,7 @@ static bool name_whole_files(struct folder_watch *watch, struct text_list *whole
     for (size_t i = 0; i < watch->count; i++) {
         struct watched_file *file = &watch->files[i];
         if (file->named || now_us - file->still_since_us < watch->settle_us ||
-            has_writer(file->path))
+            path_writers(file->path) == WRITERS_SOME)
             continue;
         if (!text_list_add(whole, file->path))
             return false;
