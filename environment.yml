@@ -24,6 +24,7 @@ dependencies:
   # libmosquitto, and the broker that the tests start.
   - mosquitto=2.0.20
   - protobuf-c=1.5.2
+  - zlib=1.3.2
   - cmocka=2.0.1
   - cmake=4.4.4
   - ninja=1.13.2

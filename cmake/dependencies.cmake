@@ -35,6 +35,7 @@ core_dependency(onnxruntime onnxruntime_c_api.h onnxruntime onnxruntime/core/ses
 core_dependency(protobuf-c protobuf-c/protobuf-c.h)
 core_dependency(rdkafka librdkafka/rdkafka.h)
 core_dependency(sodium sodium.h)
+core_dependency(z zlib.h)
 find_dependency_by_name(edit histedit.h)
 
 find_program(PROTOC protoc REQUIRED)

@@ -7,10 +7,11 @@
 extern const struct source_def tcp_source;
 extern const struct source_def mqtt_source;
 extern const struct source_def kafka_source;
+extern const struct source_def file_source;
 
 /* The first that claims a URL gets it. */
 static const struct source_def *const kinds[] = {
-    &tcp_source, &mqtt_source, &kafka_source, &detections_source, &video_source, NULL,
+    &tcp_source, &mqtt_source, &kafka_source, &detections_source, &video_source, &file_source, NULL,
 };
 
 enum status source_def_find(const struct source_spec *spec, const struct source_def **def,

@@ -293,13 +293,17 @@ enum status decoder_infer(struct decoder *decoder, char **columns, struct error 
 {
     struct feed *first = decoder->first_queued, *last = decoder->last_queued;
     decoder->first_queued = NULL;
-    *columns = NULL;
     enum status status = decoder_begin_survey(decoder, error);
     for (struct feed *feed = first; !status && feed; feed = feed->next_queued)
         status = survey_feed(feed, error);
     decoder->first_queued = first;
     decoder->last_queued = last;
-    return status ? status : decoder_end_survey(decoder, false, columns, error);
+    if (columns)
+        *columns = NULL;
+    if (!status)
+        return decoder_end_survey(decoder, false, columns, error);
+    decoder_forget_survey(decoder);
+    return status;
 }
 
 bool decoder_save(const struct decoder *decoder, json_t *object)

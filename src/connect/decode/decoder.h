@@ -51,7 +51,8 @@ enum status decoder_add_message(struct decoder *decoder, const char *place, cons
 size_t decoder_backlog(const struct decoder *decoder);
 
 /* Finds the columns, as in CREATE TABLE, from all that has been added, and leaves that queued.
- * `columns` is NULL if no whole row has come yet; otherwise the caller frees it. */
+ * `columns` is NULL if no whole row has come yet; otherwise the caller frees it. If the columns
+ * were given, pass NULL: it then only learns how dates and numbers are written. */
 enum status decoder_infer(struct decoder *decoder, char **columns, struct error *error);
 
 /* `intake` must stay valid while the decoder is used. */

@@ -182,4 +182,5 @@ void typing_free(struct typing *typing);
 
 enum status survey_add_row(struct decoder *decoder, const struct row *row, struct error *error);
 bool survey_has_rows(const struct survey *survey);
+void decoder_forget_survey(struct decoder *decoder);
 void survey_free(struct survey *survey);

@@ -40,7 +40,7 @@ void survey_free(struct survey *survey)
 }
 
 /* What the lines of JSON have taught about keys holds only for one list of names. */
-static void forget_survey(struct decoder *decoder)
+void decoder_forget_survey(struct decoder *decoder)
 {
     survey_free(decoder->survey);
     json_lines_free(decoder->json_lines);
@@ -51,7 +51,7 @@ static void forget_survey(struct decoder *decoder)
 
 enum status decoder_begin_survey(struct decoder *decoder, struct error *error)
 {
-    forget_survey(decoder);
+    decoder_forget_survey(decoder);
     decoder->survey = calloc(1, sizeof *decoder->survey);
     return decoder->survey ? decoder_name_columns(decoder, decoder->spec->schema, error)
                            : error_no_memory(error);
@@ -333,6 +333,6 @@ enum status decoder_end_survey(struct decoder *decoder, bool ended, char **colum
     enum status status = decoder->taken ? STATUS_OK : decoder_take(decoder, &ignored, error);
     if (!status)
         status = conclude(decoder, ended, columns, error);
-    forget_survey(decoder);
+    decoder_forget_survey(decoder);
     return status;
 }
