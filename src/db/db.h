@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    DB_FORMAT_VERSION = 1, /* of what Sightline keeps in a database file */
+};
+
 struct db;
 
 /* `path` is NULL for a database in memory. */

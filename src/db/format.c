@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    FORMAT_VERSION = 1,
-};
-
 /* DuckDB would open a CSV or Parquet file as a database in memory, and lose all that is written. */
 static enum status check_magic(const char *path, struct error *error)
 {
@@ -68,10 +64,10 @@ enum status db_check_format(struct db *db, const char *path, struct error *error
     if (!status)
         status = read_version(db, &version, error);
     db_disconnect(db);
-    if (!status && version && strtoll(version, NULL, 10) > FORMAT_VERSION) {
+    if (!status && version && strtoll(version, NULL, 10) > DB_FORMAT_VERSION) {
         status = error_set(error, STATUS_INVALID,
                            "the database '%s' is in format %s, and this Sightline reads up to %d",
-                           path, version, FORMAT_VERSION);
+                           path, version, DB_FORMAT_VERSION);
         error_hint(error, "use a newer Sightline; the file has not been changed");
     }
     db->lacks_format = !version || !*version;
@@ -94,7 +90,7 @@ enum status db_record_format(struct db *db, struct error *error)
         return status;
     char *sql = path_format("CREATE SCHEMA IF NOT EXISTS %s;"
                             "CREATE TABLE IF NOT EXISTS %s.format AS SELECT %d AS version",
-                            schema, schema, FORMAT_VERSION);
+                            schema, schema, DB_FORMAT_VERSION);
     status = sql ? db_run_aside(db, sql, error) : error_no_memory(error);
     db->lacks_format = status != STATUS_OK;
     free(sql);

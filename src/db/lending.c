@@ -85,11 +85,8 @@ static void on_init(duckdb_init_info info)
         return;
     }
     *scan = (struct scan){.number = binding->loan->first_number, .column_count = count};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         scan->columns[i] = duckdb_init_get_column_index(info, i);
-        if (binding->loan->used_columns && scan->columns[i] < binding->column_count)
-            binding->loan->used_columns[scan->columns[i]] = true;
-    }
     duckdb_init_set_init_data(info, scan, free);
 }
 

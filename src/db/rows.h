@@ -29,6 +29,7 @@ bool db_schema_copy(struct db_schema *to, const struct db_schema *from);
 /* The first column of that name in any letter case, or -1. */
 ptrdiff_t db_schema_find(const struct db_schema *schema, const char *name);
 bool db_column_is_text(const struct db_column *column);
+bool db_schema_same_types(const struct db_schema *a, const struct db_schema *b);
 void db_schema_free(struct db_schema *schema);
 
 struct db_batch;
@@ -58,6 +59,9 @@ bool db_rows_copy(struct db_rows *to, const struct db_batch *batch, const uint32
 
 /* Adds the rows from `first` up to `end`, sharing whole batches and copying the rest. */
 bool db_rows_slice(struct db_rows *to, const struct db_rows *from, size_t first, size_t end);
+
+/* Whether its batches have the schema's types. */
+bool db_rows_fit(const struct db_rows *rows, const struct db_schema *schema);
 
 /* The ticks of a column that can be a time. A NULL, a NaN, an infinity or a number past 64 bits is
  * TICK_START. */

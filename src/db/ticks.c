@@ -113,19 +113,36 @@ static void on_tick(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
             db_vector_set_null((struct db_vector *)output, row);
 }
 
-bool ticks_register(struct db *db)
+static void on_fraction(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output)
 {
-    duckdb_logical_type any = duckdb_create_logical_type(DUCKDB_TYPE_ANY);
-    duckdb_logical_type whole = duckdb_create_logical_type(DUCKDB_TYPE_BIGINT);
+    (void)info;
+    const int64_t *ticks = duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, 0));
+    double *values = duckdb_vector_get_data(output);
+    for (idx_t row = 0; row < duckdb_data_chunk_get_size(input); row++)
+        values[row] = tick_to_fraction(ticks[row]);
+}
+
+static bool add_function(struct db *db, const char *name, duckdb_type from, duckdb_type to,
+                         duckdb_scalar_function_t call)
+{
+    duckdb_logical_type parameter = duckdb_create_logical_type(from);
+    duckdb_logical_type result = duckdb_create_logical_type(to);
     duckdb_scalar_function function = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(function, "sightline_tick");
-    duckdb_scalar_function_add_parameter(function, any);
-    duckdb_scalar_function_set_return_type(function, whole);
+    duckdb_scalar_function_set_name(function, name);
+    duckdb_scalar_function_add_parameter(function, parameter);
+    duckdb_scalar_function_set_return_type(function, result);
     duckdb_scalar_function_set_special_handling(function);
-    duckdb_scalar_function_set_function(function, on_tick);
+    duckdb_scalar_function_set_function(function, call);
     duckdb_state state = duckdb_register_scalar_function(db->side, function);
     duckdb_destroy_scalar_function(&function);
-    duckdb_destroy_logical_type(&any);
-    duckdb_destroy_logical_type(&whole);
+    duckdb_destroy_logical_type(&parameter);
+    duckdb_destroy_logical_type(&result);
     return state == DuckDBSuccess;
+}
+
+bool ticks_register(struct db *db)
+{
+    return add_function(db, "sightline_tick", DUCKDB_TYPE_ANY, DUCKDB_TYPE_BIGINT, on_tick) &&
+           add_function(db, "sightline_fraction", DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_DOUBLE,
+                        on_fraction);
 }

@@ -6,6 +6,7 @@
  *   sightline_rows(n, size := 1000)   the same, with a guess at how many, for the order of joins
  *   sightline_mark(n)                 mark n, a BIGINT
  *   sightline_tick(time)              a time's tick, or NULL if it has none
+ *   sightline_fraction(tick)          the DOUBLE that has that tick
  *
  * Marks stand in for parameters, with which DuckDB would plan a statement anew for each run. */
 #pragma once
@@ -22,7 +23,6 @@ struct db_loan {
     const struct db_schema *schema;
     const struct db_rows *rows; /* NULL for none */
     int64_t first_number;
-    bool *used_columns; /* if not NULL, a run sets the flag of each column that it reads */
 };
 
 struct db_worker;

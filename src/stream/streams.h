@@ -68,7 +68,8 @@ struct relation {
 
     char *failure; /* of a view: why it has stopped, or NULL */
 
-    struct source_state *source; /* the rest is for src/stream's own files */
+    struct stored *stored; /* the rest is the engine's own */
+    struct source_state *source;
     struct view_state *view;
 };
 
@@ -102,6 +103,10 @@ void streams_close(struct streams *streams);
 /* While the lock is held with a `cancelled`, long work heeds it. It may be NULL. */
 void streams_lock(struct streams *streams, const atomic_bool *cancelled);
 void streams_unlock(struct streams *streams);
+
+/* Stops the statement that runs for a holder of the lock who has a `cancelled`. Set that first.
+ * Safe in a signal handler. */
+void streams_interrupt(struct streams *streams);
 
 /* A source or view by its name in any letter case; a relation by its id. NULL if there is none. */
 struct relation *streams_find(const struct streams *streams, const char *name);

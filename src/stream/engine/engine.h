@@ -1,0 +1,258 @@
+/* What the files behind stream/streams.h share.
+ *
+ * Operators run on one connection and results are written on another, so that a failing expression
+ * need not abort the transaction. Memory runs ahead of the disk until the commit; if that does not
+ * come, whatever was touched is read back. */
+#pragma once
+
+#include "stream/engine/buffer.h"
+#include "stream/plan/plan.h"
+
+/* An operator's state. Views whose plans have equal nodes share one, and it runs once in a step. */
+struct node {
+    int64_t id; /* 0 for an input, which is never shared */
+    size_t users;
+    struct buffer buffers[PLAN_MAX_BUFFERS];
+    struct db_statement *queries[PLAN_MAX_STEPS][2]; /* each is prepared on first use */
+    struct db_statement *inserts[PLAN_MAX_BUFFERS];
+    int64_t before, counter;
+    bool moved;                         /* one of those two has */
+    uint64_t ran_in;                    /* the step */
+    const struct plan_node *touched_as; /* while memory is ahead of the disk; else NULL */
+};
+
+/* What the catalog keeps of a view's node. */
+struct operator_record {
+    int64_t id;
+    uint64_t key;    /* equal for nodes that compute the same from the same rows */
+    uint32_t states; /* a bit for each buffer that has a table */
+};
+
+struct clock_value {
+    uint64_t step;
+    int64_t input, value;
+    struct db_statement *query;
+};
+
+/* Stored rows that stand in for an input while a view catches up. */
+struct feed {
+    struct db_rows rows;
+    char *table;     /* the same as SQL, which DuckDB can filter as it reads; or NULL */
+    int64_t *clocks; /* for each column */
+};
+
+struct view_state {
+    struct plan *plan; /* NULL if it cannot be planned now */
+    int64_t max_state;
+    bool unbounded;
+
+    struct operator_record *operators;
+    size_t operator_count;
+    uint64_t layout;
+    int64_t *input_ids;
+    struct hold *cursors; /* how far it had read each input, while it is stopped */
+    bool holds_inputs;
+    size_t input_count;
+
+    struct node **nodes; /* by the plan's indexes; NULL unless it runs */
+    struct relation **inputs;
+    struct clock_value *clocks;
+    struct feed *feeds; /* by input, while it catches up */
+    bool skips_errors;
+    bool stale; /* it is to be recomputed before the commit */
+};
+
+struct source_state {
+    int64_t lateness, max_leap; /* ticks, or for fractions the bits of a double */
+    bool limits_leaps;
+    int64_t leaps, leap_start; /* rows in a run that were far ahead, and the least of their ticks */
+    int64_t untold, told_at_us; /* rejects that no warning has counted yet */
+    char first_untold[256];
+    int64_t leap_told_at_us;
+};
+
+struct stored {
+    struct db_rows fresh;  /* of this step */
+    uint64_t moved_in;     /* the last step that brought rows or moved the watermark */
+    bool touched, changed; /* in this transaction: its progress, and its rows */
+    int64_t first_id;      /* what `first_stored_id` will be once it commits */
+    struct db_statement *insert;
+};
+
+struct engine {
+    struct db_worker *compute, *writer;
+    struct db_statement *begin, *commit, *insert_progress;
+    struct db_schema progress_schema;
+    struct function_names *functions;
+    char *rejected_table; /* NULL until the store exists */
+    bool read_only;
+    struct error broken; /* set if memory and disk may differ */
+    const atomic_bool *cancelled;
+    atomic_bool interruptible;
+    size_t step_rows;
+
+    int64_t next_id, saved_next_id, serial, progress_rows;
+    uint64_t step;
+    size_t relation_capacity, sink_capacity;
+    struct node **nodes; /* that have an id */
+    size_t node_count, node_capacity;
+    struct node **touched;
+    size_t touched_count, touched_capacity;
+
+    struct relation *failed_view; /* whose query gave the last error, if one did */
+    int64_t failed_node;
+};
+
+/* ---- transaction.c ---- */
+
+enum status transaction_begin(struct streams *streams, struct error *error);
+
+/* Commits if `status` is STATUS_OK, and otherwise, or if that fails, puts memory back as it was. */
+enum status transaction_end(struct streams *streams, enum status status, struct error *error);
+
+/* Runs the views whose inputs have moved in this step, and starts the next. */
+enum status run_step(struct streams *streams, struct error *error);
+
+/* ---- catalog.c ---- */
+
+enum status catalog_load(struct streams *streams, struct error *error);
+
+/* Creates the store's tables, in a transaction of its own, unless they are there. */
+enum status catalog_ensure(struct streams *streams, struct error *error);
+
+/* `relation` is NULL for a sink. */
+enum status catalog_write(struct streams *streams, const struct definition *definition,
+                          const struct relation *relation, struct error *error);
+
+/* Reads a view's operators, cursors and failure. */
+enum status catalog_read_view(struct streams *streams, struct relation *view, struct error *error);
+
+/* ---- progress.c: the numbers of relations and nodes, as a log ---- */
+
+enum status progress_open(struct engine *engine, struct error *error);
+enum status progress_write(struct streams *streams, struct error *error);
+
+/* Of the engine and all relations and loaded nodes; or, if `node` is given, of that alone. */
+enum status progress_read(struct streams *streams, struct node *node, struct error *error);
+
+/* ---- relation.c ---- */
+
+/* Adds one, with no columns yet, at the end of the list. */
+enum status relation_add(struct streams *streams, const struct definition *definition,
+                         struct relation **relation, struct error *error);
+enum status relation_read_columns(struct streams *streams, struct relation *relation,
+                                  struct error *error);
+enum status sink_add(struct streams *streams, const struct definition *definition,
+                     struct error *error);
+void relation_remove(struct streams *streams, struct relation *relation);
+
+/* Its table, its name in SQL and its entry in the catalog. */
+enum status relation_create(struct streams *streams, struct relation *relation,
+                            struct error *error);
+enum status check_name_free(const struct streams *streams, const char *name, struct error *error);
+
+/* The quoted names of its columns; the caller frees them. */
+char *relation_columns(const struct relation *relation);
+
+/* The watermark of a column, which is TICK_START if it has none. */
+enum status relation_clock(struct streams *streams, struct relation *relation, size_t column,
+                           int64_t *tick, struct error *error);
+
+/* ---- store.c ---- */
+
+/* Stores a stream's new rows, and makes them its fresh ones. */
+enum status store_append(struct streams *streams, struct relation *relation,
+                         const struct db_rows *rows, struct error *error);
+
+/* In an in-place view, replaces the rows whose ids are in the last column of `touched`. */
+enum status store_replace(struct streams *streams, struct relation *view, struct db_loan touched,
+                          struct db_loan added, struct error *error);
+
+/* Makes `rows` all the rows of an in-place view. */
+enum status store_assign(struct streams *streams, struct relation *view, const struct db_rows *rows,
+                         struct error *error);
+
+/* ---- rejects.c ---- */
+
+enum status rejects_store(struct streams *streams, const char *name, const struct reject *rejects,
+                          size_t count, struct error *error);
+
+/* Each row as JSON, for a reject. */
+enum status rows_as_text(struct engine *engine, const struct db_schema *schema,
+                         const struct db_rows *rows, struct text_list *texts, struct error *error);
+
+/* Warns of a source's new rejects, at most now and then unless `at_once`. */
+void rejects_tell(struct streams *streams, struct relation *source, bool at_once);
+
+/* ---- source.c ---- */
+
+enum status source_configure(struct relation *source, struct error *error);
+
+/* ---- node.c, node_store.c, clock.c ---- */
+
+enum status node_run(struct streams *streams, struct relation *view, size_t index,
+                     struct error *error);
+
+/* Lends the node's buffers to the compute worker, and sets its marks. */
+enum status node_lend(struct streams *streams, struct relation *view, size_t index,
+                      int64_t clocks[PLAN_MAX_CLOCKS], struct error *error);
+
+/* The loaded node with that id, or else a new one, which is read from its tables unless `create`.
+ */
+enum status node_acquire(struct streams *streams, int64_t id, const struct plan_node *spec,
+                         bool create, struct node **node, struct error *error);
+void node_release(struct engine *engine, struct node *node);
+enum status node_save(struct engine *engine, struct node *node, struct error *error);
+enum status node_load(struct streams *streams, struct node *node, const struct plan_node *spec,
+                      struct error *error);
+enum status node_copy_tables(struct engine *engine, struct operator_record *record,
+                             struct error *error);
+enum status node_drop_tables(struct engine *engine, const struct operator_record *record,
+                             struct error *error);
+
+enum status clock_read(struct streams *streams, struct relation *view,
+                       const struct plan_clock *clock, int64_t *tick, struct error *error);
+
+/* ---- view.c, view_stop.c, view_run.c, catch_up.c ---- */
+
+enum status view_configure(struct view_state *view, const struct option_list *options,
+                           struct error *error);
+
+/* Makes room for the records of its operators and inputs, all zero. */
+bool view_size_records(struct view_state *view, size_t operators, size_t inputs);
+enum status view_plan(struct streams *streams, const char *query, const struct db_schema *schema,
+                      bool unbounded, struct plan **plan, struct error *error);
+
+/* The same for a query whose columns are not known yet. */
+enum status view_plan_query(struct streams *streams, const char *query, bool unbounded,
+                            struct db_schema *schema, struct plan **plan, struct error *error);
+
+/* Loads the nodes that its records name, or with `create` makes them. */
+enum status view_attach(struct streams *streams, struct relation *view, bool create,
+                        struct error *error);
+
+/* Makes memory follow the catalog: the view runs, or holds its inputs' rows if it is stopped. */
+enum status view_restore(struct streams *streams, struct relation *view, struct error *error);
+
+/* The same after a failure, which is the one to report. */
+void view_restore_quietly(struct streams *streams, struct relation *view);
+
+/* Stops `failed_view`, and any others that share `failed_node`, where they were at the last commit.
+ */
+enum status views_stop(struct streams *streams, const struct error *cause, struct error *error);
+
+/* Drops the tables of the nodes that no other view has. */
+enum status view_drop_operators(struct streams *streams, struct relation *view,
+                                struct error *error);
+void view_detach(struct streams *streams, struct relation *view);
+void view_free(struct streams *streams, struct relation *view);
+size_t views_with_node(const struct streams *streams, int64_t id);
+
+enum status view_step(struct streams *streams, struct relation *view, struct error *error);
+enum status view_recompute(struct streams *streams, struct relation *view, struct error *error);
+
+/* Runs the view over its inputs' stored rows, from its cursors on if it has any. */
+enum status view_catch_up(struct streams *streams, struct relation *view, struct error *error);
+
+/* The first column of the first row, which is a BIGINT; or `fallback` if it is NULL or missing. */
+int64_t first_whole(const struct db_rows *rows, int64_t fallback);

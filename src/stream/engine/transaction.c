@@ -1,0 +1,137 @@
+/* Steps and commits. Rows, results, states and positions reach the disk together or not at all. */
+#include "stream/engine/engine.h"
+
+#include <stdlib.h>
+
+enum status transaction_begin(struct streams *streams, struct error *error)
+{
+    struct engine *engine = streams->engine;
+    engine->failed_view = NULL;
+    engine->step++;
+    if (engine->broken.status) {
+        *error = engine->broken;
+        return error->status;
+    }
+    if (engine->read_only)
+        return error_set(error, STATUS_IO, "the database is read-only");
+    return db_statement_run(engine->begin, NULL, error);
+}
+
+static bool must_run(const struct engine *engine, const struct view_state *view)
+{
+    if (!view || !view->nodes)
+        return false;
+    bool moved = view->feeds != NULL;
+    for (size_t i = 0; i < view->input_count; i++)
+        moved |= view->inputs[i]->stored->moved_in == engine->step;
+    return moved;
+}
+
+static void end_step(struct streams *streams)
+{
+    for (size_t i = 0; i < streams->relation_count; i++) {
+        struct relation *relation = streams->relations[i];
+        const struct view_state *view = relation->view;
+        if (relation->stored->moved_in != streams->engine->step)
+            continue;
+        db_rows_free(&relation->stored->fresh);
+        for (size_t j = 0; view && view->nodes && j < view->plan->node_count; j++)
+            buffer_free(&view->nodes[j]->buffers[view->plan->nodes[j]->output]);
+    }
+    streams->engine->step++;
+}
+
+enum status run_step(struct streams *streams, struct error *error)
+{
+    struct engine *engine = streams->engine;
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < streams->relation_count; i++) {
+        if (engine->cancelled && atomic_load(engine->cancelled))
+            status = error_interrupted(error);
+        else if (must_run(engine, streams->relations[i]->view))
+            status = view_step(streams, streams->relations[i], error);
+    }
+    end_step(streams);
+    return status;
+}
+
+static enum status commit(struct streams *streams, struct error *error)
+{
+    struct engine *engine = streams->engine;
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < streams->relation_count; i++)
+        if (streams->relations[i]->view && streams->relations[i]->view->nodes)
+            status = view_recompute(streams, streams->relations[i], error);
+    for (size_t i = 0; !status && i < engine->touched_count; i++)
+        status = node_save(engine, engine->touched[i], error);
+    if (!status)
+        status = progress_write(streams, error);
+    /* A commit that is cut short would leave us unsure of it. */
+    atomic_store(&engine->interruptible, false);
+    return status ? status : db_statement_run(engine->commit, NULL, error);
+}
+
+static void forget_clocks(const struct view_state *view)
+{
+    for (size_t i = 0; view && view->nodes && i < view->plan->clock_count; i++)
+        view->clocks[i] = (struct clock_value){0, TICK_START, TICK_START, view->clocks[i].query};
+}
+
+/* Whether the node's tables were made in the transaction that has failed. */
+static bool is_new(const struct engine *engine, const struct node *node)
+{
+    return node->id >= engine->saved_next_id;
+}
+
+static void roll_back(struct streams *streams)
+{
+    struct engine *engine = streams->engine;
+    struct error error;
+    atomic_store(&engine->interruptible, false);
+    while (db_worker_run(engine->writer, "ROLLBACK", NULL, NULL, &error) == STATUS_INTERRUPTED)
+        continue;
+    enum status status = progress_read(streams, NULL, &error);
+    for (size_t i = 0; !status && i < engine->touched_count; i++)
+        if (!is_new(engine, engine->touched[i]))
+            status = node_load(streams, engine->touched[i], engine->touched[i]->touched_as, &error);
+    for (size_t i = 0; i < streams->relation_count; i++)
+        forget_clocks(streams->relations[i]->view);
+    if (status) {
+        error_format(&engine->broken, status,
+                     "streams have stopped, since the database has failed: %s", error.message);
+        error_hint(&engine->broken, "all that was committed is safe; open the database again");
+    }
+}
+
+enum status transaction_end(struct streams *streams, enum status status, struct error *error)
+{
+    struct engine *engine = streams->engine;
+    if (engine->broken.status || engine->read_only)
+        return status;
+    if (!status)
+        status = commit(streams, error);
+    end_step(streams);
+    if (status)
+        roll_back(streams);
+    else
+        engine->saved_next_id = engine->next_id;
+    for (size_t i = 0; i < engine->touched_count; i++) {
+        engine->touched[i]->touched_as = NULL;
+        engine->touched[i]->moved = false;
+    }
+    engine->touched_count = 0;
+    for (size_t i = 0; i < streams->relation_count; i++) {
+        struct relation *relation = streams->relations[i];
+        if (!status) {
+            relation->first_stored_id = relation->stored->first_id;
+            relation->committed_id = relation->next_id;
+        }
+        relation->stored->touched = relation->stored->changed = false;
+        if (relation->view)
+            relation->view->stale = false;
+    }
+    atomic_store(&engine->interruptible, engine->cancelled != NULL);
+    if (!status && streams->on_commit)
+        streams->on_commit(streams->context);
+    return status;
+}

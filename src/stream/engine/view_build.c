@@ -1,0 +1,290 @@
+/* Creating, refreshing and resuming views. A view first runs over the stored rows with operators of
+ * its own, and then gives up those of which another view already has an equal. */
+#include "base/files.h"
+#include "stream/engine/engine.h"
+#include "stream/plan/hash.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* What a node's rows depend on, besides its SQL. */
+struct ancestry {
+    uint64_t first_rows, last_rows;
+    bool has_state, reads_tables;
+};
+
+static uint32_t states_of(const struct plan_node *spec)
+{
+    uint32_t states = 0;
+    for (size_t i = 0; i < spec->buffer_count; i++)
+        states |= (uint32_t)(spec->buffers[i].role == BUFFER_STATE) << i;
+    return states;
+}
+
+/* Equal nodes have equal states only if they began with the same rows, and saw tables as they were
+ * at the same moments. */
+static uint64_t find_key(const struct streams *streams, const struct plan *plan, size_t index,
+                         struct ancestry *all)
+{
+    const struct plan_node *spec = plan->nodes[index];
+    const struct relation *input = streams_find_id(streams, spec->relation);
+    struct ancestry *own = &all[index];
+    *own = (struct ancestry){input ? (uint64_t)input->stored->first_id : 0,
+                             input ? (uint64_t)input->next_id : 0,
+                             states_of(spec) || spec->remembers, spec->reads_tables};
+    for (size_t i = 0; i < spec->buffer_count; i++) {
+        if (spec->buffers[i].role != BUFFER_INPUT)
+            continue;
+        const struct ancestry *parent = &all[spec->buffers[i].input];
+        own->first_rows = hash_number(own->first_rows, parent->first_rows);
+        own->last_rows = hash_number(own->last_rows, parent->last_rows);
+        own->has_state |= parent->has_state;
+        own->reads_tables |= parent->reads_tables;
+    }
+    uint64_t key = hash_number(spec->fingerprint, own->has_state ? own->first_rows : 0);
+    return hash_number(key, own->has_state && own->reads_tables ? own->last_rows : 0);
+}
+
+static enum status make_records(struct streams *streams, struct relation *view, struct error *error)
+{
+    struct view_state *state = view->view;
+    const struct plan *plan = state->plan;
+    struct ancestry ancestries[PLAN_MAX_NODES];
+    if (!view_size_records(state, plan->node_count, plan->input_count))
+        return error_no_memory(error);
+    memcpy(state->input_ids, plan->inputs, plan->input_count * sizeof *plan->inputs);
+    for (size_t i = 0; i < plan->node_count; i++)
+        state->operators[i] = (struct operator_record){
+            plan->nodes[i]->relation ? 0 : streams->engine->next_id++,
+            find_key(streams, plan, i, ancestries), states_of(plan->nodes[i])};
+    state->layout = plan->layout;
+    view->in_place = plan->form != FORM_STREAM;
+    view->time_column = -1;
+    for (size_t i = view->schema.count; plan->column_clocks && i-- > 0;)
+        if (plan->column_clocks[i])
+            view->time_column = (ptrdiff_t)i;
+    return STATUS_OK;
+}
+
+static int64_t find_equal(const struct streams *streams, const struct relation *view, uint64_t key)
+{
+    for (size_t i = 0; i < streams->relation_count; i++) {
+        const struct view_state *other = streams->relations[i]->view;
+        for (size_t j = 0;
+             other && other != view->view && other->nodes && j < other->operator_count; j++)
+            if (other->operators[j].key == key)
+                return other->operators[j].id;
+    }
+    return 0;
+}
+
+static enum status share_operators(struct streams *streams, struct relation *view,
+                                   struct error *error)
+{
+    struct view_state *state = view->view;
+    for (size_t i = 0; i < state->operator_count; i++) {
+        struct operator_record *record = &state->operators[i];
+        int64_t equal = record->id ? find_equal(streams, view, record->key) : 0;
+        if (!equal)
+            continue;
+        enum status status = node_drop_tables(streams->engine, record, error);
+        if (status)
+            return status;
+        record->id = equal;
+        node_release(streams->engine, state->nodes[i]);
+        status =
+            node_acquire(streams, equal, state->plan->nodes[i], false, &state->nodes[i], error);
+        if (status)
+            return status;
+    }
+    return STATUS_OK;
+}
+
+static enum status run_to_present(struct streams *streams, struct relation *view, bool create,
+                                  struct error *error)
+{
+    enum status status = view_attach(streams, view, create, error);
+    if (!status)
+        status = view_catch_up(streams, view, error);
+    view->view->stale = true;
+    if (!status)
+        status = view_recompute(streams, view, error);
+    if (!status)
+        status = share_operators(streams, view, error);
+    free(view->failure);
+    view->failure = NULL;
+    return status ? status : catalog_write(streams, &view->definition, view, error);
+}
+
+static enum status build(struct streams *streams, struct relation *view, struct error *error)
+{
+    enum status status = make_records(streams, view, error);
+    return status ? status : run_to_present(streams, view, true, error);
+}
+
+static enum status describe_query(struct streams *streams, const char *query,
+                                  struct db_schema *schema, struct error *error)
+{
+    /* The outer query gives columns of one name different ones. */
+    char *sql = path_format("FROM (%s\n)", query);
+    enum status status = db_worker_describe(streams->engine->compute, sql, schema, error);
+    free(sql);
+    return status;
+}
+
+enum status view_plan_query(struct streams *streams, const char *query, bool unbounded,
+                            struct db_schema *schema, struct plan **plan, struct error *error)
+{
+    enum status status = describe_query(streams, query, schema, error);
+    return status ? status : view_plan(streams, query, schema, unbounded, plan, error);
+}
+
+enum status streams_create_view(struct streams *streams, struct definition *definition,
+                                struct error *error)
+{
+    struct relation *view = NULL;
+    enum status status = check_name_free(streams, definition->name, error);
+    if (status || (status = catalog_ensure(streams, error)))
+        return status;
+    definition->id = streams->engine->next_id++;
+    status = relation_add(streams, definition, &view, error);
+    if (status)
+        return status;
+    /* So that a file or table of the view's own name is not taken for it. */
+    streams->relation_count--;
+    status = view_plan_query(streams, definition->query, view->view->unbounded, &view->schema,
+                             &view->view->plan, error);
+    streams->relation_count++;
+    if (!status && !(status = transaction_begin(streams, error))) {
+        status = relation_create(streams, view, error);
+        status = transaction_end(streams, status ? status : build(streams, view, error), error);
+    }
+    if (status)
+        relation_remove(streams, view);
+    else if (view->view->plan->notice)
+        monitor_warn(&streams->monitor, WARNING_NOTICE, "%s", view->view->plan->notice);
+    return status;
+}
+
+static enum status replan(struct streams *streams, struct relation *view, struct error *error)
+{
+    struct view_state *state = view->view;
+    struct plan *plan = NULL;
+    enum status status =
+        view_plan(streams, view->definition.query, &view->schema, state->unbounded, &plan, error);
+    if (!status && view->in_place != (plan->form != FORM_STREAM))
+        status = error_set(error, STATUS_SQL,
+                           "what %s reads has changed too much: drop it and make it anew",
+                           view->definition.name);
+    if (status) {
+        plan_free(plan);
+        return status;
+    }
+    view_detach(streams, view);
+    plan_free(state->plan);
+    state->plan = plan;
+    return STATUS_OK;
+}
+
+static enum status empty(struct streams *streams, struct relation *view, struct error *error)
+{
+    if (view->view->plan->form == FORM_RECOMPUTED)
+        return STATUS_OK;
+    if (view->in_place)
+        return store_assign(streams, view, &(struct db_rows){0}, error);
+    view->stored->first_id = view->next_id;
+    view->stored->touched = view->stored->changed = true;
+    return db_worker_runf(streams->engine->writer, NULL, error, "DELETE FROM %s", view->table);
+}
+
+static size_t find_dependents(const struct streams *streams, struct relation *view,
+                              struct relation **views)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < streams->relation_count; i++) {
+        struct relation *other = streams->relations[i];
+        bool depends = other == view;
+        for (size_t j = 0; other->view && j < count; j++)
+            depends |= streams_depends(streams, other->definition.id, views[j]->definition.id);
+        if (depends)
+            views[count++] = other;
+    }
+    return count;
+}
+
+static enum status rebuild(struct streams *streams, struct relation **views, size_t count,
+                           struct error *error)
+{
+    enum status status = transaction_begin(streams, error);
+    if (status)
+        return status;
+    for (size_t i = 0; !status && i < count; i++)
+        status = view_drop_operators(streams, views[i], error);
+    for (size_t i = 0; !status && i < count; i++) {
+        status = empty(streams, views[i], error);
+        status = status ? status : build(streams, views[i], error);
+    }
+    return transaction_end(streams, status, error);
+}
+
+enum status streams_refresh(struct streams *streams, struct relation *view, struct error *error)
+{
+    struct relation **views = (struct relation **)calloc(streams->relation_count, sizeof *views);
+    if (!views)
+        return error_no_memory(error);
+    size_t count = find_dependents(streams, view, views);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < count; i++)
+        status = replan(streams, views[i], error);
+    if (!status)
+        status = rebuild(streams, views, count, error);
+    for (size_t i = 0; status && i < count; i++)
+        view_detach(streams, views[i]);
+    for (size_t i = 0; status && i < count; i++)
+        view_restore_quietly(streams, views[i]);
+    free((void *)views);
+    return status;
+}
+
+static enum status try_resuming(struct streams *streams, struct relation *view, struct error *error)
+{
+    enum status status = replan(streams, view, error);
+    if (!status && !(status = transaction_begin(streams, error)))
+        status = transaction_end(streams, run_to_present(streams, view, false, error), error);
+    struct relation *failed = streams->engine->failed_view;
+    int64_t node = streams->engine->failed_node;
+    if (status)
+        view_restore_quietly(streams, view);
+    streams->engine->failed_view = failed;
+    streams->engine->failed_node = node;
+    return status;
+}
+
+enum status streams_resume(struct streams *streams, struct relation *view, bool skip_errors,
+                           struct error *error)
+{
+    struct engine *engine = streams->engine;
+    if (!view->failure)
+        return STATUS_OK;
+    int64_t rejected = view->rejected;
+    view->view->skips_errors = skip_errors;
+    engine->failed_view = NULL;
+    enum status status = try_resuming(streams, view, error);
+    /* A view further on may fail on the rows that this one now gives. */
+    while (status && engine->failed_view && engine->failed_view != view) {
+        struct error cause = *error;
+        if ((status = views_stop(streams, &cause, error)))
+            break;
+        status = try_resuming(streams, view, error);
+    }
+    view->view->skips_errors = false;
+    if (status && engine->failed_view && !error->hint[0])
+        error_hint(error, skip_errors ? "this failure comes from no single row: drop the view, and "
+                                        "make it anew with try() around the expression"
+                                      : "RESUME SKIP ERRORS passes over the rows that fail");
+    if (!status && view->rejected > rejected)
+        monitor_warn(&streams->monitor, WARNING_DAMAGED,
+                     "%s skipped %" PRId64 " of its rows; see sightline.rejected",
+                     view->definition.name, view->rejected - rejected);
+    return status;
+}

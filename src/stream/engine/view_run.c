@@ -1,0 +1,112 @@
+/* One view's part in a step, and in a commit. */
+#include "stream/engine/engine.h"
+
+#include <inttypes.h>
+
+static const struct db_rows *output_of(const struct view_state *view, size_t node)
+{
+    return &view->nodes[node]->buffers[view->plan->nodes[node]->output].rows;
+}
+
+static struct db_loan loan_of(const struct view_state *view, size_t node)
+{
+    const struct plan_node *spec = view->plan->nodes[node];
+    return (struct db_loan){spec->buffers[spec->output].schema, output_of(view, node), 0};
+}
+
+size_t streams_state_rows(const struct relation *view)
+{
+    const struct view_state *state = view->view;
+    size_t rows = 0;
+    for (size_t i = 0; state && state->nodes && i < state->plan->node_count; i++)
+        for (size_t j = 0; j < state->plan->nodes[i]->buffer_count; j++)
+            if (state->plan->nodes[i]->buffers[j].role == BUFFER_STATE)
+                rows += state->nodes[i]->buffers[j].rows.count;
+    return rows;
+}
+
+/* A failure to store, which is not passed through here, fails the whole arrival instead. */
+static enum status blame(struct engine *engine, struct relation *view, int64_t node,
+                         enum status status)
+{
+    if (status && status != STATUS_INTERRUPTED) {
+        engine->failed_view = view;
+        engine->failed_node = node;
+    }
+    return status;
+}
+
+static enum status take_input(struct view_state *view, size_t node, struct error *error)
+{
+    size_t input = 0;
+    while (view->input_ids[input] != view->plan->nodes[node]->relation)
+        input++;
+    const struct db_rows *rows =
+        view->feeds ? &view->feeds[input].rows : &view->inputs[input]->stored->fresh;
+    return db_rows_share(&view->nodes[node]->buffers[0].rows, rows) ? STATUS_OK
+                                                                    : error_no_memory(error);
+}
+
+static enum status check_state(const struct relation *view, struct error *error)
+{
+    if (streams_state_rows(view) <= (size_t)view->view->max_state)
+        return STATUS_OK;
+    error_format(error, STATUS_LIMIT, "its state would pass max_state, %" PRId64 " rows",
+                 view->view->max_state);
+    error_hint(error, "check that the watermark of every input moves, or make the view anew with a "
+                      "larger max_state");
+    return STATUS_LIMIT;
+}
+
+enum status view_step(struct streams *streams, struct relation *view, struct error *error)
+{
+    struct view_state *state = view->view;
+    const struct plan *plan = state->plan;
+    view->stored->moved_in = streams->engine->step;
+    for (size_t i = 0; i < plan->node_count; i++) {
+        enum status status = plan->nodes[i]->relation ? take_input(state, i, error)
+                                                      : node_run(streams, view, i, error);
+        if (status)
+            return blame(streams->engine, view, state->nodes[i]->id, status);
+        state->stale |= plan->form == FORM_RECOMPUTED && output_of(state, i)->count > 0;
+    }
+    if (check_state(view, error))
+        return blame(streams->engine, view, 0, STATUS_LIMIT);
+    if (plan->form == FORM_STREAM)
+        return store_append(streams, view, output_of(state, plan->root), error);
+    if (plan->form == FORM_REGROUPED && output_of(state, plan->touched)->count > 0)
+        return store_replace(streams, view, loan_of(state, plan->touched),
+                             loan_of(state, plan->root), error);
+    return STATUS_OK;
+}
+
+enum status view_recompute(struct streams *streams, struct relation *view, struct error *error)
+{
+    struct view_state *state = view->view;
+    const struct plan *plan = state->plan;
+    struct db_worker *writer = streams->engine->writer;
+    bool stale = state->stale;
+    state->stale = false;
+    /* A stream that operators read has its say through them. */
+    for (size_t i = 0; i < state->input_count; i++)
+        stale |= state->inputs[i]->stored->changed &&
+                 (state->inputs[i]->in_place || plan->node_count == 0);
+    if (plan->form != FORM_RECOMPUTED || !stale)
+        return STATUS_OK;
+    for (size_t i = 0; i < plan->holding_count; i++) {
+        struct plan_holding held = plan->holdings[i];
+        db_worker_lend(writer, i,
+                       (struct db_loan){plan->nodes[held.node]->buffers[held.buffer].schema,
+                                        &state->nodes[held.node]->buffers[held.buffer].rows, 0});
+    }
+    /* On the writer, which alone sees what this transaction has done to the views that it reads. */
+    struct db_rows rows = {0};
+    enum status status = db_worker_run(writer, plan->whole_sql, NULL, &rows, error);
+    if (!status && !db_rows_fit(&rows, &view->schema))
+        status = error_set(error, STATUS_SQL,
+                           "the types of a table or macro that it reads have changed");
+    status = status ? blame(streams->engine, view, 0, status)
+                    : store_assign(streams, view, &rows, error);
+    db_rows_free(&rows);
+    return status;
+}

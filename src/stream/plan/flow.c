@@ -1,0 +1,129 @@
+/* Streams on their way through the planner. Work that needs no state is gathered into one query,
+ * and becomes a node only where it must, so DuckDB's optimiser sees as much as possible. */
+#include "stream/plan/tree.h"
+
+#include <strings.h>
+
+struct flow flow_of_node(struct planner *p, size_t node)
+{
+    const struct db_schema *schema = node_schema(p, node);
+    struct flow flow = {.node = node, .from = MAP_INPUT, .bare = true};
+    flow.columns = scratch(p, schema->count, sizeof *flow.columns);
+    for (; flow.columns && flow.count < schema->count; flow.count++)
+        flow.columns[flow.count].name = schema->columns[flow.count].name;
+    return flow;
+}
+
+static void find_clocks(struct planner *p, const struct relation *relation, struct flow *flow)
+{
+    const struct plan *plan = relation->view ? p->request->plan_of(relation) : NULL;
+    int first_family = p->family_count;
+    for (size_t i = 0; i < flow->count; i++) {
+        if (plan ? !plan->column_clocks[i] : (ptrdiff_t)i != relation->time_column)
+            continue;
+        const struct db_column *column = &relation->schema.columns[i];
+        flow->columns[i].clock = clock_add(p, (struct plan_clock){.kind = CLOCK_INPUT,
+                                                                  .node = flow->node,
+                                                                  .column = i,
+                                                                  .time_kind = column->time_kind,
+                                                                  .time_type = column->time_type});
+        if (!plan)
+            continue;
+        flow->columns[i].bound = (enum window_bound)plan->column_bounds[i];
+        if (plan->column_families[i])
+            flow->columns[i].family = first_family + plan->column_families[i];
+        if (flow->columns[i].family > p->family_count)
+            p->family_count = flow->columns[i].family;
+    }
+}
+
+struct flow flow_of_relation(struct planner *p, const struct relation *relation)
+{
+    struct plan_node *node = node_begin(p, fmt(p, "read %s", relation->definition.name), NULL);
+    node->relation = relation->definition.id;
+    node->output = node_buffer(p, node, BUFFER_SCRATCH);
+    node->buffers[node->output].schema = &relation->schema;
+    struct flow flow = flow_of_node(p, node_end(p, node));
+    find_clocks(p, relation, &flow);
+    return flow;
+}
+
+struct flow_column *flow_find(const struct flow *flow, const char *name)
+{
+    for (size_t i = 0; name && i < flow->count; i++)
+        if (strcasecmp(flow->columns[i].name, name) == 0)
+            return &flow->columns[i];
+    return NULL;
+}
+
+struct flow flow_renamed(struct planner *p, struct flow flow, json_t *names)
+{
+    struct flow_column *columns = scratch(p, flow.count, sizeof *columns);
+    const char *list = "";
+    bool same = true;
+    for (size_t i = 0; columns && i < flow.count; i++) {
+        columns[i] = flow.columns[i];
+        columns[i].name = text_at(names, i);
+        same &= strcmp(columns[i].name, flow.columns[i].name) == 0;
+        list = listed(p, list, quoted(p, columns[i].name));
+    }
+    if (same)
+        return flow;
+    flow.from = fmt(p, "(FROM %s) AS sightline_stream(%s)", flow.from, list);
+    flow.is_join = false;
+    flow.columns = columns;
+    return flow;
+}
+
+const char *flow_select(struct planner *p, const struct flow *flow, const char *list,
+                        json_t *conditions, const char *tail)
+{
+    const char *select = fmt(p, "SELECT %s FROM %s", list, flow->from);
+    return joined(p, joined(p, select, " WHERE ", conditions_sql(p, conditions)), " ", tail);
+}
+
+const char *flow_lend(struct planner *p, const struct flow *flow, const char *select)
+{
+    db_worker_lend(p->request->worker, 0, (struct db_loan){.schema = node_schema(p, flow->node)});
+    return fmt(p, "WITH " MAP_INPUT " AS NOT MATERIALIZED (FROM sightline_rows(0)) %s", select);
+}
+
+const struct db_schema *flow_describe(struct planner *p, const struct flow *flow, const char *list)
+{
+    return describe(p, flow_lend(p, flow, flow_select(p, flow, list, NULL, "")));
+}
+
+size_t flow_map(struct planner *p, const struct flow *flow, const char *title, const char *select)
+{
+    struct plan_node *node = node_begin(p, title, NULL);
+    size_t input = node_input(p, node, flow->node);
+    node->output = node_buffer(p, node, BUFFER_SCRATCH);
+    node->reads_tables = flow->reads_tables;
+    node->body = lasting(p, select);
+    node->detail = node->body;
+    node_step(
+        p, node,
+        (struct plan_step){
+            .from = input, .to = node->output, .sql = flow_lend(p, flow, select), .by_row = true});
+    return node_end(p, node);
+}
+
+struct flow flow_settled(struct planner *p, struct flow flow)
+{
+    if (flow.bare)
+        return flow;
+    struct flow settled =
+        flow_of_node(p, flow_map(p, &flow, "compute", flow_select(p, &flow, "*", NULL, "")));
+    if (settled.count == flow.count)
+        settled.columns = flow.columns;
+    return settled;
+}
+
+const char *flow_used(struct planner *p, const struct flow *flow, json_t *trees)
+{
+    const char *list = "";
+    for (size_t i = 0; i < flow->count; i++)
+        if (mentions(trees, flow->columns[i].name))
+            list = listed(p, list, quoted(p, flow->columns[i].name));
+    return list;
+}

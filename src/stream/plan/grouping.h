@@ -1,0 +1,38 @@
+/* A GROUP BY, split into a part that runs over each batch and a part that finishes it. */
+#pragma once
+
+#include "stream/plan/select.h"
+
+/* The rows between the two parts have the keys, then the arguments, then the partials. If every
+ * aggregate has partials or is DISTINCT, rows that agree in keys and arguments merge. */
+struct grouping {
+    struct select *select;
+    struct hoisted keys;
+    struct flow_column *key_columns;
+    json_t *key_sets;
+    json_t *calls, *call_types; /* the aggregates, and the names of their types */
+
+    bool merges;
+    bool mixes_order;   /* partials meet in another order than their rows came in */
+    bool follows_order; /* the result may depend on that order */
+    struct hoisted arguments;
+    json_t *partials, *mergers; /* SQL for each partial, over rows and over partials */
+    json_t *finals;             /* SQL for each aggregate */
+    json_t *first_partials;     /* the name of each aggregate's first partial, or "" */
+};
+
+/* Fills the second half from the first. */
+void split_aggregates(struct planner *p, struct grouping *grouping);
+
+/* "partial AS name, ...", over rows. */
+const char *partials_list(struct planner *p, const struct grouping *grouping);
+
+/* "merger AS name, ...". With a window, each merger is a window function over it. */
+const char *mergers_list(struct planner *p, const struct grouping *grouping, const char *window);
+
+/* The keys and the aggregates, from a table of the rows between the parts. */
+const char *final_sql(struct planner *p, const struct grouping *grouping, const char *rows);
+
+/* Aggregates each row once, into its pane, and gives the node that puts panes together. */
+bool suits_panes(const struct grouping *grouping);
+size_t plan_panes(struct planner *p, struct grouping *grouping);
