@@ -1,6 +1,7 @@
 #include "db/vector.h"
 
 #include <duckdb.h>
+#include <string.h>
 
 void *db_vector_data(struct db_vector *vector)
 {
@@ -109,6 +110,45 @@ void db_vector_set_utf8(struct db_vector *vector, size_t row, struct db_text tex
 void db_vector_share(struct db_vector *to, struct db_vector *from)
 {
     duckdb_vector_reference_vector((duckdb_vector)to, (duckdb_vector)from);
+}
+
+enum {
+    FIRST_TEXT_BLOCK = 1 << 9,
+    LARGEST_TEXT_BLOCK = 1 << 14,
+};
+
+/* The only way to get memory that the vector owns is to give it one long string. */
+static void take_block(struct db_text_writer *writer, size_t row)
+{
+    static const char zeros[LARGEST_TEXT_BLOCK];
+    size_t size = writer->block_size ? 2 * writer->block_size : FIRST_TEXT_BLOCK;
+    writer->room_left = writer->block_size = size < sizeof zeros ? size : sizeof zeros;
+    db_vector_set_utf8(writer->vector, row, (struct db_text){zeros, writer->block_size});
+    writer->room = ((duckdb_string_t *)writer->data)[row].value.pointer.ptr;
+}
+
+void db_write_utf8(struct db_text_writer *writer, size_t row, struct db_text text)
+{
+    if (!writer->data)
+        writer->data = db_vector_data(writer->vector);
+    duckdb_string_t *string = (duckdb_string_t *)writer->data + row;
+    if (text.length <= sizeof string->value.inlined.inlined) {
+        *string = (duckdb_string_t){.value.inlined.length = (uint32_t)text.length};
+        memcpy(string->value.inlined.inlined, text.bytes, text.length);
+        return;
+    }
+    if (text.length > writer->room_left) {
+        if (text.length > FIRST_TEXT_BLOCK) {
+            db_vector_set_utf8(writer->vector, row, text);
+            return;
+        }
+        take_block(writer, row);
+    }
+    string->value.pointer.length = (uint32_t)text.length;
+    memcpy(string->value.pointer.prefix, text.bytes, sizeof string->value.pointer.prefix);
+    string->value.pointer.ptr = memcpy(writer->room, text.bytes, text.length);
+    writer->room += text.length;
+    writer->room_left -= text.length;
 }
 
 void db_vector_set_span(struct db_vector *list, size_t row, struct db_span span)

@@ -40,6 +40,17 @@ void db_vector_set_double(struct db_vector *vector, size_t row, double value);
 void db_vector_set_text(struct db_vector *vector, size_t row, const char *text); /* or NULL */
 /* The bytes must be UTF-8: they are not checked. */
 void db_vector_set_utf8(struct db_vector *vector, size_t row, struct db_text text);
+
+/* The same for many rows of one vector, with less work for each. Set `vector`, and zero the rest,
+ * to start. */
+struct db_text_writer {
+    struct db_vector *vector;
+    void *data;
+    char *room;
+    size_t room_left, block_size;
+};
+void db_write_utf8(struct db_text_writer *writer, size_t row, struct db_text text);
+
 void db_vector_set_span(struct db_vector *list, size_t row, struct db_span span);
 
 /* Copies one value between vectors of the same type. */

@@ -27,7 +27,7 @@ struct json_lines {
     enum care care;
 
     struct db_rows lines; /* one batch */
-    struct db_vector *vector;
+    struct db_text_writer writer;
     struct place places[DB_BATCH_ROWS];
     size_t count, bytes;
 
@@ -167,7 +167,7 @@ static enum status take_objects(struct decoder *decoder, const struct db_batch *
     if (!read_entries(map, 0, &lines->keys) || !read_entries(map, 1, &lines->values) ||
         (with_json && !read_entries(db_batch_column(parsed, 1), 1, &lines->json)))
         return error_no_memory(error);
-    db_vector_texts(lines->vector, lines->count, lines->texts);
+    db_vector_texts(lines->writer.vector, lines->count, lines->texts);
     struct row row = {.cells = decoder->cells,
                       .json = with_json ? decoder->cells + MAX_FIELDS : NULL,
                       .delimiter = ',',
@@ -224,7 +224,7 @@ static enum status start_batch(struct decoder *decoder, struct error *error)
     struct db_batch *batch = status ? NULL : db_rows_add_batch(&lines->lines, &lines->schema);
     if (!batch)
         return status ? status : error_no_memory(error);
-    lines->vector = db_batch_column(batch, 0);
+    lines->writer = (struct db_text_writer){.vector = db_batch_column(batch, 0)};
     return STATUS_OK;
 }
 
@@ -236,7 +236,7 @@ enum status json_lines_add(struct decoder *decoder, const struct record *record,
     if (status)
         return status;
     struct json_lines *lines = decoder->json_lines;
-    db_vector_set_utf8(lines->vector, lines->count, record->text);
+    db_write_utf8(&lines->writer, lines->count, record->text);
     lines->places[lines->count++] = record->place;
     lines->bytes += record->text.length;
     return lines->count == DB_BATCH_ROWS || lines->bytes >= BATCH_BYTES

@@ -42,11 +42,18 @@ static bool take_word(struct cursor *cursor, const char *word)
 }
 
 /* Gives how many there were. */
-static int take_digits(struct cursor *cursor, int most, int *value)
+static inline int take_digits(struct cursor *cursor, int most, int *value)
 {
+    const char *at = cursor->at;
+    if (most == 2 && cursor->end - at >= 2 && is_digit(at[0]) && is_digit(at[1])) {
+        *value = (at[0] - '0') * 10 + at[1] - '0';
+        cursor->at += 2;
+        return 2;
+    }
     int count = 0, taken = 0;
-    for (; count < most && cursor->at < cursor->end && is_digit(*cursor->at); count++)
-        taken = taken * 10 + *cursor->at++ - '0';
+    for (; count < most && at + count < cursor->end && is_digit(at[count]); count++)
+        taken = taken * 10 + at[count] - '0';
+    cursor->at += count;
     *value = taken;
     return count;
 }
@@ -60,7 +67,7 @@ static bool take_month_name(struct cursor *cursor, int *month)
     while (cursor->at + length < cursor->end && isalpha((unsigned char)cursor->at[length]))
         length++;
     for (size_t i = 0; length >= 3 && i < COUNT_OF(names); i++)
-        if (strncasecmp(cursor->at, names[i], length) == 0) {
+        if ((*cursor->at | ' ') == names[i][0] && strncasecmp(cursor->at, names[i], length) == 0) {
             cursor->at += length;
             *month = (int)i + 1;
             return true;
@@ -75,7 +82,7 @@ static bool is_leap(int year)
 
 static const int days_before_month[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
 
-static bool date_exists(struct date date)
+static inline bool date_exists(struct date date)
 {
     return date.year >= 1 && date.month >= 1 && date.month <= 12 && date.day >= 1 &&
            date.day <= days_before_month[date.month] - days_before_month[date.month - 1] +

@@ -59,6 +59,7 @@ struct column {
     enum time_unit unit;
     struct db_vector *vector;
     void *data;
+    struct db_text_writer writer;
     bool is_null; /* in the row at hand */
 };
 
@@ -211,8 +212,8 @@ static const char *write_number_text(const struct column *column, size_t index, 
     return NULL;
 }
 
-static const char *write_cell(const struct decoder *decoder, const struct column *column,
-                              struct db_text cell, const struct number_style *style)
+static inline const char *write_cell(const struct decoder *decoder, struct column *column,
+                                     struct db_text cell, const struct number_style *style)
 {
     size_t index = decoder->typing->count;
     switch (column->reader.reading) {
@@ -238,7 +239,7 @@ static const char *write_cell(const struct decoder *decoder, const struct column
     case CAST_JSON:
         break;
     }
-    db_vector_set_utf8(column->vector, index, cell);
+    db_write_utf8(&column->writer, index, cell);
     return NULL;
 }
 
@@ -248,6 +249,7 @@ static bool start_batch(struct typing *typing)
     for (size_t i = 0; batch && i < typing->schema->count; i++) {
         typing->columns[i].vector = db_batch_column(batch, i);
         typing->columns[i].data = db_vector_data(typing->columns[i].vector);
+        typing->columns[i].writer = (struct db_text_writer){.vector = typing->columns[i].vector};
     }
     return batch != NULL;
 }
@@ -261,11 +263,11 @@ static bool write_cells(struct decoder *decoder, const struct row *row, bool *ha
         struct db_text cell = row->cells[i];
         if (row->json && cell.bytes && column->reader.reading == CAST_JSON)
             cell = row->json[i];
+        if (cell.length > 0 && column->reader.reading != READ_TEXT &&
+            (cell.bytes[0] == ' ' || cell.bytes[cell.length - 1] == ' '))
+            cell = text_trimmed(cell);
         const char *problem = cell.bytes ? write_cell(decoder, column, cell, &row->style) : NULL;
-        struct db_text bare = problem ? text_trimmed(cell) : cell;
-        if (bare.length < cell.length)
-            problem = write_cell(decoder, column, bare, &row->style);
-        if (problem && !is_missing_mark(bare)) {
+        if (problem && !is_missing_mark(cell)) {
             harvest_reject_value(&decoder->harvest, &row->record, decoder->names.items[i], cell,
                                  problem);
             return false;
