@@ -73,6 +73,7 @@ static void close_source(void *reader)
     data_file_close(source->pipe);
     decoder_close(source->decoder);
     db_worker_close(source->parquet.worker);
+    db_worker_close(source->parquet.scanner);
     decode_settings_free(&source->decoding);
     text_list_free(&source->paths);
     json_decref(source->position);
@@ -149,6 +150,7 @@ static enum status open_source(const struct source_spec *spec, void **reader, st
     enum status status = waker_open(&source->waker, error);
     if (!status)
         status = read_options(source, error);
+    source->parquet.is_slow = source->settings.speed > 0;
     if (!status)
         status = (is_pipe(source->pattern) ? open_pipe : find_files)(source, error);
     if (!status && !source->pipe && spec->schema && !source->position &&

@@ -35,6 +35,15 @@ static bool is_tracked(const struct follower *follower, int64_t inode)
     return false;
 }
 
+/* Whether a file that took its name afterwards is followed too. */
+static bool is_superseded(const struct follower *follower, size_t index)
+{
+    for (size_t i = index + 1; i < follower->count; i++)
+        if (strcmp(follower->files[i]->path, follower->files[index]->path) == 0)
+            return true;
+    return false;
+}
+
 /* Files that were both started and rotated while we were away are read next. */
 static bool add_later_rotations(struct follower *follower, size_t index,
                                 const struct sightings *rotated, size_t first,
@@ -74,7 +83,8 @@ static enum status find_rotated(struct follower *follower, size_t index,
             if (by_inode ? inode == followed->stamp.inode : !is_tracked(follower, inode))
                 *opening = followed_open(follower, followed, &rotated.items[next]);
         }
-    if (*opening == OPENING_DONE && !add_later_rotations(follower, index, &rotated, next, listed))
+    if (*opening == OPENING_DONE && !is_superseded(follower, index) &&
+        !add_later_rotations(follower, index, &rotated, next, listed))
         status = error_no_memory(error);
     sightings_free(&rotated);
     return status;
@@ -197,7 +207,7 @@ static enum status tend(struct follower *follower, size_t index, const struct si
             sighting = sightings_find(listed, followed->stamp.inode, followed->path);
         }
         *keep = opening != OPENING_OTHER_FILE;
-        if (!status && !*keep)
+        if (!status && !*keep && !is_superseded(follower, index))
             warn_of_loss(follower, followed);
         if (!status && *keep)
             status = claim(follower, followed, sighting, error);

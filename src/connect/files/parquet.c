@@ -14,6 +14,8 @@ struct parquet_file {
     struct text query;       /* up to its WHERE */
     bool sorts;
     int64_t row_count;
+    struct db_statement *scan; /* of the rows up to `scan_end` */
+    int64_t scan_end;
     struct caster *caster;
     struct db_statement *as_json; /* for the text of rejects */
 
@@ -135,6 +137,7 @@ void parquet_close(struct parquet_file *file)
 {
     if (!file)
         return;
+    db_statement_free(file->scan);
     caster_close(file->caster);
     db_statement_free(file->as_json);
     db_schema_free(&file->stored);
@@ -193,17 +196,34 @@ static enum status take_batch(struct parquet_file *file, struct place *place, st
     return status;
 }
 
-/* Each arrival has a query of its own: one that stayed open would hold checkpoints back. */
+/* A query that stays open holds checkpoints back, but each new one decodes its first row group from
+ * the start. So a query covers some arrivals, unless they are far apart. */
+static enum status start_scan(struct parquet_file *file, int64_t row, struct error *error)
+{
+    struct parquet_context *context = file->context;
+    int64_t length = context->is_slow || file->sorts ? ARRIVAL_ROWS : 32 * ARRIVAL_ROWS;
+    file->scan_end = row + length < file->row_count ? row + length : file->row_count;
+    struct text sql = {0};
+    text_add(&sql, "%s WHERE file_row_number >= %" PRId64 " AND file_row_number < %" PRId64 "%s",
+             file->query.bytes, row, file->scan_end,
+             file->sorts ? " ORDER BY file_row_number" : "");
+    enum status status =
+        context->scanner ? STATUS_OK : utc_worker_open(context->spec->db, &context->scanner, error);
+    if (!status)
+        status = db_statement_prepare(context->scanner, sql_of(&sql), &file->scan, error);
+    text_free(&sql);
+    return status ? status : db_statement_start(file->scan, error);
+}
+
 enum status parquet_read(struct parquet_file *file, int64_t *row, struct harvest *harvest,
                          struct error *error)
 {
-    int64_t end = (*row / ARRIVAL_ROWS + 1) * ARRIVAL_ROWS;
-    end = end < file->row_count ? end : file->row_count;
     struct db_rows rows = {0};
-    enum status status = db_worker_runf(
-        file->context->worker, &rows, error,
-        "%s WHERE file_row_number >= %" PRId64 " AND file_row_number < %" PRId64 "%s",
-        file->query.bytes, *row, end, file->sorts ? " ORDER BY file_row_number" : "");
+    enum status status = file->scan ? STATUS_OK : start_scan(file, *row, error);
+    if (!status)
+        status = db_statement_read(file->scan, ARRIVAL_ROWS, &rows, error);
+    if (!status && rows.count == 0)
+        status = error_set(error, STATUS_IO, "it has fewer rows than it had");
     struct place place = {.name = harvest_add_name(harvest, file->name), .offset = *row};
     file->harvest = harvest;
     for (size_t i = 0; !status && i < rows.batch_count; i++) {
@@ -212,7 +232,11 @@ enum status parquet_read(struct parquet_file *file, int64_t *row, struct harvest
     }
     db_rows_free(&rows);
     if (!status)
-        *row = end;
+        *row = place.offset;
+    if (status || *row >= file->scan_end) {
+        db_statement_free(file->scan);
+        file->scan = NULL;
+    }
     return blame(status, file->name, error);
 }
 

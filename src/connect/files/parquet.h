@@ -8,14 +8,16 @@
 struct parquet_context {
     const struct source_spec *spec;
     const struct decode_settings *settings;
-    struct db_worker *worker; /* opened at first need; the owner closes it */
+    struct db_worker *worker, *scanner; /* opened at first need; the owner closes them */
+    bool is_slow;                       /* arrivals may be far apart */
     bool warned_of_missing;
 };
 
 struct parquet_file;
 
 /* Columns are matched to `schema` by name. One that the file lacks is an error if `strict`, and
- * otherwise NULL. Everything but the context's worker must outlive the file. */
+ * otherwise NULL. All that it is given must outlive the file, and a context has one open file at a
+ * time. */
 enum status parquet_open(struct parquet_context *context, const char *path, const char *name,
                          const struct db_schema *schema, bool strict, struct parquet_file **file,
                          struct error *error);

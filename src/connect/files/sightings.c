@@ -120,6 +120,18 @@ static bool list_relatives(const char *path, int64_t inode, struct text_list *pa
     return listed;
 }
 
+/* The 2 of app.csv.2 or app.2.csv; 0 if the name has a date instead, or no number. */
+static long rotation_count(const char *path)
+{
+    const char *name = path_name(path), *end = name + strlen(name);
+    while (end > name && !is_digit(end[-1]))
+        end--;
+    const char *start = end;
+    while (start > name && is_digit(start[-1]))
+        start--;
+    return start > name && start[-1] == '.' && end - start <= 3 ? strtol(start, NULL, 10) : 0;
+}
+
 /* The clock of files is coarse. In a tie, app.csv.2 is older than app.csv.1. */
 static int compare_ages(const void *one, const void *other)
 {
@@ -128,7 +140,9 @@ static int compare_ages(const void *one, const void *other)
         return a->is_original ? 1 : -1;
     if (a->stamp.modified_us != b->stamp.modified_us)
         return a->stamp.modified_us < b->stamp.modified_us ? -1 : 1;
-    return path_compare_naturally(b->path, a->path);
+    if (rotation_count(a->path) != rotation_count(b->path))
+        return rotation_count(a->path) > rotation_count(b->path) ? -1 : 1;
+    return path_compare_naturally(a->path, b->path);
 }
 
 enum status sightings_of_rotation(const char *path, struct stamp was, bool thorough,
