@@ -139,6 +139,30 @@ static enum status take_rows(struct ingest *ingest, const struct db_rows *rows, 
     return status;
 }
 
+/* Its source may have been advanced by hand, and has then rejected its own rows of those times. */
+static enum status take_companion(const struct ingest *ingest, struct relation *companion,
+                                  const struct db_rows *rows, struct error *error)
+{
+    struct db_rows kept = {0};
+    bool fits = true;
+    for (size_t i = 0; fits && i < rows->batch_count; i++) {
+        struct db_batch *batch = rows->batches[i];
+        int64_t ticks[DB_BATCH_ROWS];
+        uint32_t picked[DB_BATCH_ROWS];
+        size_t count = 0;
+        db_batch_ticks(batch, (size_t)companion->time_column, ticks);
+        for (uint32_t row = 0; row < db_batch_size(batch); row++)
+            if (ticks[row] >= ingest->judged_by)
+                picked[count++] = row;
+        fits = count == db_batch_size(batch) ? db_rows_share_batch(&kept, batch)
+                                             : db_rows_copy(&kept, batch, picked, count);
+    }
+    enum status status =
+        fits ? store_append(ingest->streams, companion, &kept, error) : error_no_memory(error);
+    db_rows_free(&kept);
+    return status;
+}
+
 static enum status step(struct ingest *ingest, const struct db_rows *companion_rows,
                         struct error *error)
 {
@@ -156,7 +180,7 @@ static enum status step(struct ingest *ingest, const struct db_rows *companion_r
         relation->stored->touched = true;
         relation->stored->moved_in = streams->engine->step;
         if (relation != source && companion_rows && companion < MAX_COMPANIONS)
-            status = store_append(streams, relation, &companion_rows[companion++], error);
+            status = take_companion(ingest, relation, &companion_rows[companion++], error);
     }
     return status ? status : run_step(streams, error);
 }

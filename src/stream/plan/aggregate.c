@@ -248,8 +248,10 @@ static void plan_regrouping(struct planner *p, struct grouping *grouping,
     size_t map = partial_map(p, grouping, fmt(p, "%s AS %s", id, mark));
     struct plan_node *node = begin_keeping(p, grouping, map, "aggregate in place",
                                            key ? "groups whose time is not past" : "every group");
-    const char *touched =
-        fmt(p, "sightline_rows(1, size := 1000000) SEMI JOIN sightline_rows(0) USING (%s)", mark);
+    const char *touched = fmt(
+        p,
+        "sightline_rows(1, size := 1000000) sightline_kept SEMI JOIN sightline_rows(0) USING (%s)",
+        mark);
     node_step(
         p, node,
         (struct plan_step){.from = 0, .to = node->output, .sql = final_sql(p, grouping, touched)});

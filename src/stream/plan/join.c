@@ -99,13 +99,13 @@ static void expire(struct planner *p, struct plan_node *node, const struct side 
     node_step(p, node, step);
     if (list)
         node_step(p, node,
-                  (struct plan_step){
-                      .from = step.to,
-                      .to = node->output,
-                      .sql = fmt(p,
-                                 "SELECT %s FROM sightline_rows(%zu) ANTI JOIN sightline_rows(%zu) "
-                                 "ON sightline_number = sightline_%s",
-                                 list, step.to, side->matched, side->alias)});
+                  (struct plan_step){.from = step.to,
+                                     .to = node->output,
+                                     .sql = fmt(p,
+                                                "SELECT %s FROM sightline_rows(%zu) sightline_gone "
+                                                "ANTI JOIN sightline_rows(%zu) "
+                                                "ON sightline_number = sightline_%s",
+                                                list, step.to, side->matched, side->alias)});
     if (side->tracked)
         node_step(p, node,
                   (struct plan_step){

@@ -57,8 +57,13 @@ static struct window_call *read_call(struct planner *p, const json_t *query,
 static const char *body_over(struct planner *p, const json_t *query, const char *rows)
 {
     json_t *body = tree_copy(p, query);
-    tree_set(p, body, "cte_map", tree_keep(p, json_pack("{s[]}", "map")));
-    return fmt(p, "(WITH sightline_input AS NOT MATERIALIZED (FROM %s) %s)", rows,
+    json_t *ctes = tree_copy(p, member(member(query, "cte_map"), "map"));
+    for (size_t i = json_array_size(ctes); i-- > 0;)
+        if (has_text(json_array_get(ctes, i), "key", "sightline_input") ||
+            has_text(json_array_get(ctes, i), "key", "sightline_window"))
+            json_array_remove(ctes, i);
+    tree_set(p, body, "cte_map", tree_keep(p, json_pack("{sO}", "map", ctes)));
+    return fmt(p, "(WITH sightline_input AS NOT MATERIALIZED (FROM %s) FROM (%s))", rows,
                query_sql(p, body));
 }
 
