@@ -184,10 +184,10 @@ static enum status go_to_end(struct file_writer *writer, const struct parcel *pa
     if (!starts_like_ours(writer, parcel->header) || !has_at(writer->file, end, parcel->footer))
         return refuse_foreign(writer, error);
     struct db_text line_feed = {"\n", 1};
-    if (!parcel->footer.length && !has_at(writer->file, end - 1, line_feed) &&
-        !write_at(writer, end++, line_feed))
+    bool line_is_open = !parcel->footer.length && !has_at(writer->file, end - 1, line_feed);
+    if (line_is_open && !write_at(writer, end, line_feed))
         return sink_path_fail(writer->path, error);
-    writer->end = end;
+    writer->end = line_is_open ? end + 1 : end;
     return STATUS_OK;
 }
 

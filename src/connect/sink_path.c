@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/url.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,11 +29,6 @@ enum status sink_path_settle(const char *url, char **path, struct error *error)
         free(folder);
     }
     return *path ? STATUS_OK : error_no_memory(error);
-}
-
-enum status sink_path_fail(const char *path, struct error *error)
-{
-    return error_set(error, STATUS_IO, "cannot write '%s': %s", path, strerror(errno));
 }
 
 void sink_path_sync_folder(const char *path)

@@ -12,7 +12,10 @@ struct retention;
 enum status retention_open(struct streams *streams, struct retention **retention,
                            struct error *error);
 
-/* Makes a last pass. `retention` may be NULL. */
+/* Ends its thread and makes a last pass, while the holds are still there; sinks_close calls it. */
+void retention_finish(struct retention *retention);
+
+/* Finishes, if that has not been done. `retention` may be NULL. */
 void retention_close(struct retention *retention);
 
 /* Call it in `on_commit`, and whenever a hold has moved or gone. A pass follows on retention's own

@@ -169,6 +169,9 @@ void streams_remove_hold(struct relation *relation, struct hold *hold);
 enum status streams_forget(struct streams *streams, struct relation *relation, int64_t under_id,
                            struct error *error);
 
+/* sightline.rejected, for use in SQL. It needs no lock. */
+const char *streams_rejected_table(const struct streams *streams);
+
 /* The watermark of a relation's `time_column`, as a tick. */
 int64_t streams_watermark(struct streams *streams, struct relation *relation);
 

@@ -5,6 +5,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+const char *streams_rejected_table(const struct streams *streams)
+{
+    return streams->engine->rejected_table;
+}
+
 enum status rejects_store(struct streams *streams, const char *name, const struct reject *rejects,
                           size_t count, struct error *error)
 {

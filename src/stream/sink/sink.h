@@ -1,0 +1,74 @@
+/* One running sink. Nothing outside this folder includes this. */
+#pragma once
+
+#include "stream/sink/cursor.h"
+#include "stream/sink/feed.h"
+#include "stream/sinks.h"
+
+/* The options that every kind takes. */
+struct sink_settings {
+    int format; /* an index into the option's choices, or -1 */
+    char *start;
+    bool header, spreadsheet;
+    double batch_rows;
+    int64_t batch_wait_us, max_backoff_us;
+};
+
+struct sinks {
+    struct streams *streams;
+    struct retention *retention;
+    pthread_mutex_t lock;    /* for the list, and for each sink's `shared`; taken last */
+    pthread_cond_t progress; /* a sink has settled or failed */
+    struct sink *first;
+};
+
+/* What a sink's thread and the others tell each other. */
+struct sink_shared {
+    bool stopping;
+    int64_t wake_at_id; /* the thread wants to hear when `committed_id` reaches this */
+    int64_t hurry_id;   /* someone is waiting for the rows under this */
+    bool impatient;     /* and will not wait long */
+
+    int64_t next_id, delivered;
+    int64_t settled_id; /* the receiver has made the rows under this durable */
+    int64_t headway_us; /* when a row was last delivered for the first time */
+    char trouble[sizeof((struct sink_status){0}.trouble)];
+};
+
+struct sink {
+    struct sinks *all;
+    struct sink *next;
+    struct definition definition;
+    struct relation *relation;
+    struct hold hold; /* at the saved cursor, from where a restart would go on */
+
+    struct sink_settings settings;
+    struct db_worker *worker;
+    struct db_schema schema;
+    struct cursor cursor; /* as of the last checkpoint */
+    const struct sink_def *def;
+    struct sink_spec spec;
+    struct sink_needs needs;
+    void *writer;
+    struct feed *feed;
+
+    bool running; /* false if it could not start */
+    pthread_t thread;
+    pthread_cond_t woken;
+    struct sink_shared shared;
+};
+
+/* Parses the options that every kind takes, and finds the kind. */
+enum status sink_configure(struct sink *sink, struct error *error);
+
+/* Where the option `start` puts a new sink's cursor. With the engine's lock. */
+enum status sink_find_start(const struct sink *sink, int64_t *id, struct error *error);
+
+/* Opens the writer and the feed, once the sink has its worker, relation and cursor. */
+enum status sink_connect(struct sink *sink, bool is_new, struct error *error);
+
+/* Undoes sink_configure and sink_connect, as far as they came. */
+void sink_disconnect(struct sink *sink);
+
+/* The thread's function; its argument is the sink. */
+void *sink_deliver(void *argument);
