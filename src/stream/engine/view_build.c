@@ -161,8 +161,6 @@ enum status streams_create_view(struct streams *streams, struct definition *defi
     }
     if (status)
         relation_remove(streams, view);
-    else if (view->view->plan->notice)
-        monitor_warn(&streams->monitor, WARNING_NOTICE, "%s", view->view->plan->notice);
     return status;
 }
 

@@ -272,9 +272,6 @@ static void plan_in_place(struct planner *p, struct grouping *grouping,
 {
     struct select *select = grouping->select;
     split_aggregates(p, grouping);
-    if (!grouping->merges && !(key && maps_groups(p, grouping)) && !p->request->unbounded)
-        p->plan->notice = "an aggregate without a window keeps every value that it has seen, until "
-                          "the view reaches max_state and stops";
     if (maps_groups(p, grouping)) {
         plan_regrouping(p, grouping, key);
         return;

@@ -82,7 +82,6 @@ static void build(struct planner *p)
     if (p->refused && p->request->unbounded) {
         p->status = STATUS_OK;
         p->plan->node_count = p->plan->holding_count = 0;
-        p->plan->notice = NULL;
         outcome = (struct outcome){.sql = p->request->query};
     }
     if (outcome.is_stream)

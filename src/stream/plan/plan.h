@@ -119,7 +119,6 @@ struct plan {
     struct plan_holding holdings[DB_MAX_LOANS]; /* the states that it reads, by loan */
     size_t holding_count;
 
-    const char *notice;             /* for the user, when the view is made; or NULL */
     struct text_list names;         /* of the tables, plain views and macros that it reads */
     int64_t inputs[PLAN_MAX_NODES]; /* the relations that it reads */
     size_t input_count;
