@@ -49,24 +49,41 @@ SIGHTLINE_API const char *sightline_version(void);
 
 struct sightline;
 
-/* Opens or creates a database file. If `path` is NULL, the database is in memory. */
+/* Opens or creates a database file, and starts its sources and sinks on threads of their own. If
+ * `path` is NULL, the database is in memory. */
 SIGHTLINE_API enum sightline_status sightline_open(const char *path, struct sightline **db,
                                                    struct sightline_error *error);
 
-/* Frees its result too, if one is open. `db` may be NULL. */
+/* Stops its sources and sinks, and frees its result, if one is open. `db` may be NULL. */
 SIGHTLINE_API void sightline_close(struct sightline *db);
 
 /* As SET threads. The default is the number of cores that the process may use. */
 SIGHTLINE_API enum sightline_status sightline_set_threads(struct sightline *db, int threads,
                                                           struct sightline_error *error);
 
-/* Makes the running query or render fail with SIGHTLINE_ERROR_INTERRUPTED; later ones are not
- * affected. Safe from any thread, and from a signal handler. */
+/* Makes the running query, render or finish fail with SIGHTLINE_ERROR_INTERRUPTED; later ones are
+ * not affected. Safe from any thread, and from a signal handler. */
 SIGHTLINE_API void sightline_interrupt(struct sightline *db);
 
+/* Where the statements come from. */
+enum sightline_origin {
+    SIGHTLINE_ORIGIN_SCRIPT = 0,   /* the default: queries wait for pipes and replays to end */
+    SIGHTLINE_ORIGIN_STDIN = 1,    /* the same, but no source may read standard input */
+    SIGHTLINE_ORIGIN_TERMINAL = 2, /* nor may one here, and queries see what has come so far */
+};
+
+SIGHTLINE_API void sightline_set_origin(struct sightline *db, enum sightline_origin origin);
+
+/* Ends a script: waits for the pipes and replays that it made, stops all sources, and lets the
+ * sinks deliver. Fails if one of its sources has failed, or if rows would be lost. */
+SIGHTLINE_API enum sightline_status sightline_finish(struct sightline *db,
+                                                     struct sightline_error *error);
+
 /* ---- Warnings and progress ----
- * Callbacks run one at a time, on any thread, while a query or a render is under way. They borrow
- * their text, and may call only sightline_interrupt. NULL removes one. */
+ * Callbacks run one at a time, on any thread. Progress comes while a call is under way; a stream's
+ * warning may come at any time until sightline_close returns, and those from before the first
+ * callback is set are kept for it. They borrow their text, and may call only sightline_interrupt.
+ * NULL removes one. */
 
 enum sightline_warning {
     SIGHTLINE_WARNING_NOTICE = 0,  /* the answer is whole, but may not be what was meant */
@@ -135,6 +152,9 @@ SIGHTLINE_API enum sightline_kind sightline_column_kind(const struct sightline_r
  * failure. */
 SIGHTLINE_API enum sightline_status sightline_next(struct sightline_result *result, bool *has_row,
                                                    struct sightline_error *error);
+
+/* Whether it is of EMIT CHANGES, so that its rows come as events happen, and may never end. */
+SIGHTLINE_API bool sightline_is_live(const struct sightline_result *result);
 
 /* How many more rows sightline_next can give without waiting. At 0, flush your output. */
 SIGHTLINE_API size_t sightline_rows_ready(const struct sightline_result *result);

@@ -2,6 +2,7 @@
 
 #include "cli/glyphs.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,9 +49,13 @@ static void on_warning(void *context, enum sightline_warning kind, const char *m
 {
     struct console *console = context;
     pthread_mutex_lock(&console->lock);
+    bool interrupts_typing = console->prompting && console->is_terminal;
+    console->line_shown |= interrupts_typing;
     rub_out(console);
     console->skipped_a_file |= kind == SIGHTLINE_WARNING_SKIPPED;
     console_say("warning: ", message);
+    if (interrupts_typing)
+        pthread_kill(console->editor, SIGCONT); /* on which libedit draws its line */
     pthread_mutex_unlock(&console->lock);
 }
 
@@ -158,5 +163,13 @@ void console_pause(struct console *console, bool paused)
     pthread_mutex_lock(&console->lock);
     rub_out(console);
     console->paused = paused;
+    pthread_mutex_unlock(&console->lock);
+}
+
+void console_prompt(struct console *console, bool prompting)
+{
+    pthread_mutex_lock(&console->lock);
+    console->prompting = prompting;
+    console->editor = pthread_self();
     pthread_mutex_unlock(&console->lock);
 }

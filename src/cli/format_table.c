@@ -127,6 +127,13 @@ static enum sightline_status add_row(struct output *output)
     return SIGHTLINE_OK;
 }
 
+static void flush(struct output *output)
+{
+    const struct table *table = output->state;
+    if (table->rows > 0)
+        write_page(output);
+}
+
 static void end(struct output *output)
 {
     if (is_plan(output) || (output->style.no_header && output->rows_written == 0))
@@ -147,5 +154,9 @@ static void release(struct output *output)
     free(table);
 }
 
-const struct output_format table_format = {
-    .name = "table", .begin = begin, .row = add_row, .end = end, .release = release};
+const struct output_format table_format = {.name = "table",
+                                           .begin = begin,
+                                           .row = add_row,
+                                           .flush = flush,
+                                           .end = end,
+                                           .release = release};

@@ -4,6 +4,7 @@
 #include "cli/signals.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Otherwise the database file could become descriptor 1, and have rows written into it. */
@@ -34,7 +35,18 @@ static enum exit_status run_batch(struct runner *runner, const struct arguments 
         status = script_run_text(runner, arguments->sql);
     else
         status = script_run_file(runner, arguments->file ? arguments->file : "-");
-    return !status && runner->console.skipped_a_file ? EXIT_SKIPPED : status;
+    return status;
+}
+
+static enum sightline_origin origin_of(const struct arguments *arguments)
+{
+    const char *file = arguments->file;
+    if (arguments->action != ACTION_SQL || arguments->sql)
+        return SIGHTLINE_ORIGIN_SCRIPT;
+    if (!file)
+        return isatty(STDIN_FILENO) ? SIGHTLINE_ORIGIN_TERMINAL : SIGHTLINE_ORIGIN_STDIN;
+    return strcmp(file, "-") == 0 || strcmp(file, "/dev/stdin") == 0 ? SIGHTLINE_ORIGIN_STDIN
+                                                                     : SIGHTLINE_ORIGIN_SCRIPT;
 }
 
 static int run(const struct arguments *arguments)
@@ -44,16 +56,20 @@ static int run(const struct arguments *arguments)
     enum sightline_status opened = sightline_open(arguments->database, &runner.db, &error);
     if (!opened && arguments->threads)
         opened = sightline_set_threads(runner.db, arguments->threads, &error);
+    bool interactive = origin_of(arguments) == SIGHTLINE_ORIGIN_TERMINAL;
     enum exit_status status = runner_conclude(opened, &error, NULL);
     if (!status) {
         console_attach(&runner.console, runner.db);
         signals_watch(runner.db);
-        bool interactive = arguments->action == ACTION_SQL && !arguments->sql && !arguments->file &&
-                           isatty(STDIN_FILENO);
+        sightline_set_origin(runner.db, origin_of(arguments));
         status = interactive ? shell_run(&runner) : run_batch(&runner, arguments);
+        if (!status)
+            status = runner_finish(&runner);
         signals_watch(NULL);
     }
     sightline_close(runner.db);
+    if (!status && !interactive && runner.console.skipped_a_file)
+        status = EXIT_SKIPPED;
     return signals_pending() ? 128 + signals_pending() : (int)status;
 }
 

@@ -14,6 +14,7 @@ struct output_format {
     const char *name;
     enum sightline_status (*begin)(struct output *output);
     enum sightline_status (*row)(struct output *output);
+    void (*flush)(struct output *output); /* writes the rows that it holds back */
     void (*end)(struct output *output);
     void (*release)(struct output *output); /* after any `begin`; any but `row` may be NULL */
 };

@@ -50,6 +50,13 @@ static enum sightline_status write_batch(struct output *output, bool has_row)
     return status;
 }
 
+static void allow_progress(struct runner *runner, const struct output_format *format)
+{
+    /* These leave their last line open for a comma, and progress would overwrite it. */
+    if (!runner->rows_on_terminal || (format != &json_format && format != &geojson_format))
+        console_pause(&runner->console, false);
+}
+
 static enum sightline_status write_rows(struct runner *runner, struct output *output,
                                         enum exit_status *flushed)
 {
@@ -65,12 +72,31 @@ static enum sightline_status write_rows(struct runner *runner, struct output *ou
         if (!status && !has_row && format->end)
             format->end(output);
         *flushed = runner_flush();
-        /* These leave their last line open for a comma, and progress would overwrite it. */
-        if (!runner->rows_on_terminal || (format != &json_format && format != &geojson_format))
-            console_pause(&runner->console, false);
+        allow_progress(runner, format);
     }
-    if (format->release)
-        format->release(output);
+    return status;
+}
+
+/* The heading shows at once that the query runs. Cancelling is its usual end, so it is closed. */
+static enum sightline_status write_live_rows(struct runner *runner, struct output *output,
+                                             enum exit_status *flushed)
+{
+    const struct output_format *format = output->style.format;
+    console_pause(&runner->console, true);
+    enum sightline_status status = format->begin ? format->begin(output) : SIGHTLINE_OK;
+    if (status)
+        return status;
+    *flushed = runner_flush();
+    for (bool has_row = true; has_row && !status && !*flushed;) {
+        status = sightline_next(output->result, &has_row, output->error);
+        if (!status)
+            status = write_batch(output, has_row);
+        if (format->flush)
+            format->flush(output);
+        if ((status == SIGHTLINE_ERROR_INTERRUPTED || (!status && !has_row)) && format->end)
+            format->end(output);
+        *flushed = runner_flush();
+    }
     return status;
 }
 
@@ -87,7 +113,10 @@ static enum exit_status run_statement(struct runner *runner, const struct source
     if (!status)
         output.column_count = sightline_column_count(output.result);
     if (output.column_count > 0)
-        status = write_rows(runner, &output, &flushed);
+        status = sightline_is_live(output.result) ? write_live_rows(runner, &output, &flushed)
+                                                  : write_rows(runner, &output, &flushed);
+    if (output.column_count > 0 && output.style.format->release)
+        output.style.format->release(&output);
     sightline_result_free(output.result);
     console_end_work(&runner->console);
     return flushed ? flushed : runner_conclude(status, &error, source);
@@ -108,4 +137,15 @@ enum exit_status runner_run(struct runner *runner, struct source *source, bool t
         source->start += source->length;
     }
     return status;
+}
+
+enum exit_status runner_finish(struct runner *runner)
+{
+    if (signals_pending())
+        return EXIT_INTERRUPTED;
+    struct sightline_error error;
+    console_begin_work(&runner->console);
+    enum sightline_status status = sightline_finish(runner->db, &error);
+    console_end_work(&runner->console);
+    return runner_conclude(status, &error, NULL);
 }

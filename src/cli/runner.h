@@ -16,6 +16,9 @@ struct runner {
  * follows the last semicolon is a statement too. Stops at the first that fails. */
 enum exit_status runner_run(struct runner *runner, struct source *source, bool to_end);
 
+/* After the last statement: lets sources end and sinks deliver. */
+enum exit_status runner_finish(struct runner *runner);
+
 /* Reports an outcome, and gives the exit status for it. `source` may be NULL. */
 enum exit_status runner_conclude(enum sightline_status status, const struct sightline_error *error,
                                  const struct source *source);

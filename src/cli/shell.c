@@ -101,12 +101,15 @@ static unsigned char complete(EditLine *editor, int key)
 /* An entry with a credential is recalled in this run, but never written down. */
 static bool may_be_saved(const char *entry)
 {
+    static const char *const telltales[] = {"secret",  "password",   "passphrase", "token",
+                                            "headers", "credential", "properties", NULL};
     char *redacted = strdup(entry);
     if (!redacted)
         return false;
     sightline_redact(redacted);
-    bool harmless = strcmp(redacted, entry) == 0 && !strcasestr(entry, "secret") &&
-                    !strcasestr(entry, "password");
+    bool harmless = strcmp(redacted, entry) == 0;
+    for (size_t i = 0; telltales[i]; i++)
+        harmless &= !strcasestr(entry, telltales[i]);
     free(redacted);
     return harmless;
 }
@@ -218,13 +221,16 @@ static void read_until_quit(struct shell *shell)
 {
     while (!shell->settings.quit && !signals_pending()) {
         int count = 0;
+        console_prompt(&shell->settings.runner->console, true);
         const char *line = el_gets(shell->editor, &count);
+        int cause = errno;
+        console_prompt(&shell->settings.runner->console, false);
         if (line && count > 0) {
             if (signals_pending() == SIGINT) /* it came between two keys, and broke off no read */
                 signals_clear();
             take_line(shell, line);
         } else {
-            bool broken_off = count < 0 && errno == EINTR;
+            bool broken_off = count < 0 && cause == EINTR;
             putc('\n', shell->screen);
             fflush(shell->screen);
             if (shell->entry && !signals_pending())

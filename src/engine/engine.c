@@ -12,6 +12,11 @@
 static_assert(SIGHTLINE_MAX_STATEMENT == SQL_MAX_BYTES, "one limit");
 static_assert((int)SIGHTLINE_ERROR_INTERRUPTED == (int)STATUS_INTERRUPTED, "statuses are cast");
 static_assert((int)SIGHTLINE_WARNING_SKIPPED == (int)WARNING_SKIPPED, "warnings are cast");
+static_assert((int)SIGHTLINE_ORIGIN_TERMINAL == (int)ORIGIN_TERMINAL, "origins are cast");
+
+enum {
+    MAX_EARLY_WARNINGS = 1000,
+};
 
 const char *sightline_version(void)
 {
@@ -49,6 +54,8 @@ static void pass_warning(void *context, enum warning_kind kind, const char *mess
     pthread_mutex_lock(&db->callback_lock);
     if (db->on_warning)
         db->on_warning(db->warning_context, (enum sightline_warning)kind, redacted);
+    else if (!db->has_had_callback && db->early_warnings.count < MAX_EARLY_WARNINGS)
+        text_list_add(&db->early_warnings, redacted);
     pthread_mutex_unlock(&db->callback_lock);
 }
 
@@ -91,6 +98,9 @@ enum sightline_status sightline_open(const char *path, struct sightline **db,
                              : session_open(&opened->session, path, &failure);
     if (!status)
         status = fit_threads_to_affinity(opened->session.db, &failure);
+    if (!status)
+        status = runtime_open(&opened->runtime, &opened->session,
+                              !path || strcmp(path, ":memory:") == 0, &failure);
     if (status)
         sightline_close(opened);
     else
@@ -103,7 +113,9 @@ void sightline_close(struct sightline *db)
     if (!db)
         return;
     sightline_result_free(db->result);
+    runtime_close(&db->runtime);
     session_close(&db->session);
+    text_list_free(&db->early_warnings);
     pthread_mutex_destroy(&db->callback_lock);
     free(db);
 }
@@ -125,6 +137,21 @@ void sightline_interrupt(struct sightline *db)
 {
     atomic_store(&db->cancelled, true);
     db_interrupt(db->session.db);
+    runtime_interrupt(&db->runtime);
+}
+
+void sightline_set_origin(struct sightline *db, enum sightline_origin origin)
+{
+    db->runtime.origin = (enum statement_origin)origin;
+}
+
+enum sightline_status sightline_finish(struct sightline *db, struct sightline_error *error)
+{
+    struct error failure;
+    enum status status = engine_begin(db, &failure);
+    if (!status)
+        status = runtime_finish(&db->runtime, &failure);
+    return engine_report(status, &failure, error);
 }
 
 void sightline_on_warning(struct sightline *db, sightline_warning_callback callback, void *context)
@@ -132,6 +159,10 @@ void sightline_on_warning(struct sightline *db, sightline_warning_callback callb
     pthread_mutex_lock(&db->callback_lock);
     db->on_warning = callback;
     db->warning_context = context;
+    db->has_had_callback = true;
+    for (size_t i = 0; callback && i < db->early_warnings.count; i++)
+        callback(context, SIGHTLINE_WARNING_NOTICE, db->early_warnings.items[i]);
+    text_list_free(&db->early_warnings);
     pthread_mutex_unlock(&db->callback_lock);
 }
 

@@ -2,18 +2,22 @@
 #pragma once
 
 #include "sightline.h"
-#include "sql/statement.h"
+#include "stream/run/runtime.h"
 
 #include <pthread.h>
 
 struct sightline {
     struct session session;
+    struct runtime runtime;
     atomic_bool cancelled;
     struct sightline_result *result; /* the open one, or NULL */
 
     pthread_mutex_t callback_lock;
     sightline_warning_callback on_warning;
     void *warning_context;
+    /* Sources start as the database opens, before the caller can have set a callback. */
+    struct text_list early_warnings;
+    bool has_had_callback;
     sightline_progress_callback on_progress;
     void *progress_context;
 };

@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "db/json_value.h"
 #include "engine/engine.h"
+#include "stream/run/execution.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 static_assert((int)SIGHTLINE_KIND_GEOMETRY == (int)KIND_GEOMETRY, "kinds are cast");
 
 struct column {
+    char *name;
     enum db_kind kind;
     char *text; /* the last text or JSON that was asked for */
     size_t capacity;
@@ -16,7 +18,7 @@ struct column {
 
 struct sightline_result {
     struct sightline *db;
-    struct statement *statement;
+    struct execution *execution;
     struct db_query *query; /* NULL if it has no columns */
     struct column *columns;
     size_t column_count;
@@ -26,7 +28,7 @@ struct sightline_result {
 
 static enum status describe_columns(struct sightline_result *result, struct error *error)
 {
-    result->query = statement_query(result->statement);
+    result->query = execution_query(result->execution);
     if (!result->query)
         return STATUS_OK;
     size_t count = db_query_column_count(result->query);
@@ -35,17 +37,21 @@ static enum status describe_columns(struct sightline_result *result, struct erro
         return error_no_memory(error);
     result->column_count = count;
     enum status status = STATUS_OK;
-    for (size_t i = 0; !status && i < count; i++)
-        status = db_query_column_kind(result->query, i, &result->columns[i].kind, error);
+    for (size_t i = 0; !status && i < count; i++) {
+        struct column *column = &result->columns[i];
+        column->name = strdup(db_query_column_name(result->query, i));
+        status = column->name ? db_query_column_kind(result->query, i, &column->kind, error)
+                              : error_no_memory(error);
+    }
     return status;
 }
 
-static enum status drop_rows(struct statement *statement, struct error *error)
+static enum status drop_rows(struct execution *execution, struct error *error)
 {
     size_t rows = 1;
     enum status status = STATUS_OK;
     while (rows > 0)
-        status = statement_fetch(statement, &rows, error);
+        status = execution_fetch(execution, &rows, error);
     return status;
 }
 
@@ -64,10 +70,10 @@ enum sightline_status sightline_query(struct sightline *db, const char *sql, siz
         return engine_report(error_no_memory(&failure), &failure, error);
     started->db = db;
     db->result = started;
-    status = statement_start(&db->session, sql, length, &started->statement, &failure);
+    status = execution_start(&db->runtime, sql, length, &started->execution, &failure);
     if (!status)
         status =
-            result ? describe_columns(started, &failure) : drop_rows(started->statement, &failure);
+            result ? describe_columns(started, &failure) : drop_rows(started->execution, &failure);
     if (status || !result)
         sightline_result_free(started);
     else
@@ -79,9 +85,11 @@ void sightline_result_free(struct sightline_result *result)
 {
     if (!result)
         return;
-    statement_free(result->statement);
-    for (size_t i = 0; i < result->column_count; i++)
+    execution_free(result->execution);
+    for (size_t i = 0; i < result->column_count; i++) {
+        free(result->columns[i].name);
         free(result->columns[i].text);
+    }
     free(result->columns);
     result->db->result = NULL;
     free(result);
@@ -94,7 +102,7 @@ size_t sightline_column_count(const struct sightline_result *result)
 
 const char *sightline_column_name(const struct sightline_result *result, size_t column)
 {
-    return column < result->column_count ? db_query_column_name(result->query, column) : NULL;
+    return column < result->column_count ? result->columns[column].name : NULL;
 }
 
 enum sightline_kind sightline_column_kind(const struct sightline_result *result, size_t column)
@@ -111,11 +119,17 @@ enum sightline_status sightline_next(struct sightline_result *result, bool *has_
     enum status status = STATUS_OK;
     if (result->rows_taken == result->batch_rows) {
         result->rows_taken = 0;
-        status = statement_fetch(result->statement, &result->batch_rows, &failure);
+        status = execution_fetch(result->execution, &result->batch_rows, &failure);
+        result->query = execution_query(result->execution);
     }
     *has_row = result->rows_taken < result->batch_rows;
     result->rows_taken += *has_row;
     return engine_report(status, &failure, error);
+}
+
+bool sightline_is_live(const struct sightline_result *result)
+{
+    return execution_is_live(result->execution);
 }
 
 size_t sightline_rows_ready(const struct sightline_result *result)

@@ -1,0 +1,273 @@
+/* CREATE SOURCE, CREATE MATERIALIZED VIEW and CREATE SINK. */
+#include "base/files.h"
+#include "stream/run/idleness.h"
+#include "stream/run/request.h"
+#include "stream/run/staging.h"
+#include "stream/run/waiting.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_path(const char *url)
+{
+    return !strstr(url, "://") && strcmp(url, "-") != 0 && strcasecmp(url, "stdin") != 0 &&
+           strcasecmp(url, "stdout") != 0;
+}
+
+/* The database may next be opened from another folder. */
+static enum status anchor_path(char **path, struct error *error)
+{
+    char *anchored = NULL;
+    enum status status = path_make_absolute(*path, &anchored, error);
+    if (!status) {
+        free(*path);
+        *path = anchored;
+    }
+    return status;
+}
+
+static bool takes_a_file(const char *option)
+{
+    const char *suffix = strrchr(option, '_');
+    return strcmp(option, "model") == 0 || (suffix && strcmp(suffix, "_file") == 0);
+}
+
+static enum status anchor_paths(struct definition *definition, struct error *error)
+{
+    const struct option_list *options = &definition->options;
+    enum status status = STATUS_OK;
+    if (definition->url && !*definition->url)
+        return error_set(error, STATUS_INVALID, "the path or URL is empty");
+    if (definition->url && is_path(definition->url))
+        status = anchor_path(&definition->url, error);
+    for (size_t i = 0; !status && i < options->names.count; i++)
+        if (takes_a_file(options->names.items[i]) && path_is_file(options->values.items[i]))
+            status = anchor_path(&options->values.items[i], error);
+    return status;
+}
+
+static enum status define(const struct request *request, struct definition *definition)
+{
+    static const enum object_kind kinds[] = {
+        [NOUN_SOURCE] = OBJECT_SOURCE, [NOUN_VIEW] = OBJECT_VIEW, [NOUN_SINK] = OBJECT_SINK};
+    const struct command *command = request->command;
+    struct definition borrowed = {.kind = kinds[command->noun],
+                                  .name = command->name.name,
+                                  .url = command->url,
+                                  .options = command->options};
+    if (!definition_copy(definition, &borrowed))
+        return error_no_memory(request->error);
+    definition->text = request_copy(request, command->whole);
+    if (command->columns.length)
+        definition->columns = request_copy(request, command->columns);
+    if (!definition->text || (command->columns.length && !definition->columns))
+        return error_no_memory(request->error);
+    enum status status = anchor_paths(definition, request->error);
+    return status || !command->query.length ? status
+                                            : request_bind_query(request, &definition->query);
+}
+
+/* Of the columns that the user gave, or else of those that were inferred. */
+static enum status find_schema(const struct request *request, const struct definition *source,
+                               struct db_schema *schema)
+{
+    struct runtime *runtime = request->runtime;
+    struct error *error = request->error;
+    enum status status =
+        source->inferred
+            ? db_worker_runf(runtime->user, NULL, error, STAGING_CREATE " (%s)", source->columns)
+            : request_run_around(request, STAGING_CREATE " (", request->command->columns, ")");
+    if (!status)
+        status = db_worker_describe(runtime->user, "FROM " STAGING_TABLE, schema, error);
+    return staging_end(runtime, source->name, status, error);
+}
+
+static enum status open_reader(const struct request *request, struct inlet *inlet,
+                               const struct definition *source, const struct db_schema *schema)
+{
+    struct error *error = request->error;
+    enum status status =
+        source_reads_stdin(source) ? inlets_check_stdin(request->runtime, error) : STATUS_OK;
+    atomic_store(&inlet->link.awaited, true);
+    if (!status)
+        status = reader_open(&inlet->link, source, source->inferred ? NULL : schema, NULL,
+                             &inlet->reader, error);
+    if (!status)
+        status = wait_until_open(request->runtime, inlet, error);
+    if (status || !inlet_failure(inlet))
+        return status;
+    *error = *inlet_failure(inlet);
+    return error->status;
+}
+
+static enum status open_source(const struct request *request, struct inlet *inlet,
+                               struct definition *source, struct db_schema *schema)
+{
+    const struct option_def *const tables[] = {source_options, NULL};
+    source->inferred = !source->columns;
+    enum status status =
+        idleness_read_option(request->runtime, source, &inlet->idle_us, request->error);
+    if (!status && !source->inferred)
+        status = find_schema(request, source, schema);
+    if (status)
+        return status;
+    if (!source_has_input(source))
+        return options_check_known(tables, &source->options, "a source without FROM",
+                                   request->error);
+    status = open_reader(request, inlet, source, schema);
+    if (status || !source->inferred)
+        return status;
+    source->columns = strdup(reader_columns(inlet->reader));
+    return source->columns ? find_schema(request, source, schema) : error_no_memory(request->error);
+}
+
+static enum status store_source(const struct request *request, struct inlet *inlet,
+                                struct definition *source, const struct db_schema *schema)
+{
+    struct runtime *runtime = request->runtime;
+    ptrdiff_t time = db_schema_find(schema, source_time_column(source));
+    /* The engine says best what is wrong with a time column. */
+    enum status status = time >= 0 && schema->columns[time].time_kind != TIME_NONE
+                             ? retention_check(&source->options, schema->columns[time].time_kind,
+                                               false, request->error)
+                             : STATUS_OK;
+    if (status)
+        return status;
+    runtime_lock(runtime);
+    status = streams_create_source(runtime->streams, source,
+                                   inlet->reader ? reader_companions(inlet->reader) : NULL,
+                                   request->error);
+    if (!status)
+        inlet_enlist(runtime, inlet, streams_find_id(runtime->streams, source->id));
+    idleness_reconsider(runtime->idleness);
+    runtime_unlock(runtime);
+    return status;
+}
+
+/* A source that keeps nothing stays paused, so that the views which follow miss no row. */
+static enum status start_source(const struct request *request, struct inlet *inlet)
+{
+    inlet->own = true;
+    atomic_store(&inlet->link.awaited, false);
+    if (!inlet->reader || inlet->source->keeps_nothing)
+        return STATUS_OK;
+    enum status status = start_and_wait(request->runtime, inlet, request->error);
+    if (!status && inlet_failure(inlet)) {
+        *request->error = *inlet_failure(inlet);
+        status = request->error->status;
+    }
+    if (status)
+        drop_new_source(request->runtime, inlet->source);
+    return status;
+}
+
+static enum status create_source(const struct request *request, struct definition *source)
+{
+    struct inlet *inlet = inlet_new(request->runtime);
+    if (!inlet)
+        return error_no_memory(request->error);
+    struct db_schema schema = {0};
+    enum status status = open_source(request, inlet, source, &schema);
+    if (!status)
+        status = store_source(request, inlet, source, &schema);
+    db_schema_free(&schema);
+    if (!status)
+        return start_source(request, inlet);
+    inlet_free(inlet);
+    return status;
+}
+
+static enum status check_retention(const struct relation *view, struct error *error)
+{
+    enum time_kind kind =
+        view->time_column < 0 ? TIME_NONE : view->schema.columns[view->time_column].time_kind;
+    return retention_check(&view->definition.options, kind, view->in_place, error);
+}
+
+static enum status create_view(const struct request *request, struct definition *view)
+{
+    const struct option_def *const tables[] = {view_options, NULL};
+    struct runtime *runtime = request->runtime;
+    struct error *error = request->error;
+    enum status status = options_check_known(tables, &view->options, "a materialized view", error);
+    if (status)
+        return status;
+    runtime_lock(runtime);
+    status = streams_create_view(runtime->streams, view, error);
+    /* Only its plan tells whether a view has a time, and so what retention can mean for it. */
+    if (!status && check_retention(streams_find_id(runtime->streams, view->id), error)) {
+        struct error ignored;
+        status = error->status;
+        streams_drop(runtime->streams, &view->id, 1, &ignored);
+    }
+    idleness_reconsider(runtime->idleness);
+    runtime_unlock(runtime);
+    return status;
+}
+
+static enum status create_sink(const struct request *request, struct definition *sink)
+{
+    const struct qualified_name *name = &request->command->input;
+    struct object input;
+    enum status status = request_look_up(request, name, &input);
+    if (status)
+        return status;
+    if (!input.relation) {
+        error_format(request->error, STATUS_SQL, "there is no source or materialized view %s",
+                     name->name);
+        return request_blame(request, name->first);
+    }
+    sink->parent = input.definition->id;
+    runtime_lock(request->runtime);
+    status = sinks_create(request->runtime->sinks, sink, request->error);
+    runtime_unlock(request->runtime);
+    return status;
+}
+
+static enum status refuse_taken_name(const struct request *request, const char *holder)
+{
+    error_format(request->error, STATUS_SQL, "there is a %s %s already", holder,
+                 request->command->name.name);
+    return request_blame(request, request->command->name.first);
+}
+
+/* Before any input is opened, which may take long or use it up. */
+static enum status check_no_table(const struct request *request)
+{
+    char *kind = NULL;
+    enum status status = db_select_text(
+        request->runtime->session->db,
+        "SELECT max(if(table_type = 'VIEW', 'view', 'table')) FROM information_schema.tables "
+        "WHERE table_catalog IN (system.main.current_database(), 'temp') "
+        "AND table_schema = 'main' AND lower(table_name) = lower($1)",
+        request->command->name.name, &kind, request->error);
+    if (!status && *kind)
+        status = refuse_taken_name(request, kind);
+    free(kind);
+    return status;
+}
+
+enum status run_create(const struct request *request)
+{
+    const struct command *command = request->command;
+    struct object existing;
+    enum status status = request_look_up(request, &command->name, &existing);
+    if (status)
+        return status;
+    if (existing.definition)
+        return command->conditional ? request_find(request, &existing)
+                                    : refuse_taken_name(request, object_noun(existing.definition));
+    struct definition definition = {0};
+    if (command->noun == NOUN_SOURCE)
+        status = check_no_table(request);
+    if (!status)
+        status = define(request, &definition);
+    if (!status && command->noun == NOUN_SOURCE)
+        status = create_source(request, &definition);
+    else if (!status && command->noun == NOUN_VIEW)
+        status = create_view(request, &definition);
+    else if (!status)
+        status = create_sink(request, &definition);
+    definition_free(&definition);
+    return status;
+}

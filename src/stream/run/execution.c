@@ -1,0 +1,207 @@
+#include "stream/run/execution.h"
+
+#include "sql/error_place.h"
+#include "stream/run/emission.h"
+#include "stream/run/waiting.h"
+#include "stream/run/writes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct execution {
+    struct runtime *runtime;
+    struct statement *statement; /* NULL if there was nothing for DuckDB to give */
+    struct emission *emission;   /* until it ends */
+    bool is_live;
+};
+
+/* Takes `sql`, which is ours, so that no position in it means anything to the user. */
+static enum status start_own_query(struct execution *execution, char *sql, struct error *error)
+{
+    struct statement *statement = NULL;
+    enum status status =
+        statement_start(execution->runtime->session, sql, strlen(sql), &statement, error);
+    free(sql);
+    if (status) {
+        error->position = -1;
+        return status;
+    }
+    statement_free(execution->statement);
+    execution->statement = statement;
+    return STATUS_OK;
+}
+
+static void note_session_changes(struct runtime *runtime, const struct tokens *tokens)
+{
+    static const char *const beginnings[] = {"begin", "start", NULL};
+    static const char *const temporary[] = {"temp", "temporary", NULL};
+    runtime->may_be_in_transaction |= token_is_any(tokens, 0, beginnings);
+    runtime->may_have_temporaries |=
+        token_is(tokens, 0, "create") && find_top_level(tokens, 0, temporary) < tokens->count;
+}
+
+static enum status run_plain(struct execution *execution, const struct request *request,
+                             size_t length)
+{
+    struct runtime *runtime = request->runtime;
+    struct write_target target;
+    struct relation *source = NULL;
+    note_session_changes(runtime, request->tokens);
+    enum status status = write_target_find(request->tokens, &target, request->error);
+    if (!status)
+        status = guard_write(request, &target, &source);
+    if (!status)
+        status = wait_before(runtime, request->tokens, &target, request->error);
+    if (!status)
+        status = source ? run_insert(request, &target, source)
+                        : statement_start(runtime->session, request->tokens->text, length,
+                                          &execution->statement, request->error);
+    qualified_name_free(&target.name);
+    return status;
+}
+
+/* DROP and SHOW do not wait, so that a source that takes too long can be seen and removed. */
+static enum status prepare_change(const struct request *request)
+{
+    static const char *const names[] = {
+        [COMMAND_CREATE] = "this CREATE",   [COMMAND_DROP] = "this DROP",
+        [COMMAND_ADVANCE] = "ALTER SOURCE", [COMMAND_RESUME] = "RESUME",
+        [COMMAND_REFRESH] = "REFRESH",      [COMMAND_EMIT] = "EMIT CHANGES",
+    };
+    enum command_verb verb = request->command->verb;
+    enum status status = runtime_prepare(request->runtime, names[verb], request->error);
+    return status || verb == COMMAND_DROP ? status
+                                          : wait_for_finite(request->runtime, request->error);
+}
+
+static enum status run_change(struct execution *execution, const struct request *request,
+                              char **sql)
+{
+    enum command_verb verb = request->command->verb;
+    enum status status = prepare_change(request);
+    if (status)
+        return status;
+    if (verb == COMMAND_CREATE)
+        return run_create(request);
+    if (verb == COMMAND_DROP)
+        return run_drop(request);
+    execution->is_live = verb == COMMAND_EMIT;
+    return execution->is_live ? emission_open(request, &execution->emission, sql)
+                              : run_alter(request);
+}
+
+/* Gives a query for the statement's rows, if it has any. */
+static enum status run_command(struct execution *execution, const struct request *request,
+                               char **sql)
+{
+    switch (request->command->verb) {
+    case COMMAND_NONE:
+        return STATUS_OK;
+    case COMMAND_WAIT:
+        return wait_for_all(request->runtime, request->command->limit, request->error);
+    case COMMAND_SHOW:
+        return run_show(request, sql);
+    case COMMAND_SHOW_CREATE:
+    case COMMAND_DESCRIBE:
+    case COMMAND_EXPLAIN:
+        return run_describe(request, sql);
+    default:
+        return run_change(execution, request, sql);
+    }
+}
+
+static enum status run(struct execution *execution, const struct tokens *tokens, size_t length,
+                       struct error *error)
+{
+    struct command command;
+    struct request request = {execution->runtime, tokens, &command, error};
+    char *sql = NULL;
+    enum status status = command_parse(tokens, &command, error);
+    if (!status)
+        status = run_command(execution, &request, &sql);
+    if (status)
+        place_command_error(tokens, error);
+    else if (sql)
+        status = start_own_query(execution, sql, error);
+    else if (command.verb == COMMAND_NONE || command.verb == COMMAND_DESCRIBE)
+        status = run_plain(execution, &request, length);
+    command_free(&command);
+    return status;
+}
+
+static enum status name_cancellation(const struct runtime *runtime, enum status status,
+                                     struct error *error)
+{
+    return status && monitor_cancelled(&runtime->session->monitor) ? error_interrupted(error)
+                                                                   : status;
+}
+
+enum status execution_start(struct runtime *runtime, const char *text, size_t length,
+                            struct execution **execution, struct error *error)
+{
+    struct execution *started = calloc(1, sizeof *started);
+    if (!started)
+        return error_no_memory(error);
+    started->runtime = runtime;
+    runtime->finished = false;
+    struct tokens tokens;
+    enum status status = tokens_read(text, length, &tokens, error);
+    if (!status && tokens.count > 0)
+        status = run(started, &tokens, length, error);
+    tokens_free(&tokens);
+    if (status)
+        execution_free(started);
+    else
+        *execution = started;
+    return name_cancellation(runtime, status, error);
+}
+
+struct db_query *execution_query(const struct execution *execution)
+{
+    return execution->statement ? statement_query(execution->statement) : NULL;
+}
+
+bool execution_is_live(const struct execution *execution)
+{
+    return execution->is_live;
+}
+
+static enum status fetch_live(struct execution *execution, size_t *rows, struct error *error)
+{
+    enum status status = statement_fetch(execution->statement, rows, error);
+    while (!status && *rows == 0) {
+        char *sql = NULL;
+        status = emission_next(execution->emission, &sql, error);
+        if (!sql)
+            break;
+        status = start_own_query(execution, sql, error);
+        if (!status)
+            status = statement_fetch(execution->statement, rows, error);
+    }
+    if (status)
+        error->position = -1;
+    if (*rows == 0) {
+        emission_close(execution->emission);
+        execution->emission = NULL;
+    }
+    return name_cancellation(execution->runtime, status, error);
+}
+
+enum status execution_fetch(struct execution *execution, size_t *rows, struct error *error)
+{
+    *rows = 0;
+    if (execution->emission)
+        return fetch_live(execution, rows, error);
+    return execution->statement ? statement_fetch(execution->statement, rows, error) : STATUS_OK;
+}
+
+void execution_free(struct execution *execution)
+{
+    if (!execution)
+        return;
+    statement_free(execution->statement);
+    emission_close(execution->emission);
+    if (execution->runtime->retention)
+        retention_run(execution->runtime->retention);
+    free(execution);
+}

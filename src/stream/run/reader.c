@@ -1,0 +1,284 @@
+#include "stream/run/reader.h"
+
+#include "base/background.h"
+#include "base/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_OPTION_TABLES = 16,
+};
+
+struct reader {
+    struct reader_link *link;
+    struct definition definition;
+    struct db_schema schema;
+    char *position;
+    struct source_spec spec;
+    const struct source_def *kind;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool stopping;
+
+    /* The thread writes these before it changes the state. */
+    _Atomic enum reader_state state;
+    enum source_ending ending;
+    char *columns;
+    struct error failure;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t told;
+    void *input; /* the connector's, while it is open */
+    struct relation *source;
+    struct intake intake;
+    char trouble[TROUBLE_SIZE];
+};
+
+const char *source_time_column(const struct definition *definition)
+{
+    const char *name = option_list_get(&definition->options, "time");
+    return name ? name : "ts";
+}
+
+static void pass_warning(void *context, enum warning_kind kind, const char *message)
+{
+    const struct reader *reader = context;
+    monitor_warn(&reader->link->streams->monitor, kind, "%s", message);
+}
+
+/* Progress in the background would be taken for that of whatever statement is running. */
+static void pass_progress(void *context, const char *task, double fraction)
+{
+    const struct reader *reader = context;
+    if (atomic_load(&reader->link->awaited))
+        monitor_progress(&reader->link->streams->monitor, task, fraction);
+}
+
+static void note_trouble(void *context, const char *trouble)
+{
+    struct reader *reader = context;
+    pthread_mutex_lock(&reader->lock);
+    snprintf(reader->trouble, sizeof reader->trouble, "%s", trouble ? trouble : "");
+    pthread_mutex_unlock(&reader->lock);
+}
+
+static enum status deliver(void *context, const struct arrival *arrival, struct error *error)
+{
+    struct reader *reader = context;
+    struct reader_link *link = reader->link;
+    bool has_news = arrival->rows.count > 0 || arrival->advances;
+    if (has_news)
+        atomic_store(&link->heard_us, HEARD_JUST_NOW);
+    /* Rows that a pipe or a socket gave cannot be read again, so a stop lets them commit. */
+    streams_lock(link->streams, reader->ending == SOURCE_FINITE ? &reader->stopping : NULL);
+    enum status status = streams_ingest(link->streams, reader->source, arrival, error);
+    streams_unlock(link->streams);
+    if (has_news)
+        atomic_store(&link->heard_us, clock_monotonic_us());
+    return status;
+}
+
+static void set_state(struct reader *reader, enum reader_state state)
+{
+    atomic_store(&reader->state, state);
+    waker_wake(reader->link->news);
+}
+
+static enum status open_input(struct reader *reader, struct error *error)
+{
+    void *input = NULL;
+    enum status status = reader->kind->open(&reader->spec, &input, error);
+    if (status)
+        return status;
+    pthread_mutex_lock(&reader->lock);
+    reader->input = input;
+    pthread_mutex_unlock(&reader->lock);
+    reader->ending = reader->kind->ending(input);
+    if (atomic_load(&reader->stopping))
+        return error_interrupted(error);
+    return reader->spec.schema ? STATUS_OK : reader->kind->infer(input, &reader->columns, error);
+}
+
+/* False if it was stopped first. */
+static bool await_go(struct reader *reader)
+{
+    pthread_mutex_lock(&reader->lock);
+    if (!reader->source)
+        set_state(reader, READER_READY);
+    while (!reader->source && !atomic_load(&reader->stopping))
+        pthread_cond_wait(&reader->told, &reader->lock);
+    pthread_mutex_unlock(&reader->lock);
+    return !atomic_load(&reader->stopping);
+}
+
+static enum status read_input(struct reader *reader, struct error *error)
+{
+    atomic_store(&reader->link->heard_us, clock_monotonic_us());
+    set_state(reader, READER_RUNNING);
+    return reader->kind->run(reader->input, &reader->intake, error);
+}
+
+static void close_input(struct reader *reader)
+{
+    pthread_mutex_lock(&reader->lock);
+    void *input = reader->input;
+    reader->input = NULL;
+    pthread_mutex_unlock(&reader->lock);
+    if (input)
+        reader->kind->close(input);
+}
+
+static void *run_reader(void *context)
+{
+    struct reader *reader = context;
+    struct error *error = &reader->failure;
+    enum status status = open_input(reader, error);
+    if (!status && await_go(reader))
+        status = read_input(reader, error);
+    close_input(reader);
+    if (status)
+        error->position = -1;
+    bool unnoticed = !atomic_load(&reader->link->awaited) &&
+                     !(status == STATUS_INTERRUPTED && atomic_load(&reader->stopping));
+    if (status && unnoticed)
+        monitor_warn(&reader->link->streams->monitor, WARNING_NOTICE,
+                     "the source %s has failed: %s", reader->definition.name, error->message);
+    set_state(reader, status ? READER_FAILED : READER_ENDED);
+    return NULL;
+}
+
+static enum status check_option_names(const struct reader *reader, struct error *error)
+{
+    const struct option_def *tables[MAX_OPTION_TABLES + 1] = {source_options};
+    for (size_t i = 0; i + 1 < MAX_OPTION_TABLES && reader->kind->options[i]; i++)
+        tables[i + 1] = reader->kind->options[i];
+    return options_check_known(tables, &reader->definition.options, "this kind of source", error);
+}
+
+static bool fill_spec(struct reader *reader, const struct definition *definition,
+                      const struct db_schema *schema, const char *position)
+{
+    reader->position = position ? strdup(position) : NULL;
+    if (!definition_copy(&reader->definition, definition) ||
+        (schema && !db_schema_copy(&reader->schema, schema)) || (position && !reader->position))
+        return false;
+    reader->spec = (struct source_spec){
+        .db = reader->link->streams->db,
+        .name = reader->definition.name,
+        .url = reader->definition.url,
+        .query = reader->definition.query,
+        .options = &reader->definition.options,
+        .time_column = source_time_column(&reader->definition),
+        .schema = schema ? &reader->schema : NULL,
+        .position = reader->position,
+        .monitor = {&reader->stopping, pass_warning, pass_progress, reader},
+    };
+    return true;
+}
+
+enum status reader_open(struct reader_link *link, const struct definition *definition,
+                        const struct db_schema *schema, const char *position,
+                        struct reader **reader, struct error *error)
+{
+    struct reader *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return error_no_memory(error);
+    opened->link = link;
+    pthread_mutex_init(&opened->lock, NULL);
+    pthread_cond_init(&opened->told, NULL);
+    enum status status = fill_spec(opened, definition, schema, position)
+                             ? source_def_find(&opened->spec, &opened->kind, error)
+                             : error_no_memory(error);
+    if (!status)
+        status = check_option_names(opened, error);
+    if (!status)
+        status = background_start(&opened->thread, run_reader, opened, error);
+    opened->has_thread = !status;
+    if (status)
+        reader_close(opened);
+    else
+        *reader = opened;
+    return status;
+}
+
+static struct intake intake_of(struct reader *reader, const struct relation *source)
+{
+    const struct streams *streams = reader->link->streams;
+    struct intake intake = {.schema = &source->schema,
+                            .time_column = (size_t)source->time_column,
+                            .deliver = deliver,
+                            .report = note_trouble,
+                            .context = reader};
+    size_t found = 0;
+    for (size_t i = 0; i < streams->relation_count && found < MAX_COMPANIONS; i++) {
+        const struct relation *other = streams->relations[i];
+        if (other->definition.kind == OBJECT_SOURCE &&
+            other->definition.parent == source->definition.id)
+            intake.companion_schemas[found++] = &other->schema;
+    }
+    return intake;
+}
+
+void reader_go(struct reader *reader, struct relation *source)
+{
+    pthread_mutex_lock(&reader->lock);
+    reader->intake = intake_of(reader, source);
+    reader->source = source;
+    pthread_cond_signal(&reader->told);
+    pthread_mutex_unlock(&reader->lock);
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    pthread_mutex_lock(&reader->lock);
+    atomic_store(&reader->stopping, true);
+    if (reader->input)
+        reader->kind->stop(reader->input);
+    pthread_cond_signal(&reader->told);
+    pthread_mutex_unlock(&reader->lock);
+    if (reader->has_thread)
+        pthread_join(reader->thread, NULL);
+    pthread_cond_destroy(&reader->told);
+    pthread_mutex_destroy(&reader->lock);
+    definition_free(&reader->definition);
+    db_schema_free(&reader->schema);
+    free(reader->position);
+    free(reader->columns);
+    free(reader);
+}
+
+enum reader_state reader_state(const struct reader *reader)
+{
+    return atomic_load(&reader->state);
+}
+
+const struct companion_def *reader_companions(const struct reader *reader)
+{
+    return reader->kind->companions;
+}
+
+enum source_ending reader_ending(const struct reader *reader)
+{
+    return reader->ending;
+}
+
+const char *reader_columns(const struct reader *reader)
+{
+    return reader->columns;
+}
+
+const struct error *reader_failure(const struct reader *reader)
+{
+    return &reader->failure;
+}
+
+void reader_trouble(struct reader *reader, char trouble[TROUBLE_SIZE])
+{
+    pthread_mutex_lock(&reader->lock);
+    memcpy(trouble, reader->trouble, TROUBLE_SIZE);
+    pthread_mutex_unlock(&reader->lock);
+}

@@ -1,0 +1,219 @@
+#include "stream/run/request.h"
+
+#include "base/text.h"
+#include "sql/from_clause.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static enum command_noun noun_of(const struct definition *definition)
+{
+    if (definition->kind == OBJECT_SOURCE)
+        return NOUN_SOURCE;
+    return definition->kind == OBJECT_SINK ? NOUN_SINK : NOUN_VIEW;
+}
+
+const char *object_noun(const struct definition *definition)
+{
+    return command_noun_name(noun_of(definition));
+}
+
+static enum status is_our_catalog(struct runtime *runtime, const char *name, bool *ours,
+                                  struct error *error)
+{
+    enum status status =
+        runtime->catalog
+            ? STATUS_OK
+            : db_select_text_aside(runtime->session->db, "SELECT system.main.current_database()",
+                                   &runtime->catalog, error);
+    *ours = !status && strcasecmp(name, runtime->catalog) == 0;
+    return status;
+}
+
+static bool has_default_path(const struct runtime *runtime)
+{
+    return db_setting_is(runtime->session->db, "search_path", "");
+}
+
+/* Whether the catalog and schema that USE chose are ours and `schema`; that may be NULL for any. */
+static enum status is_in_use(struct runtime *runtime, const char *schema, bool *used,
+                             struct error *error)
+{
+    if (has_default_path(runtime)) {
+        *used = !schema || strcmp(schema, "main") == 0;
+        return STATUS_OK;
+    }
+    char *catalog = NULL;
+    enum status status = db_select_text(
+        runtime->session->db,
+        "SELECT system.main.current_database() || '' FROM (SELECT $1::VARCHAR AS wanted) WHERE "
+        "wanted IN ('', system.main.current_schema()) UNION ALL SELECT '' ORDER BY 1 DESC",
+        schema ? schema : "", &catalog, error);
+    if (!status)
+        status = is_our_catalog(runtime, catalog, used, error);
+    free(catalog);
+    return status;
+}
+
+enum status name_is_in(struct runtime *runtime, const struct qualified_name *name,
+                       const char *schema, bool *inside, struct error *error)
+{
+    *inside = false;
+    if (!name->schema)
+        return is_in_use(runtime, schema, inside, error);
+    if (strcasecmp(name->schema, schema) == 0)
+        return name->catalog ? is_our_catalog(runtime, name->catalog, inside, error)
+                             : is_in_use(runtime, NULL, inside, error);
+    return !name->catalog && strcmp(schema, "main") == 0
+               ? is_our_catalog(runtime, name->schema, inside, error)
+               : STATUS_OK;
+}
+
+enum status is_temporary(struct runtime *runtime, const char *name, bool *temporary,
+                         struct error *error)
+{
+    char *count = NULL;
+    enum status status = STATUS_OK;
+    if (runtime->may_have_temporaries)
+        status = db_select_text(runtime->session->db,
+                                "SELECT count(*)::VARCHAR FROM information_schema.tables "
+                                "WHERE table_catalog = 'temp' AND lower(table_name) = lower($1)",
+                                name, &count, error);
+    *temporary = count && strcmp(count, "0") != 0;
+    free(count);
+    return status;
+}
+
+struct object runtime_find(struct runtime *runtime, const char *name)
+{
+    struct streams *streams = runtime->streams;
+    struct object object = {0};
+    if (!runtime_has_streams(runtime))
+        return object;
+    runtime_lock(runtime);
+    object.relation = streams_find(streams, name);
+    if (object.relation)
+        object.definition = &object.relation->definition;
+    for (size_t i = 0; !object.definition && i < streams->sink_count; i++)
+        if (strcasecmp(streams->sinks[i].name, name) == 0)
+            object.definition = &streams->sinks[i];
+    runtime_unlock(runtime);
+    return object;
+}
+
+enum status request_blame(const struct request *request, size_t token)
+{
+    request->error->position = request->tokens->items[token].start;
+    return request->error->status;
+}
+
+enum status request_look_up(const struct request *request, const struct qualified_name *name,
+                            struct object *object)
+{
+    bool inside = true;
+    enum status status = name->schema
+                             ? name_is_in(request->runtime, name, "main", &inside, request->error)
+                             : STATUS_OK;
+    if (status)
+        return status;
+    if (!inside) {
+        error_format(request->error, STATUS_SQL,
+                     "sources, materialized views and sinks can only be in the schema main");
+        return request_blame(request, name->first);
+    }
+    *object = runtime_find(request->runtime, name->name);
+    return STATUS_OK;
+}
+
+enum status request_find(const struct request *request, struct object *object)
+{
+    const struct command *command = request->command;
+    const char *noun = command_noun_name(command->noun);
+    enum status status = request_look_up(request, &command->name, object);
+    if (status)
+        return status;
+    if (!object->definition)
+        error_format(request->error, STATUS_SQL, "there is no %s %s", noun, command->name.name);
+    else if (command->noun != NOUN_ANY && noun_of(object->definition) != command->noun)
+        error_format(request->error, STATUS_SQL, "%s is a %s, not a %s", command->name.name,
+                     object_noun(object->definition), noun);
+    else
+        return STATUS_OK;
+    request_blame(request, command->name.first);
+    return STATUS_SQL;
+}
+
+char *request_copy(const struct request *request, struct span span)
+{
+    return strndup(request->tokens->text + span.start, span.length);
+}
+
+static enum status refuse_temporaries(const struct request *request)
+{
+    const struct tokens *tokens = request->tokens;
+    bool *starts = find_table_starts(tokens);
+    enum status status = starts ? STATUS_OK : error_no_memory(request->error);
+    for (size_t i = 0; !status && i < tokens->count; i++) {
+        char *name = starts[i] ? token_name(tokens, i) : NULL;
+        bool temporary = false;
+        if (name)
+            status = is_temporary(request->runtime, name, &temporary, request->error);
+        if (temporary) {
+            error_format(request->error, STATUS_SQL,
+                         "a continuous query cannot read %s, which is temporary", name);
+            status = request_blame(request, i);
+        }
+        free(name);
+    }
+    free(starts);
+    return status;
+}
+
+/* The engine's connection has none of the user's temporary tables, and starts in main. */
+static enum status check_meaning_travels(const struct request *request)
+{
+    bool in_main = false;
+    enum status status = is_in_use(request->runtime, "main", &in_main, request->error);
+    if (!status && !in_main) {
+        status = error_set(request->error, STATUS_SQL,
+                           "a continuous query cannot be written while another schema is in use");
+        error_hint(request->error, "run RESET search_path first");
+    }
+    return status || !request->runtime->may_have_temporaries ? status : refuse_temporaries(request);
+}
+
+enum status request_bind_query(const struct request *request, char **sql)
+{
+    struct span query = request->command->query;
+    enum status status = check_meaning_travels(request);
+    if (status)
+        return status;
+    status = statement_bind(request->runtime->session, request->tokens->text + query.start,
+                            query.length, sql, request->error);
+    if (status && request->error->position >= 0)
+        request->error->position += (ptrdiff_t)query.start;
+    return status;
+}
+
+enum status request_run_around(const struct request *request, const char *before, struct span part,
+                               const char *after)
+{
+    struct error *error = request->error;
+    struct text sql = {0};
+    text_add(&sql, "%s", before);
+    text_add_bytes(&sql, request->tokens->text + part.start, part.length);
+    text_add(&sql, "%s", after);
+    struct statement *statement = NULL;
+    enum status status = sql.failed ? error_no_memory(error)
+                                    : statement_start(request->runtime->session, sql.bytes,
+                                                      sql.length, &statement, error);
+    statement_free(statement);
+    text_free(&sql);
+    if (status) {
+        ptrdiff_t offset = error->position - (ptrdiff_t)strlen(before);
+        bool inside = offset >= 0 && (size_t)offset <= part.length;
+        error->position = inside ? (ptrdiff_t)part.start + offset : -1;
+    }
+    return status;
+}

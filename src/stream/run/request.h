@@ -1,0 +1,68 @@
+/* One of our statements on its way to being run, and what their handlers share. */
+#pragma once
+
+#include "sql/command.h"
+#include "stream/run/runtime.h"
+
+struct request {
+    struct runtime *runtime;
+    const struct tokens *tokens;
+    const struct command *command;
+    struct error *error;
+};
+
+/* A source, view or sink. All NULL if there is none. Only the user's thread creates and drops
+ * them, so it may keep this without the lock until it does. */
+struct object {
+    const struct definition *definition;
+    struct relation *relation; /* NULL for a sink */
+};
+
+/* As in "materialized view". */
+const char *object_noun(const struct definition *definition);
+
+/* Whether `name`, in the user's session as it is now, is in the schema `schema` of our database. */
+enum status name_is_in(struct runtime *runtime, const struct qualified_name *name,
+                       const char *schema, bool *inside, struct error *error);
+
+/* Whether the user has a temporary table or view of that name. */
+enum status is_temporary(struct runtime *runtime, const char *name, bool *temporary,
+                         struct error *error);
+
+/* By its plain name, in any letter case. */
+struct object runtime_find(struct runtime *runtime, const char *name);
+
+/* Refuses a name that is qualified with anything but main and our database. */
+enum status request_look_up(const struct request *request, const struct qualified_name *name,
+                            struct object *object);
+
+/* The object that the command names, which must exist and be of the command's kind. */
+enum status request_find(const struct request *request, struct object *object);
+
+/* Points the error at a token, and gives its status. */
+enum status request_blame(const struct request *request, size_t token);
+
+/* A part of the statement's text, for the caller to free. NULL when out of memory. */
+char *request_copy(const struct request *request, struct span span);
+
+/* The command's query as plain DuckDB SQL, for the caller to free. It has been bound on the user's
+ * connection, and means the same on any other. */
+enum status request_bind_query(const struct request *request, char **sql);
+
+/* Runs `before`, a part of the statement and `after` as one statement, on the user's connection.
+ * An error in the part points at the user's text. */
+enum status request_run_around(const struct request *request, const char *before, struct span part,
+                               const char *after);
+
+/* The handlers, each in the file of its name. */
+enum status run_create(const struct request *request);
+enum status run_drop(const struct request *request);
+enum status run_alter(const struct request *request); /* and REFRESH */
+
+/* Drops a source that nothing reads yet, whose creation could not be finished. */
+void drop_new_source(struct runtime *runtime, struct relation *source);
+
+/* SHOW, DESCRIBE and EXPLAIN give a query for their rows, which the caller frees. It is NULL for a
+ * DESCRIBE that is DuckDB's. */
+enum status run_show(const struct request *request, char **sql);
+enum status run_describe(const struct request *request, char **sql);

@@ -1,0 +1,164 @@
+#include "stream/run/runtime.h"
+
+#include "base/clock.h"
+#include "stream/run/idleness.h"
+#include "stream/run/inlets.h"
+#include "stream/run/waiting.h"
+
+#include <stdlib.h>
+
+static const int64_t last_delivery_us = 5 * SECOND_US;
+
+static void on_commit(void *context)
+{
+    struct runtime *runtime = context;
+    sinks_wake(runtime->sinks);
+    retention_wake(runtime->retention);
+    if (atomic_load(&runtime->wants_commits))
+        waker_wake(&runtime->news);
+}
+
+static void listen_to_commits(struct runtime *runtime, bool listen)
+{
+    streams_lock(runtime->streams, NULL);
+    runtime->streams->on_commit = listen ? on_commit : NULL;
+    runtime->streams->context = runtime;
+    streams_unlock(runtime->streams);
+}
+
+enum status runtime_open_streams(struct runtime *runtime, struct error *error)
+{
+    struct session *session = runtime->session;
+    return runtime->streams
+               ? STATUS_OK
+               : streams_open(session->db, &session->monitor, &runtime->streams, error);
+}
+
+static enum status start_parts(struct runtime *runtime, struct error *error)
+{
+    enum status status = runtime_open_streams(runtime, error);
+    if (!status && !runtime->user)
+        status = db_worker_borrow(runtime->session->db, &runtime->user, error);
+    if (!status && !runtime->retention)
+        status = retention_open(runtime->streams, &runtime->retention, error);
+    if (status || runtime->sinks)
+        return status;
+    status = sinks_open(runtime->streams, runtime->retention, &runtime->sinks, error);
+    if (!status)
+        listen_to_commits(runtime, true);
+    return status;
+}
+
+enum status runtime_open(struct runtime *runtime, struct session *session, bool in_memory,
+                         struct error *error)
+{
+    runtime->session = session;
+    runtime->in_memory = in_memory;
+    enum status status = waker_open(&runtime->news, error);
+    if (status || in_memory)
+        return status;
+    runtime->read_only = db_setting_is(session->db, "access_mode", "read_only");
+    status = runtime_open_streams(runtime, error);
+    if (status || runtime->read_only || !runtime_has_streams(runtime))
+        return status;
+    status = start_parts(runtime, error);
+    return status ? status : inlets_restore(runtime, error);
+}
+
+/* What a database in memory has not delivered is lost with it. */
+static void deliver_before_loss(struct runtime *runtime)
+{
+    struct error error;
+    if (runtime->in_memory && runtime->sinks && !runtime->finished &&
+        sinks_drain(runtime->sinks, DRAIN_BRIEFLY, NULL, clock_monotonic_us() + last_delivery_us,
+                    &error))
+        monitor_warn(&runtime->session->monitor, WARNING_NOTICE,
+                     "not all rows were delivered, and the database is in memory");
+}
+
+void runtime_close(struct runtime *runtime)
+{
+    if (!runtime->session)
+        return;
+    idleness_close(runtime->idleness);
+    inlets_free(runtime);
+    deliver_before_loss(runtime);
+    if (runtime->streams)
+        listen_to_commits(runtime, false);
+    sinks_close(runtime->sinks);
+    retention_close(runtime->retention);
+    if (runtime->streams)
+        streams_close(runtime->streams);
+    db_worker_close(runtime->user);
+    free(runtime->catalog);
+    waker_close(&runtime->news);
+}
+
+void runtime_interrupt(struct runtime *runtime)
+{
+    waker_wake(&runtime->news);
+}
+
+enum status runtime_finish(struct runtime *runtime, struct error *error)
+{
+    if (!runtime->sinks)
+        return STATUS_OK;
+    enum status status = wait_at_end(runtime, error);
+    if (status)
+        return status;
+    inlets_pause(runtime);
+    runtime->finished = true;
+    status = sinks_drain(runtime->sinks, DRAIN_BRIEFLY, runtime->session->monitor.cancelled,
+                         INT64_MAX, error);
+    return status ? status : inlets_take_failure(runtime, error);
+}
+
+static enum status refuse_transaction(struct runtime *runtime, const char *what,
+                                      struct error *error)
+{
+    bool inside = false;
+    enum status status = runtime->may_be_in_transaction
+                             ? db_in_transaction(runtime->session->db, &inside, error)
+                             : STATUS_OK;
+    if (status)
+        return status;
+    runtime->may_be_in_transaction = inside;
+    if (!inside)
+        return STATUS_OK;
+    error_format(error, STATUS_SQL, "%s cannot run inside a transaction", what);
+    error_hint(error, "streams commit by themselves; COMMIT or ROLLBACK first");
+    return STATUS_SQL;
+}
+
+enum status runtime_prepare(struct runtime *runtime, const char *what, struct error *error)
+{
+    if (runtime->read_only)
+        return error_set(error, STATUS_INVALID, "%s cannot run, since the database is read-only",
+                         what);
+    enum status status = refuse_transaction(runtime, what, error);
+    return status ? status : start_parts(runtime, error);
+}
+
+/* Only this thread adds and drops relations, so it may count them without the lock. */
+bool runtime_has_streams(const struct runtime *runtime)
+{
+    return runtime->streams && runtime->streams->relation_count > 0;
+}
+
+void runtime_lock(struct runtime *runtime)
+{
+    streams_lock(runtime->streams, runtime->session->monitor.cancelled);
+}
+
+void runtime_unlock(struct runtime *runtime)
+{
+    streams_unlock(runtime->streams);
+}
+
+enum status runtime_sleep(struct runtime *runtime, int64_t deadline_us, struct error *error)
+{
+    const struct monitor *monitor = &runtime->session->monitor;
+    if (!monitor_cancelled(monitor))
+        waker_wait(&runtime->news, -1, 0, deadline_us - clock_monotonic_us());
+    return monitor_cancelled(monitor) ? error_interrupted(error) : STATUS_OK;
+}

@@ -1,0 +1,184 @@
+/* SHOW SOURCES, SHOW MATERIALIZED VIEWS and SHOW SINKS. */
+#include "base/redact.h"
+#include "base/text.h"
+#include "stream/run/inlets.h"
+#include "stream/run/request.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A path or a message may have been cut short, or be in another encoding. */
+static void add_mended(struct text *sql, const char *text)
+{
+    text_add(sql, "decode(unhex('");
+    for (; *text; text++)
+        text_add(sql, "%02X", (unsigned char)*text);
+    text_add(sql, "'), 'replace')");
+}
+
+/* Each of these adds a comma and a cell. */
+
+static void add_text(struct text *sql, const char *text)
+{
+    char *shown = text && *text ? strdup(text) : NULL;
+    sql->failed |= text && *text && !shown;
+    text_add(sql, shown ? ", " : ", NULL");
+    if (shown) {
+        redact_urls(shown);
+        add_mended(sql, shown);
+    }
+    free(shown);
+}
+
+static void add_count(struct text *sql, int64_t count)
+{
+    text_add(sql, ", %" PRId64, count);
+}
+
+/* In whole numbers, which no locale changes. */
+static void add_fraction(struct text *sql, double value)
+{
+    int exponent = 0;
+    double digits = ldexp(frexp(value, &exponent), DBL_MANT_DIG);
+    text_add(sql, ", (%" PRId64 " * pow(2, %d))::VARCHAR", (int64_t)digits,
+             exponent - DBL_MANT_DIG);
+}
+
+static void add_watermark(struct text *sql, struct streams *streams, struct relation *relation)
+{
+    int64_t tick = relation->time_column < 0 ? TICK_START : streams_watermark(streams, relation);
+    if (tick == TICK_START || tick == TICK_END) {
+        add_text(sql, tick == TICK_END ? "infinity" : NULL);
+        return;
+    }
+    enum time_kind kind = relation->schema.columns[relation->time_column].time_kind;
+    if (kind == TIME_TIMESTAMP)
+        text_add(sql, ", try(make_timestamp(%" PRId64 ")::VARCHAR)", tick);
+    else if (kind == TIME_WHOLE)
+        text_add(sql, ", '%" PRId64 "'", tick);
+    else
+        add_fraction(sql, tick_to_fraction(tick));
+}
+
+static void begin_row(struct text *sql, const struct definition *object)
+{
+    text_add(sql, ", (%" PRId64, object->id);
+    add_text(sql, object->name);
+}
+
+static const char *source_state(const struct runtime *runtime, const struct relation *source,
+                                const struct inlet *inlet, const char *trouble)
+{
+    if (source->watermark == TICK_END)
+        return "ended";
+    if (runtime->read_only || inlet->paused)
+        return "paused";
+    if (inlet_failure(inlet))
+        return "failed";
+    return *trouble ? "retrying" : "running";
+}
+
+static void add_source(struct text *sql, const struct runtime *runtime, struct relation *source)
+{
+    int64_t parent = source->definition.parent;
+    const struct relation *fed = parent ? streams_find_id(runtime->streams, parent) : source;
+    const struct inlet *inlet = inlet_of(runtime, fed);
+    const struct error *failure = inlet ? inlet_failure(inlet) : NULL;
+    char trouble[TROUBLE_SIZE] = "";
+    if (inlet && inlet_is_reading(inlet))
+        reader_trouble(inlet->reader, trouble);
+    begin_row(sql, &source->definition);
+    add_text(sql, source_state(runtime, fed, inlet, trouble));
+    add_count(sql, source->next_id - 1);
+    add_watermark(sql, runtime->streams, source);
+    add_count(sql, source->rejected);
+    add_text(sql, fed->definition.url);
+    add_text(sql, failure ? failure->message : trouble);
+    text_add(sql, ")");
+}
+
+static void add_view(struct text *sql, const struct runtime *runtime, struct relation *view)
+{
+    const char *state = runtime->read_only ? "paused" : "running";
+    begin_row(sql, &view->definition);
+    add_text(sql, view->failure ? "stopped" : state);
+    add_text(sql, view->in_place ? "in place" : "stream");
+    if (view->in_place)
+        text_add(sql, ", (SELECT count(*) FROM %s)", view->table);
+    else
+        add_count(sql, view->next_id - 1);
+    add_watermark(sql, runtime->streams, view);
+    add_count(sql, (int64_t)streams_state_rows(view));
+    add_text(sql, view->failure);
+    text_add(sql, ")");
+}
+
+static const struct relation *sink_input(const struct streams *streams,
+                                         const struct definition *sink)
+{
+    const struct relation *parent = streams_find_id(streams, sink->parent);
+    return parent->definition.kind == OBJECT_CHANGES
+               ? streams_find_id(streams, parent->definition.parent)
+               : parent;
+}
+
+static void add_sink(struct text *sql, const struct runtime *runtime, const struct definition *sink)
+{
+    struct sink_status status = {.state = "paused"};
+    if (runtime->sinks)
+        sinks_status(runtime->sinks, sink->id, &status);
+    begin_row(sql, sink);
+    add_text(sql, status.state);
+    add_text(sql, sink_input(runtime->streams, sink)->definition.name);
+    if (runtime->sinks) {
+        add_count(sql, status.delivered);
+        add_count(sql, status.waiting);
+    } else {
+        text_add(sql, ", NULL, NULL");
+    }
+    add_text(sql, sink->url);
+    add_text(sql, status.trouble);
+    text_add(sql, ")");
+}
+
+static void add_rows(struct text *sql, struct runtime *runtime, enum command_noun noun)
+{
+    struct streams *streams = runtime->streams;
+    runtime_lock(runtime);
+    for (size_t i = 0; i < streams->relation_count; i++) {
+        const struct definition *object = &streams->relations[i]->definition;
+        if (noun == NOUN_SOURCE && object->kind == OBJECT_SOURCE)
+            add_source(sql, runtime, streams->relations[i]);
+        else if (noun == NOUN_VIEW && object->kind == OBJECT_VIEW && !object->temporary)
+            add_view(sql, runtime, streams->relations[i]);
+    }
+    for (size_t i = 0; noun == NOUN_SINK && i < streams->sink_count; i++)
+        add_sink(sql, runtime, &streams->sinks[i]);
+    runtime_unlock(runtime);
+}
+
+enum status run_show(const struct request *request, char **sql)
+{
+    /* A first row, which is left out, gives the columns their types even if it is the only one. */
+    static const struct {
+        const char *names, *types;
+    } listings[] = {
+        [NOUN_SOURCE] = {"name, state, rows, watermark, rejected, url, trouble",
+                         "'', '', 0::BIGINT, '', 0::BIGINT, '', ''"},
+        [NOUN_VIEW] = {"name, state, kind, rows, watermark, state_rows, trouble",
+                       "'', '', '', 0::BIGINT, '', 0::BIGINT, ''"},
+        [NOUN_SINK] = {"name, state, input, delivered, waiting, url, trouble",
+                       "'', '', '', 0::BIGINT, 0::BIGINT, '', ''"},
+    };
+    enum command_noun noun = request->command->noun;
+    struct text text = {0};
+    text_add(&text, "SELECT * EXCLUDE (id) FROM (VALUES (NULL, %s)", listings[noun].types);
+    if (runtime_has_streams(request->runtime))
+        add_rows(&text, request->runtime, noun);
+    text_add(&text, ") listing(id, %s) WHERE id IS NOT NULL ORDER BY id", listings[noun].names);
+    *sql = text_take(&text);
+    return *sql ? STATUS_OK : error_no_memory(request->error);
+}

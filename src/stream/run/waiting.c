@@ -1,0 +1,220 @@
+#include "stream/run/waiting.h"
+
+#include "base/clock.h"
+#include "stream/run/idleness.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum status wait_until_open(struct runtime *runtime, const struct inlet *inlet, struct error *error)
+{
+    enum status status = STATUS_OK;
+    while (!status && inlet->reader && reader_state(inlet->reader) == READER_OPENING)
+        status = runtime_sleep(runtime, INT64_MAX, error);
+    return status;
+}
+
+/* Of one that is open. */
+static bool is_reading(const struct inlet *inlet, enum source_ending ending)
+{
+    return inlet_is_reading(inlet) && reader_ending(inlet->reader) == ending;
+}
+
+static enum status wait_until_ended(struct runtime *runtime, struct inlet *inlet,
+                                    struct error *error)
+{
+    enum status status = STATUS_OK;
+    bool was_awaited = atomic_exchange(&inlet->link.awaited, true);
+    while (!status && inlet_is_reading(inlet))
+        status = runtime_sleep(runtime, INT64_MAX, error);
+    atomic_store(&inlet->link.awaited, was_awaited);
+    return status;
+}
+
+enum status start_and_wait(struct runtime *runtime, struct inlet *inlet, struct error *error)
+{
+    atomic_store(&inlet->link.awaited, true);
+    inlet_start(runtime, inlet);
+    enum status status = wait_until_open(runtime, inlet, error);
+    if (!status && is_reading(inlet, SOURCE_FINITE))
+        status = wait_until_ended(runtime, inlet, error);
+    atomic_store(&inlet->link.awaited, false);
+    return status;
+}
+
+enum status wait_for_finite(struct runtime *runtime, struct error *error)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < runtime->inlet_count; i++) {
+        struct inlet *inlet = runtime->inlets[i];
+        status = wait_until_open(runtime, inlet, error);
+        if (status || !is_reading(inlet, SOURCE_FINITE))
+            continue;
+        status = wait_until_ended(runtime, inlet, error);
+        if (!status && inlet_failure(inlet))
+            status = inlet_tell_failure(inlet, error);
+        retention_run(runtime->retention);
+    }
+    return status;
+}
+
+static enum status wait_for_own(struct runtime *runtime, struct error *error)
+{
+    for (size_t i = 0; i < runtime->inlet_count; i++)
+        if (runtime->inlets[i]->own)
+            inlet_start(runtime, runtime->inlets[i]);
+    enum status status = wait_for_finite(runtime, error);
+    if (runtime->origin == ORIGIN_TERMINAL)
+        return status;
+    for (size_t i = 0; !status && i < runtime->inlet_count; i++)
+        if (runtime->inlets[i]->own && is_reading(runtime->inlets[i], SOURCE_PACED))
+            status = wait_until_ended(runtime, runtime->inlets[i], error);
+    retention_run(runtime->retention);
+    return status;
+}
+
+static bool has_own_to_wait_for(const struct runtime *runtime)
+{
+    for (size_t i = 0; i < runtime->inlet_count; i++) {
+        const struct inlet *inlet = runtime->inlets[i];
+        if (inlet->own && (inlet->paused || is_reading(inlet, SOURCE_PACED) ||
+                           (inlet_failure(inlet) && !inlet->failure_told)))
+            return true;
+    }
+    return false;
+}
+
+/* Sources and materialized views are plain views to DuckDB, and other views or macros may read
+ * them. Each name is between two line ends. */
+static enum status list_ways_to_streams(struct runtime *runtime, char **names, struct error *error)
+{
+    return db_select_text(
+        runtime->session->db,
+        "SELECT chr(10) || string_agg(name, chr(10)) || chr(10) FROM ("
+        "SELECT view_name AS name FROM duckdb_views() WHERE NOT internal UNION ALL "
+        "SELECT function_name FROM duckdb_functions() "
+        "WHERE NOT internal AND function_type IN ('macro', 'table_macro') UNION ALL "
+        "SELECT unnest(['rejected', 'query', 'query_table']))",
+        NULL, names, error);
+}
+
+static bool is_listed(const char *names, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = strchr(names, '\n'); at; at = strchr(at + 1, '\n'))
+        if (strncasecmp(at + 1, name, length) == 0 && at[1 + length] == '\n')
+            return true;
+    return false;
+}
+
+static enum status mentions_streams(struct runtime *runtime, const struct tokens *tokens,
+                                    const struct write_target *target, bool *mentions,
+                                    struct error *error)
+{
+    char *names = NULL;
+    enum status status = list_ways_to_streams(runtime, &names, error);
+    for (size_t i = 0; !status && !*mentions && i < tokens->count; i++) {
+        bool is_target = target->kind && i >= target->name.first && i < target->name.end;
+        char *name = is_target ? NULL : token_name(tokens, i);
+        *mentions = name && is_listed(names, name);
+        free(name);
+    }
+    free(names);
+    return status;
+}
+
+static enum status reads_streams(struct runtime *runtime, const struct tokens *tokens,
+                                 const struct write_target *target, bool *reads,
+                                 struct error *error)
+{
+    static const char *const queries[] = {"select",    "from",    "with",   "values",
+                                          "table",     "(",       "pivot",  "unpivot",
+                                          "summarize", "execute", "export", NULL};
+    static const char *const with_rows[] = {"insert", "copy", "update", "delete",  "merge",
+                                            "call",   "set",  "with",   "explain", NULL};
+    static const char *const made[] = {"table", "view", "macro", "function", NULL};
+    static const char *const query_starts[] = {"as", NULL};
+    *reads = !target->kind && token_is_any(tokens, 0, queries);
+    bool fills_table = token_is(tokens, 0, "create") &&
+                       token_is(tokens, find_top_level(tokens, 0, made), "table") &&
+                       find_top_level(tokens, 0, query_starts) < tokens->count;
+    if (*reads || !(fills_table || token_is_any(tokens, 0, with_rows)))
+        return STATUS_OK;
+    return mentions_streams(runtime, tokens, target, reads, error);
+}
+
+enum status wait_before(struct runtime *runtime, const struct tokens *tokens,
+                        const struct write_target *target, struct error *error)
+{
+    enum status status = wait_for_finite(runtime, error);
+    bool reads = false;
+    if (!status && has_own_to_wait_for(runtime))
+        status = reads_streams(runtime, tokens, target, &reads, error);
+    if (status || !reads)
+        return status;
+    status = wait_for_own(runtime, error);
+    return status || runtime->origin == ORIGIN_TERMINAL ? status
+                                                        : inlets_take_failure(runtime, error);
+}
+
+static void point_out_endless(struct runtime *runtime)
+{
+    for (size_t i = 0; i < runtime->inlet_count; i++) {
+        const struct inlet *inlet = runtime->inlets[i];
+        if (inlet->own && !inlet->waited_for && is_reading(inlet, SOURCE_ENDLESS))
+            monitor_warn(&runtime->session->monitor, WARNING_NOTICE,
+                         "the source %s has no end, and stops with the script; "
+                         "to keep it running, end the script with WAIT",
+                         inlet->source->definition.name);
+    }
+}
+
+enum status wait_at_end(struct runtime *runtime, struct error *error)
+{
+    if (runtime->origin == ORIGIN_TERMINAL) {
+        for (size_t i = 0; i < runtime->inlet_count; i++)
+            runtime->inlets[i]->own = false; /* the user has seen all that there is to tell */
+        return STATUS_OK;
+    }
+    enum status status = wait_for_own(runtime, error);
+    if (!status)
+        point_out_endless(runtime);
+    return status;
+}
+
+static bool is_anything_moving(struct runtime *runtime)
+{
+    for (size_t i = 0; i < runtime->inlet_count; i++)
+        if (inlet_is_reading(runtime->inlets[i]))
+            return true;
+    return idleness_follows_clock(runtime);
+}
+
+static enum status tell_any_failure(struct runtime *runtime, struct error *error)
+{
+    for (size_t i = 0; i < runtime->inlet_count; i++)
+        if (inlet_failure(runtime->inlets[i]))
+            return inlet_tell_failure(runtime->inlets[i], error);
+    return STATUS_OK;
+}
+
+enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error *error)
+{
+    const struct monitor *monitor = &runtime->session->monitor;
+    if (!runtime->sinks)
+        return STATUS_OK;
+    int64_t deadline_us = limit_us == INT64_MAX ? INT64_MAX : clock_monotonic_us() + limit_us;
+    for (size_t i = 0; i < runtime->inlet_count; i++) {
+        inlet_start(runtime, runtime->inlets[i]);
+        runtime->inlets[i]->waited_for = true;
+    }
+    enum status status = STATUS_OK;
+    while (!status && is_anything_moving(runtime) && clock_monotonic_us() < deadline_us)
+        status = runtime_sleep(runtime, deadline_us, error);
+    if (!status)
+        status = sinks_drain(runtime->sinks, DRAIN_FOREVER, monitor->cancelled, deadline_us, error);
+    if (status == STATUS_INTERRUPTED && !monitor_cancelled(monitor))
+        status = STATUS_OK; /* the time is up */
+    return status ? status : tell_any_failure(runtime, error);
+}

@@ -1,0 +1,25 @@
+/* When statements wait for sources. docs/streams.md gives the rules. */
+#pragma once
+
+#include "sql/write_target.h"
+#include "stream/run/inlets.h"
+
+/* Until its reader has opened its input or failed to. */
+enum status wait_until_open(struct runtime *runtime, const struct inlet *inlet,
+                            struct error *error);
+
+/* Starts it if it is paused, and then waits until it is open; if it is finite, to its end. Its
+ * failure is left for the caller to find. */
+enum status start_and_wait(struct runtime *runtime, struct inlet *inlet, struct error *error);
+
+/* For the finite sources that an earlier process left unfinished. */
+enum status wait_for_finite(struct runtime *runtime, struct error *error);
+
+/* Before one of DuckDB's statements: for all that should have come if it reads streams. */
+enum status wait_before(struct runtime *runtime, const struct tokens *tokens,
+                        const struct write_target *target, struct error *error);
+
+enum status wait_at_end(struct runtime *runtime, struct error *error);
+
+/* WAIT. `limit_us` may be INT64_MAX. */
+enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error *error);
