@@ -14,7 +14,7 @@ const char general_help[] =
     "  -c SQL           run these statements\n"
     "  -f FILE          run the statements in a file, or in standard input for -\n"
     "                   With neither, read standard input: on a terminal, as a shell.\n"
-    "  --db PATH        keep tables in this file (default: in memory)\n"
+    "  --db PATH        keep tables and streams in this file (default: in memory)\n"
     "  --format FORMAT  table (default), csv, json, jsonl, xml or geojson\n"
     "  --no-header      leave the column names out of table and csv\n"
     "  --spreadsheet    in csv, keep text that starts with = + - @ from reading as a formula\n"
@@ -22,8 +22,10 @@ const char general_help[] =
     "  -h, --help       show this help\n"
     "  --version        show the version\n"
     "\n"
-    "example:\n"
-    "  sightline -c \"SELECT label, count(DISTINCT track_id) FROM 'street.mp4' GROUP BY label\"\n";
+    "examples:\n"
+    "  sightline -c \"SELECT label, count(DISTINCT track_id) FROM 'street.mp4' GROUP BY label\"\n"
+    "  tail -f cars.csv | sightline -c \"CREATE SOURCE cars FROM 'stdin';\n"
+    "                                   FROM cars WHERE kmh > 80 EMIT CHANGES\"\n";
 
 const char render_help[] =
     "usage: sightline render INPUT -o OUTPUT [options]\n"

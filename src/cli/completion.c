@@ -14,6 +14,32 @@ static const char *const own_words[] = {
     "labels",   "model",  "device", "started_at", "label_file", NULL,
 };
 
+/* The words of our statements, by the word that comes before them; "" at the start. */
+static const struct {
+    const char *after;
+    const char *words[8];
+} own_keywords[] = {
+    {"", {"REFRESH", "WAIT"}},
+    {"CREATE", {"SOURCE", "SINK", "MATERIALIZED"}},
+    {"DROP", {"SOURCE", "SINK", "MATERIALIZED"}},
+    {"DESCRIBE", {"SOURCE", "SINK", "MATERIALIZED"}},
+    {"ALTER", {"SOURCE", "MATERIALIZED"}},
+    {"SHOW", {"SOURCES", "SINKS", "MATERIALIZED", "CREATE"}},
+    {"REFRESH", {"MATERIALIZED"}},
+    {"EXPLAIN", {"MATERIALIZED"}},
+    {"MATERIALIZED", {"VIEW"}},
+    {"WAIT", {"FOR"}},
+    {"ADVANCE", {"TO"}},
+    {"RESUME", {"SKIP"}},
+    {"SKIP", {"ERRORS"}},
+    {"EMIT", {"CHANGES"}},
+};
+
+static const char *const stream_words[] = {
+    "EMIT",      "ADVANCE",  "RESUME",    "CASCADE",   "lateness",     "idle",       "max_leap",
+    "retention", "max_size", "max_state", "unbounded", "window_start", "window_end", NULL,
+};
+
 void completions_offer(struct completions *completions, const char *typed, const char *word)
 {
     if (completions->count == MAX_COMPLETIONS || strncasecmp(word, typed, strlen(typed)) != 0)
@@ -40,16 +66,12 @@ static void offer_files(struct completions *completions, const char *typed)
     free(pattern);
 }
 
-static void offer_suggestions(struct completions *completions, struct sightline *db,
-                              const char *text)
+/* Offers the first column of a query's rows. */
+static void offer_rows(struct completions *completions, struct sightline *db, const char *text,
+                       const char *sql)
 {
-    char *quoted = sightline_quote(text);
-    char *sql = NULL;
-    if (!quoted ||
-        asprintf(&sql, "SELECT trim(suggestion, ' (') FROM sql_auto_complete(%s)", quoted) < 0)
-        sql = NULL;
     struct sightline_result *result = NULL;
-    bool has_row = sql && !sightline_query(db, sql, strlen(sql), &result, NULL);
+    bool has_row = !sightline_query(db, sql, strlen(sql), &result, NULL);
     while (has_row && !sightline_next(result, &has_row, NULL) && has_row) {
         const char *word = NULL;
         if (!sightline_get_text(result, 0, &word, NULL, NULL) && word && *word &&
@@ -57,7 +79,18 @@ static void offer_suggestions(struct completions *completions, struct sightline 
             completions_offer(completions, text + completions->start, word);
     }
     sightline_result_free(result);
-    free(sql);
+}
+
+static void offer_suggestions(struct completions *completions, struct sightline *db,
+                              const char *text)
+{
+    char *quoted = sightline_quote(text);
+    char *sql = NULL;
+    if (quoted &&
+        asprintf(&sql, "SELECT trim(suggestion, ' (') FROM sql_auto_complete(%s)", quoted) >= 0) {
+        offer_rows(completions, db, text, sql);
+        free(sql);
+    }
     free(quoted);
 }
 
@@ -69,6 +102,38 @@ static size_t open_string_start(const char *text)
         if (text[i] == '\'')
             start = start ? 0 : i + 1;
     return start;
+}
+
+/* Whether the last word before `end` is `word`, or with "" whether there is none. */
+static bool follows(const char *text, size_t end, const char *word)
+{
+    while (end > 0 && isspace((unsigned char)text[end - 1]))
+        end--;
+    size_t length = strlen(word);
+    if (length == 0)
+        return sightline_is_blank(text, end) || text[end - 1] == ';';
+    return end >= length && strncasecmp(text + end - length, word, length) == 0 &&
+           (end == length || !isalnum((unsigned char)text[end - length - 1]));
+}
+
+static void offer_keywords(struct completions *completions, const char *text)
+{
+    for (size_t i = 0; i < sizeof own_keywords / sizeof own_keywords[0]; i++)
+        if (follows(text, completions->start, own_keywords[i].after))
+            for (const char *const *word = own_keywords[i].words; *word; word++)
+                completions_offer(completions, text + completions->start, *word);
+}
+
+/* DuckDB suggests nothing in a statement that it cannot parse. */
+static void offer_objects(struct completions *completions, struct sightline *db, const char *text)
+{
+    static const char *const listings[][2] = {
+        {"SOURCE", "SHOW SOURCES"}, {"VIEW", "SHOW MATERIALIZED VIEWS"}, {"SINK", "SHOW SINKS"},
+        {"FROM", "SHOW SOURCES"},   {"FROM", "SHOW MATERIALIZED VIEWS"},
+    };
+    for (size_t i = 0; i < sizeof listings / sizeof listings[0]; i++)
+        if (follows(text, completions->start, listings[i][0]))
+            offer_rows(completions, db, text, listings[i][1]);
 }
 
 void completions_find(struct sightline *db, const char *text, struct completions *completions)
@@ -83,10 +148,14 @@ void completions_find(struct sightline *db, const char *text, struct completions
                          (unsigned char)text[start - 1] >= 0x80))
         start--;
     completions->start = start;
+    offer_keywords(completions, text);
+    offer_objects(completions, db, text);
     offer_suggestions(completions, db, text);
     bool is_first_word = sightline_is_blank(text, start);
     for (size_t i = 0; text[start] && !is_first_word && own_words[i]; i++)
         completions_offer(completions, text + start, own_words[i]);
+    for (size_t i = 0; text[start] && !is_first_word && stream_words[i]; i++)
+        completions_offer(completions, text + start, stream_words[i]);
 }
 
 size_t completions_common_length(const struct completions *completions)

@@ -83,7 +83,13 @@ static bool show_help(struct shell_settings *settings, const char *argument)
     (void)settings;
     (void)argument;
     puts("A statement ends with a semicolon. Tab completes, and Ctrl-C cancels. Try\n"
-         "  SELECT label, count(DISTINCT track_id) FROM 'street.mp4' GROUP BY label;\n");
+         "  SELECT label, count(DISTINCT track_id) FROM 'street.mp4' GROUP BY label;\n\n"
+         "Streams keep running at the prompt:\n"
+         "  CREATE SOURCE s [(columns)] [FROM 'url'] [WITH (time = 'ts', ...)];\n"
+         "  CREATE MATERIALIZED VIEW v AS query;\n"
+         "  CREATE SINK k FROM v INTO 'url';\n"
+         "  query EMIT CHANGES;\n"
+         "  SHOW SOURCES | MATERIALIZED VIEWS | SINKS;\n");
     for (const struct dot_command *command = commands; command->name; command++)
         describe(stdout, command);
     return true;

@@ -23,9 +23,15 @@ static bool names_a_secret(const struct tokens *tokens, size_t index)
     return is_secret;
 }
 
+static bool takes_secrets(const struct tokens *tokens)
+{
+    return (token_is(tokens, 0, "create") || token_is(tokens, 0, "alter")) &&
+           !token_is(tokens, 1, "materialized");
+}
+
 bool has_secret_option(const struct tokens *tokens)
 {
-    for (size_t i = 0; i < tokens->count; i++)
+    for (size_t i = 0; takes_secrets(tokens) && i < tokens->count; i++)
         if (names_a_secret(tokens, i))
             return true;
     return false;
@@ -34,7 +40,7 @@ bool has_secret_option(const struct tokens *tokens)
 /* The parenthesis that opens the options of a source or a sink; else the count. */
 static size_t find_options(const struct tokens *tokens)
 {
-    for (size_t i = 0; i < tokens->count && !token_is(tokens, 1, "materialized"); i++) {
+    for (size_t i = 0; takes_secrets(tokens) && i < tokens->count; i++) {
         if (token_is(tokens, i, "(") && token_is(tokens, i - 1, "with"))
             return i;
         if (tokens->items[i].partner)

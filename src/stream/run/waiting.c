@@ -74,14 +74,21 @@ static enum status wait_for_own(struct runtime *runtime, struct error *error)
     return status;
 }
 
-static bool has_own_to_wait_for(const struct runtime *runtime)
+static bool may_need_waiting(const struct runtime *runtime, const struct inlet *inlet)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++) {
-        const struct inlet *inlet = runtime->inlets[i];
-        if (inlet->own && (inlet->paused || is_reading(inlet, SOURCE_PACED) ||
-                           (inlet_failure(inlet) && !inlet->failure_told)))
+    if (inlet->reader && reader_state(inlet->reader) == READER_OPENING)
+        return true;
+    if (is_reading(inlet, SOURCE_FINITE) || (inlet->own && inlet->paused))
+        return true;
+    return inlet->own && runtime->origin != ORIGIN_TERMINAL &&
+           (is_reading(inlet, SOURCE_PACED) || (inlet_failure(inlet) && !inlet->failure_told));
+}
+
+static bool has_any_to_wait_for(const struct runtime *runtime)
+{
+    for (size_t i = 0; i < runtime->inlet_count; i++)
+        if (may_need_waiting(runtime, runtime->inlets[i]))
             return true;
-    }
     return false;
 }
 
@@ -128,18 +135,21 @@ static enum status reads_streams(struct runtime *runtime, const struct tokens *t
                                  const struct write_target *target, bool *reads,
                                  struct error *error)
 {
-    static const char *const queries[] = {"select",    "from",    "with",   "values",
-                                          "table",     "(",       "pivot",  "unpivot",
-                                          "summarize", "execute", "export", NULL};
-    static const char *const with_rows[] = {"insert", "copy", "update", "delete",  "merge",
-                                            "call",   "set",  "with",   "explain", NULL};
+    static const char *const unseen[] = {"execute", "export", NULL};
+    static const char *const queries[] = {"select", "from",  "with",    "values",    "table",
+                                          "(",      "pivot", "unpivot", "summarize", NULL};
+    static const char *const with_rows[] = {"insert", "copy", "update",  "delete", "merge",
+                                            "call",   "set",  "explain", NULL};
     static const char *const made[] = {"table", "view", "macro", "function", NULL};
     static const char *const query_starts[] = {"as", NULL};
-    *reads = !target->kind && token_is_any(tokens, 0, queries);
+    bool is_query = token_is_any(tokens, 0, queries);
+    /* The shell's own queries, for completion, must neither start a source nor wait for one. */
+    *reads = token_is_any(tokens, 0, unseen) ||
+             (is_query && !target->kind && runtime->origin != ORIGIN_TERMINAL);
     bool fills_table = token_is(tokens, 0, "create") &&
                        token_is(tokens, find_top_level(tokens, 0, made), "table") &&
                        find_top_level(tokens, 0, query_starts) < tokens->count;
-    if (*reads || !(fills_table || token_is_any(tokens, 0, with_rows)))
+    if (*reads || !(is_query || fills_table || token_is_any(tokens, 0, with_rows)))
         return STATUS_OK;
     return mentions_streams(runtime, tokens, target, reads, error);
 }
@@ -147,10 +157,10 @@ static enum status reads_streams(struct runtime *runtime, const struct tokens *t
 enum status wait_before(struct runtime *runtime, const struct tokens *tokens,
                         const struct write_target *target, struct error *error)
 {
-    enum status status = wait_for_finite(runtime, error);
     bool reads = false;
-    if (!status && has_own_to_wait_for(runtime))
-        status = reads_streams(runtime, tokens, target, &reads, error);
+    enum status status = has_any_to_wait_for(runtime)
+                             ? reads_streams(runtime, tokens, target, &reads, error)
+                             : STATUS_OK;
     if (status || !reads)
         return status;
     status = wait_for_own(runtime, error);
