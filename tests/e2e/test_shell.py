@@ -126,3 +126,27 @@ def test_a_long_scan_shows_the_time_left_and_stops_on_ctrl_c(sightline, clip, tm
         screen.interrupt()
         screen.expect(r"\r\x1b\[Kinterrupted")
         assert screen.process.wait(HANG_SECONDS) == 130
+
+
+def test_tab_completes_the_words_and_names_of_streams(sightline):
+    with shell(sightline) as screen:
+        screen.enter("CREATE SOUR\t gateway (ts INT);")
+        screen.enter("ALTER SOURCE gatew\t ADVA\t \t 42;")
+        assert "gateway,running,0,42" in screen.enter("SHOW SOUR\t;")
+
+
+def test_streams_run_at_the_prompt_and_warn_above_it(sightline, tmp_path):
+    (tmp_path / "a.csv").write_text("ts\n42\n")
+    with shell(sightline) as screen:
+        screen.enter("CREATE SOURCE s FROM 'a.csv' WITH (follow = true);")
+        screen.type("FROM s EMIT CHANGES;\r")
+        screen.expect("\n42\r")
+        screen.interrupt()
+        assert "interrupted" in screen.expect(PROMPT)
+        screen.type("SELECT sum(ts)")
+        screen.expect(r"sum\(ts\)")
+        with (tmp_path / "a.csv").open("a") as file:
+            file.write("58\n1\n")
+        screen.expect(r"\r\x1b\[Kwarning: ")
+        screen.expect(PROMPT + r"SELECT sum\(ts\)")
+        assert "\n100\r" in screen.enter(" FROM s;")
