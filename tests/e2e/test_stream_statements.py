@@ -105,7 +105,7 @@ def test_our_words_stay_usable_as_names(sightline):
         ("DELETE FROM memory.sightline_store.anything", "schema sightline_store"),
         ("CREATE TABLE sightline_store.mine (a INT)", "schema sightline_store"),
         ("DROP TABLE sightline.rejected", "schema sightline"),
-        ("CREATE SCHEMA o; USE o; DROP VIEW main.s", "use DROP SOURCE"),
+        ("CREATE SCHEMA o; USE o; DROP VIEW s", "use DROP SOURCE"),
         ("CREATE SCHEMA o; USE o; FROM main.s EMIT CHANGES", "another schema"),
         ("CREATE TEMP TABLE t (v INT); FROM s JOIN t USING (v) EMIT CHANGES", "temporary"),
         ("BEGIN; INSERT INTO s VALUES (1, 1)", "inside a transaction"),

@@ -72,29 +72,16 @@ static enum status explain(const struct request *request, const struct relation 
     return status;
 }
 
-/* Whether a DESCRIBE that names no kind of object is about one of ours. */
-static enum status is_ours(const struct request *request, bool *ours)
-{
-    const struct qualified_name *name = &request->command->name;
-    bool hidden = false;
-    *ours = false;
-    if (!runtime_find(request->runtime, name->name).definition)
-        return STATUS_OK;
-    enum status status = name_is_in(request->runtime, name, "main", ours, request->error);
-    if (!status && !name->schema)
-        status = is_temporary(request->runtime, name->name, &hidden, request->error);
-    *ours &= !hidden;
-    return status;
-}
-
 enum status run_describe(const struct request *request, char **sql)
 {
     const struct command *command = request->command;
     struct object object = {0};
-    bool ours = true;
-    enum status status = command->noun == NOUN_ANY ? is_ours(request, &ours) : STATUS_OK;
-    if (status || !ours)
-        return status;
+    enum status status = STATUS_OK;
+    if (command->noun == NOUN_ANY) {
+        status = runtime_resolve(request->runtime, &command->name, &object, request->error);
+        if (status || !object.definition)
+            return status;
+    }
     struct text text = {0};
     if (command->query.length) {
         status = explain(request, NULL, &text);

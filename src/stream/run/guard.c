@@ -1,8 +1,6 @@
 #include "stream/run/inlets.h"
 #include "stream/run/writes.h"
 
-#include <strings.h>
-
 /* Rows may be deleted from sightline.rejected; nothing else there is the user's to change. */
 static enum status guard_schemas(const struct request *request, const struct write_target *target)
 {
@@ -36,8 +34,12 @@ static enum status guard_inputs(const struct request *request, const struct writ
     runtime_lock(runtime);
     const struct relation *user = streams_find_user_of(runtime->streams, target->name.name);
     runtime_unlock(runtime);
-    if (!user)
-        return STATUS_OK;
+    bool hidden = false;
+    enum status status = user && !target->name.schema && !token_is(request->tokens, 0, "create")
+                             ? is_temporary(runtime, target->name.name, &hidden, request->error)
+                             : STATUS_OK;
+    if (status || !user || hidden)
+        return status;
     error_format(request->error, STATUS_SQL,
                  "%s cannot be used on %s, which is read by the materialized view %s", target->verb,
                  target->name.name, user->definition.name);
@@ -76,11 +78,26 @@ static enum status guard_relation(const struct request *request, const struct wr
     return request_blame(request, target->name.first);
 }
 
+static enum status find_object(const struct request *request, const struct write_target *target,
+                               struct object *object)
+{
+    static const char *const macros[] = {"macro", "function", NULL};
+    const struct qualified_name *name = &target->name;
+    if (find_top_level(request->tokens, 0, macros) < name->first)
+        return STATUS_OK;
+    if (!token_is(request->tokens, 0, "create"))
+        return runtime_resolve(request->runtime, name, object, request->error);
+    bool in_main = false;
+    enum status status = name_is_in(request->runtime, name, "main", &in_main, request->error);
+    if (in_main)
+        *object = runtime_find(request->runtime, name->name);
+    return status;
+}
+
 enum status guard_write(const struct request *request, const struct write_target *target,
                         struct relation **source)
 {
     struct runtime *runtime = request->runtime;
-    const struct qualified_name *name = &target->name;
     *source = NULL;
     if (!target->kind || !runtime->streams)
         return STATUS_OK;
@@ -88,17 +105,10 @@ enum status guard_write(const struct request *request, const struct write_target
     if (status || target->kind == WRITE_SCHEMA || target->kind == WRITE_CREATE ||
         !runtime_has_streams(runtime))
         return status;
-    bool in_main = false;
-    bool hidden = false;
-    status = name_is_in(runtime, name, "main", &in_main, request->error);
-    if (!status && !name->schema && !token_is(request->tokens, 0, "create"))
-        status = is_temporary(runtime, name->name, &hidden, request->error);
-    if (status || hidden)
+    struct object object = {0};
+    status = find_object(request, target, &object);
+    if (status)
         return status;
-    bool is_macro = token_is(request->tokens, name->first - 1, "macro") ||
-                    token_is(request->tokens, name->first - 1, "function");
-    struct relation *relation =
-        in_main && !is_macro ? runtime_find(runtime, name->name).relation : NULL;
-    return relation ? guard_relation(request, target, relation, source)
-                    : guard_inputs(request, target);
+    return object.relation ? guard_relation(request, target, object.relation, source)
+                           : guard_inputs(request, target);
 }

@@ -45,11 +45,11 @@ static enum status is_in_use(struct runtime *runtime, const char *schema, bool *
         return STATUS_OK;
     }
     char *catalog = NULL;
-    enum status status = db_select_text(
-        runtime->session->db,
-        "SELECT system.main.current_database() || '' FROM (SELECT $1::VARCHAR AS wanted) WHERE "
-        "wanted IN ('', system.main.current_schema()) UNION ALL SELECT '' ORDER BY 1 DESC",
-        schema ? schema : "", &catalog, error);
+    enum status status =
+        db_select_text(runtime->session->db,
+                       "SELECT CASE WHEN $1::VARCHAR IN ('', system.main.current_schema()) "
+                       "THEN system.main.current_database() END",
+                       schema ? schema : "", &catalog, error);
     if (!status)
         status = is_our_catalog(runtime, catalog, used, error);
     free(catalog);
@@ -82,6 +82,38 @@ enum status is_temporary(struct runtime *runtime, const char *name, bool *tempor
                                 name, &count, error);
     *temporary = count && strcmp(count, "0") != 0;
     free(count);
+    return status;
+}
+
+/* Whether an unqualified name gets to our schema main, and to nothing else on the search path. */
+static enum status is_reached_by_path(struct runtime *runtime, const char *name, bool *reached,
+                                      struct error *error)
+{
+    char *catalog = NULL;
+    enum status status = db_select_text(
+        runtime->session->db,
+        "SELECT CASE WHEN count(*) = 1 AND max(table_schema) = 'main' THEN max(table_catalog) END "
+        "FROM information_schema.tables WHERE lower(table_name) = lower($1) "
+        "AND system.main.in_search_path(table_catalog, table_schema)",
+        name, &catalog, error);
+    if (!status)
+        status = is_our_catalog(runtime, catalog, reached, error);
+    free(catalog);
+    return status;
+}
+
+enum status runtime_resolve(struct runtime *runtime, const struct qualified_name *name,
+                            struct object *object, struct error *error)
+{
+    bool reached = true;
+    enum status status = STATUS_OK;
+    *object = runtime_find(runtime, name->name);
+    if (object->definition && name->schema)
+        status = name_is_in(runtime, name, "main", &reached, error);
+    else if (object->relation && (runtime->may_have_temporaries || !has_default_path(runtime)))
+        status = is_reached_by_path(runtime, name->name, &reached, error);
+    if (!reached)
+        *object = (struct object){0};
     return status;
 }
 

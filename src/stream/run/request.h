@@ -32,6 +32,10 @@ enum status is_temporary(struct runtime *runtime, const char *name, bool *tempor
 /* By its plain name, in any letter case. */
 struct object runtime_find(struct runtime *runtime, const char *name);
 
+/* By a name in one of DuckDB's statements, where another table may come first. */
+enum status runtime_resolve(struct runtime *runtime, const struct qualified_name *name,
+                            struct object *object, struct error *error);
+
 /* Refuses a name that is qualified with anything but main and our database. */
 enum status request_look_up(const struct request *request, const struct qualified_name *name,
                             struct object *object);

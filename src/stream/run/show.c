@@ -1,8 +1,8 @@
 /* SHOW SOURCES, SHOW MATERIALIZED VIEWS and SHOW SINKS. */
 #include "base/redact.h"
 #include "base/text.h"
-#include "stream/run/inlets.h"
 #include "stream/run/request.h"
+#include "stream/run/waiting.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -174,6 +174,9 @@ enum status run_show(const struct request *request, char **sql)
                        "'', '', '', 0::BIGINT, 0::BIGINT, '', ''"},
     };
     enum command_noun noun = request->command->noun;
+    enum status status = wait_until_all_open(request->runtime, request->error);
+    if (status)
+        return status;
     struct text text = {0};
     text_add(&text, "SELECT * EXCLUDE (id) FROM (VALUES (NULL, %s)", listings[noun].types);
     if (runtime_has_streams(request->runtime))

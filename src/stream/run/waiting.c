@@ -15,6 +15,14 @@ enum status wait_until_open(struct runtime *runtime, const struct inlet *inlet, 
     return status;
 }
 
+enum status wait_until_all_open(struct runtime *runtime, struct error *error)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < runtime->inlet_count; i++)
+        status = wait_until_open(runtime, runtime->inlets[i], error);
+    return status;
+}
+
 /* Of one that is open. */
 static bool is_reading(const struct inlet *inlet, enum source_ending ending)
 {
@@ -45,11 +53,10 @@ enum status start_and_wait(struct runtime *runtime, struct inlet *inlet, struct 
 
 enum status wait_for_finite(struct runtime *runtime, struct error *error)
 {
-    enum status status = STATUS_OK;
+    enum status status = wait_until_all_open(runtime, error);
     for (size_t i = 0; !status && i < runtime->inlet_count; i++) {
         struct inlet *inlet = runtime->inlets[i];
-        status = wait_until_open(runtime, inlet, error);
-        if (status || !is_reading(inlet, SOURCE_FINITE))
+        if (!is_reading(inlet, SOURCE_FINITE))
             continue;
         status = wait_until_ended(runtime, inlet, error);
         if (!status && inlet_failure(inlet))

@@ -8,6 +8,8 @@
 enum status wait_until_open(struct runtime *runtime, const struct inlet *inlet,
                             struct error *error);
 
+enum status wait_until_all_open(struct runtime *runtime, struct error *error);
+
 /* Starts it if it is paused, and then waits until it is open; if it is finite, to its end. Its
  * failure is left for the caller to find. */
 enum status start_and_wait(struct runtime *runtime, struct inlet *inlet, struct error *error);
