@@ -121,16 +121,20 @@ static enum status open_source(const struct request *request, struct inlet *inle
     return source->columns ? find_schema(request, source, schema) : error_no_memory(request->error);
 }
 
+static enum time_kind time_kind_at(const struct db_schema *schema, ptrdiff_t column)
+{
+    return schema->columns && column >= 0 ? schema->columns[column].time_kind : TIME_NONE;
+}
+
 static enum status store_source(const struct request *request, struct inlet *inlet,
                                 struct definition *source, const struct db_schema *schema)
 {
     struct runtime *runtime = request->runtime;
-    ptrdiff_t time = db_schema_find(schema, source_time_column(source));
+    enum time_kind kind = time_kind_at(schema, db_schema_find(schema, source_time_column(source)));
     /* The engine says best what is wrong with a time column. */
-    enum status status = time >= 0 && schema->columns[time].time_kind != TIME_NONE
-                             ? retention_check(&source->options, schema->columns[time].time_kind,
-                                               false, request->error)
-                             : STATUS_OK;
+    enum status status = kind == TIME_NONE
+                             ? STATUS_OK
+                             : retention_check(&source->options, kind, false, request->error);
     if (status)
         return status;
     runtime_lock(runtime);
@@ -179,8 +183,7 @@ static enum status create_source(const struct request *request, struct definitio
 
 static enum status check_retention(const struct relation *view, struct error *error)
 {
-    enum time_kind kind =
-        view->time_column < 0 ? TIME_NONE : view->schema.columns[view->time_column].time_kind;
+    enum time_kind kind = time_kind_at(&view->schema, view->time_column);
     return retention_check(&view->definition.options, kind, view->in_place, error);
 }
 

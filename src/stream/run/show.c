@@ -69,12 +69,12 @@ static void begin_row(struct text *sql, const struct definition *object)
     add_text(sql, object->name);
 }
 
-static const char *source_state(const struct runtime *runtime, const struct relation *source,
-                                const struct inlet *inlet, const char *trouble)
+static const char *source_state(const struct relation *source, const struct inlet *inlet,
+                                const char *trouble)
 {
     if (source->watermark == TICK_END)
         return "ended";
-    if (runtime->read_only || inlet->paused)
+    if (!inlet || inlet->paused)
         return "paused";
     if (inlet_failure(inlet))
         return "failed";
@@ -91,7 +91,7 @@ static void add_source(struct text *sql, const struct runtime *runtime, struct r
     if (inlet && inlet_is_reading(inlet))
         reader_trouble(inlet->reader, trouble);
     begin_row(sql, &source->definition);
-    add_text(sql, source_state(runtime, fed, inlet, trouble));
+    add_text(sql, source_state(fed, inlet, trouble));
     add_count(sql, source->next_id - 1);
     add_watermark(sql, runtime->streams, source);
     add_count(sql, source->rejected);
