@@ -96,6 +96,8 @@ void runtime_close(struct runtime *runtime)
 
 void runtime_interrupt(struct runtime *runtime)
 {
+    if (atomic_load(&runtime->has_lock))
+        streams_interrupt(runtime->streams);
     waker_wake(&runtime->news);
 }
 
@@ -148,10 +150,12 @@ bool runtime_has_streams(const struct runtime *runtime)
 void runtime_lock(struct runtime *runtime)
 {
     streams_lock(runtime->streams, runtime->session->monitor.cancelled);
+    atomic_store(&runtime->has_lock, true);
 }
 
 void runtime_unlock(struct runtime *runtime)
 {
+    atomic_store(&runtime->has_lock, false);
     streams_unlock(runtime->streams);
 }
 
