@@ -54,9 +54,9 @@ static char *make_select(struct feed *feed, const struct db_schema *schema)
     return text_take(&sql);
 }
 
-enum status feed_open(struct db_worker *worker, const struct relation *relation,
-                      const struct db_schema *schema, const struct sink_needs *needs,
-                      struct encoding encoding, struct feed **feed, struct error *error)
+enum status sink_feed_open(struct db_worker *worker, const struct relation *relation,
+                           const struct db_schema *schema, const struct sink_needs *needs,
+                           struct encoding encoding, struct feed **feed, struct error *error)
 {
     struct feed *opened = malloc(sizeof *opened);
     if (!opened)
@@ -71,7 +71,7 @@ enum status feed_open(struct db_worker *worker, const struct relation *relation,
         status = opened->select ? STATUS_OK : error_no_memory(error);
     }
     if (status)
-        feed_close(opened);
+        sink_feed_close(opened);
     else
         *feed = opened;
     return status;
@@ -84,7 +84,7 @@ void feed_rest(struct feed *feed)
     feed->count = 0;
 }
 
-void feed_close(struct feed *feed)
+void sink_feed_close(struct feed *feed)
 {
     if (!feed)
         return;

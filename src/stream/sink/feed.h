@@ -7,12 +7,12 @@
 struct feed;
 
 /* All that it is given outlives the feed. `schema` is that of the stored table. */
-enum status feed_open(struct db_worker *worker, const struct relation *relation,
-                      const struct db_schema *schema, const struct sink_needs *needs,
-                      struct encoding encoding, struct feed **feed, struct error *error);
+enum status sink_feed_open(struct db_worker *worker, const struct relation *relation,
+                           const struct db_schema *schema, const struct sink_needs *needs,
+                           struct encoding encoding, struct feed **feed, struct error *error);
 
 /* `feed` may be NULL. */
-void feed_close(struct feed *feed);
+void sink_feed_close(struct feed *feed);
 
 /* A parcel with no rows. */
 struct parcel feed_empty_parcel(const struct feed *feed);

@@ -133,8 +133,8 @@ static enum status open_feed(struct sink *sink, struct error *error)
         .spreadsheet =
             spreadsheet_given ? sink->settings.spreadsheet : sink->needs.for_spreadsheets,
     };
-    return feed_open(sink->worker, sink->relation, &sink->schema, &sink->needs, encoding,
-                     &sink->feed, error);
+    return sink_feed_open(sink->worker, sink->relation, &sink->schema, &sink->needs, encoding,
+                          &sink->feed, error);
 }
 
 static enum status begin(struct sink *sink, struct error *error)
@@ -162,7 +162,7 @@ void sink_disconnect(struct sink *sink)
 {
     if (sink->writer)
         sink->def->close(sink->writer);
-    feed_close(sink->feed);
+    sink_feed_close(sink->feed);
     db_schema_free(&sink->schema);
     options_free(sink_options, &sink->settings);
     sink->writer = NULL;
