@@ -10,6 +10,7 @@ struct db_statement {
     duckdb_prepared_statement prepared;
     duckdb_result streamed;
     bool streaming;
+    char *sql; /* if its plan can run only once */
 };
 
 static void enlist(struct db_worker *worker)
@@ -143,27 +144,8 @@ enum status db_worker_runf(struct db_worker *worker, struct db_rows *rows, struc
     return status;
 }
 
-enum status db_worker_describe(struct db_worker *worker, const char *sql, struct db_schema *schema,
-                               struct error *error)
-{
-    struct db_statement *statement = NULL;
-    enum status status = db_statement_prepare(worker, sql, &statement, error);
-    if (status)
-        return status;
-    duckdb_prepared_statement prepared = statement->prepared;
-    for (idx_t i = 0; !status && i < duckdb_prepared_statement_column_count(prepared); i++) {
-        const char *name = duckdb_prepared_statement_column_name(prepared, i);
-        if (!name || !schema_take_column(
-                         schema, name, duckdb_prepared_statement_column_logical_type(prepared, i)))
-            status = error_no_memory(error);
-        duckdb_free((void *)name);
-    }
-    db_statement_free(statement);
-    return status;
-}
-
-enum status db_statement_prepare(struct db_worker *worker, const char *sql,
-                                 struct db_statement **statement, struct error *error)
+static enum status prepare(struct db_worker *worker, const char *sql,
+                           struct db_statement **statement, struct error *error)
 {
     struct db_statement *prepared = sql ? calloc(1, sizeof *prepared) : NULL;
     if (!prepared)
@@ -178,9 +160,63 @@ enum status db_statement_prepare(struct db_worker *worker, const char *sql,
     return STATUS_OK;
 }
 
+enum status db_worker_describe(struct db_worker *worker, const char *sql, struct db_schema *schema,
+                               struct error *error)
+{
+    struct db_statement *statement = NULL;
+    enum status status = prepare(worker, sql, &statement, error);
+    if (status)
+        return status;
+    duckdb_prepared_statement prepared = statement->prepared;
+    for (idx_t i = 0; !status && i < duckdb_prepared_statement_column_count(prepared); i++) {
+        const char *name = duckdb_prepared_statement_column_name(prepared, i);
+        if (!name || !schema_take_column(
+                         schema, name, duckdb_prepared_statement_column_logical_type(prepared, i)))
+            status = error_no_memory(error);
+        duckdb_free((void *)name);
+    }
+    db_statement_free(statement);
+    return status;
+}
+
+/* In DuckDB 1.5 these two joins keep their rows from one run of a plan to the next. */
+static enum status find_stale_joins(struct db_worker *worker, const char *sql, bool *found,
+                                    struct error *error)
+{
+    struct db_rows rows = {0};
+    enum status status = strcasestr(sql, "JOIN")
+                             ? db_worker_runf(worker, &rows, error, "EXPLAIN (FORMAT json) %s", sql)
+                             : STATUS_OK;
+    for (size_t row = 0; !status && row < rows.count; row++) {
+        struct db_text plan = db_vector_text(db_batch_column(rows.batches[0], 1), row);
+        *found |= memmem(plan.bytes, plan.length, "ASOF_JOIN", strlen("ASOF_JOIN")) ||
+                  memmem(plan.bytes, plan.length, "IE_JOIN", strlen("IE_JOIN"));
+    }
+    db_rows_free(&rows);
+    return status;
+}
+
+enum status db_statement_prepare(struct db_worker *worker, const char *sql,
+                                 struct db_statement **statement, struct error *error)
+{
+    bool runs_once = false;
+    enum status status =
+        sql ? find_stale_joins(worker, sql, &runs_once, error) : error_no_memory(error);
+    if (!status)
+        status = prepare(worker, sql, statement, error);
+    if (!status && runs_once && !((*statement)->sql = strdup(sql))) {
+        db_statement_free(*statement);
+        *statement = NULL;
+        status = error_no_memory(error);
+    }
+    return status;
+}
+
 enum status db_statement_run(struct db_statement *statement, struct db_rows *rows,
                              struct error *error)
 {
+    if (statement->sql)
+        return db_worker_run(statement->worker, statement->sql, NULL, rows, error);
     duckdb_result result = {0};
     duckdb_state state = duckdb_execute_prepared(statement->prepared, &result);
     return collect(statement->worker, state, &result, NULL, rows, error);
@@ -229,5 +265,6 @@ void db_statement_free(struct db_statement *statement)
         return;
     stop_streaming(statement);
     duckdb_destroy_prepare(&statement->prepared);
+    free(statement->sql);
     free(statement);
 }
