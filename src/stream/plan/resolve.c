@@ -2,8 +2,10 @@
 #include "stream/plan/scope.h"
 #include "stream/plan/select.h"
 
+#include <strings.h>
+
 struct resolver {
-    json_t *from;
+    json_t *query, *from;
     json_t *taken; /* entries for the names given so far */
     json_t *all;
 };
@@ -33,6 +35,40 @@ static json_t *extended(struct planner *p, json_t *first, json_t *second)
     return both;
 }
 
+struct reference_search {
+    const char *alias, *name;
+};
+
+static enum visit is_reference(const json_t *object, void *context)
+{
+    const struct reference_search *search = context;
+    json_t *names = member(object, "column_names");
+    for (size_t i = 0; i + 1 < json_array_size(names); i++)
+        if (strcasecmp(text_at(names, i), search->alias) == 0 &&
+            strcasecmp(text_at(names, i + 1), search->name) == 0)
+            return VISIT_FOUND;
+    return VISIT_ON;
+}
+
+static enum visit is_subquery_with_reference(const json_t *object, void *context)
+{
+    if (!member(object, "node"))
+        return VISIT_ON;
+    return tree_find(object, is_reference, context) ? VISIT_FOUND : VISIT_PAST;
+}
+
+/* A column that a subquery names with its table loses that table, so it needs a name that none of
+ * the subquery's own columns has. */
+static const char *own_name(struct planner *p, const struct resolver *resolver, const char *alias,
+                            const char *name)
+{
+    bool crowded = tree_find(resolver->query, is_subquery_with_reference,
+                             &(struct reference_search){alias, name});
+    for (; (crowded || scope_find(resolver->taken, NULL, name)) && !p->status; crowded = false)
+        name = fmt(p, "%s.%s", alias, name);
+    return name;
+}
+
 static struct from_item *resolve_leaf(struct planner *p, struct resolver *resolver, json_t *table,
                                       json_t **visible)
 {
@@ -48,9 +84,7 @@ static struct from_item *resolve_leaf(struct planner *p, struct resolver *resolv
     leaf->names = tree_list(p);
     for (size_t i = 0; i < columns->count; i++) {
         const char *name = columns->columns[i].name;
-        const char *own = name;
-        while (scope_find(resolver->taken, NULL, own) && !p->status)
-            own = fmt(p, "%s.%s", alias, own);
+        const char *own = own_name(p, resolver, alias, name);
         tree_add(p, resolver->taken, scope_entry(p, "", own, json_true()));
         tree_add_text(p, leaf->names, own);
         tree_add(p, *visible, scope_entry(p, alias, name, column_reference(p, own)));
@@ -161,7 +195,7 @@ static struct from_item *as_join(struct planner *p, struct resolver *resolver,
     if ((!compares && !has_text(test, "subquery_type", "EXISTS")) || !only_filters(p, query) ||
         !is_stream_table(p, member(query, "from_table")))
         return NULL;
-    struct resolver inner = {member(query, "from_table"), resolver->taken, tree_list(p)};
+    struct resolver inner = {query, member(query, "from_table"), resolver->taken, tree_list(p)};
     json_t *visible = NULL;
     struct from_item *join =
         join_of(p, from, resolve_from(p, &inner, inner.from, &visible), negated ? "ANTI" : "SEMI");
@@ -286,7 +320,7 @@ static void resolve_modifiers(struct planner *p, const struct scope *scope, cons
 
 struct from_item *resolve_select(struct planner *p, json_t *query, struct select *select)
 {
-    struct resolver resolver = {member(query, "from_table"), tree_list(p), tree_list(p)};
+    struct resolver resolver = {query, member(query, "from_table"), tree_list(p), tree_list(p)};
     struct scope scope = {.from = resolver.from, .aliases = select->aliases};
     struct from_item *from = resolve_from(p, &resolver, resolver.from, &scope.visible);
     scope.all = resolver.all;
