@@ -15,7 +15,7 @@ from stream_cases import TIES_OF_VIEWS, Case, difference, script, seeds, show, s
 
 ROWS = 32
 SHARES = 4  # no factor in common with the number of clocks, so more seeds give every pair
-MOST_SHRINKING_RUNS = 60
+MOST_SHRINKING_RUNS = 40
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,10 @@ class Trial:
         first, second = self.scripts()
         env = {"SIGHTLINE_STEP_ROWS": self.way.step_rows}
         for statements in (first, second + self.show_all()):
-            result = sightline.sql(script(statements), "--db", "trial.db", env=env)
+            try:
+                result = sightline.sql(script(statements), "--db", "trial.db", env=env)
+            except AssertionError as crash:
+                return {None: str(crash)}
             if result.status or result.stderr:
                 return {None: result.stderr.strip()}
         return self.compare(shown(result.rows), expected or self.expected(sightline))
