@@ -31,6 +31,8 @@ struct db {
 struct db_batch {
     duckdb_data_chunk chunk;
     atomic_size_t owners;
+    /* It has room for DB_BATCH_ROWS. DuckDB may shrink a result's vectors to fit their rows. */
+    bool full_size;
 };
 
 struct db_worker {

@@ -28,12 +28,20 @@ bool rows_take_chunk(struct db_rows *rows, duckdb_data_chunk chunk)
     return false;
 }
 
+static bool add_empty_batch(struct db_rows *rows, duckdb_logical_type *types, size_t count)
+{
+    if (!rows_take_chunk(rows, duckdb_create_data_chunk(types, count)))
+        return false;
+    rows->batches[rows->batch_count - 1]->full_size = true;
+    return true;
+}
+
 struct db_batch *db_rows_add_batch(struct db_rows *rows, const struct db_schema *schema)
 {
     duckdb_logical_type *types = calloc(schema->count + 1, sizeof(duckdb_logical_type));
     for (size_t i = 0; types && i < schema->count; i++)
         types[i] = schema->columns[i].type;
-    bool added = types && rows_take_chunk(rows, duckdb_create_data_chunk(types, schema->count));
+    bool added = types && add_empty_batch(rows, types, schema->count);
     free((void *)types);
     return added ? rows->batches[rows->batch_count - 1] : NULL;
 }
@@ -71,7 +79,7 @@ static bool add_batch_like(struct db_rows *rows, const struct db_batch *like)
         return false;
     for (size_t i = 0; i < count; i++)
         types[i] = duckdb_vector_get_column_type(duckdb_data_chunk_get_vector(like->chunk, i));
-    bool added = rows_take_chunk(rows, duckdb_create_data_chunk(types, count));
+    bool added = add_empty_batch(rows, types, count);
     for (size_t i = 0; i < count; i++)
         duckdb_destroy_logical_type(&types[i]);
     free((void *)types);
@@ -81,7 +89,8 @@ static bool add_batch_like(struct db_rows *rows, const struct db_batch *like)
 static size_t room_in_last(const struct db_rows *rows)
 {
     struct db_batch *last = rows->batch_count ? rows->batches[rows->batch_count - 1] : NULL;
-    return last && atomic_load(&last->owners) == 1 ? DB_BATCH_ROWS - db_batch_size(last) : 0;
+    bool writable = last && last->full_size && atomic_load(&last->owners) == 1;
+    return writable ? DB_BATCH_ROWS - db_batch_size(last) : 0;
 }
 
 bool db_rows_copy(struct db_rows *to, const struct db_batch *batch, const uint32_t *picked,
