@@ -16,7 +16,7 @@ struct ancestry {
 static uint32_t states_of(const struct plan_node *spec)
 {
     uint32_t states = 0;
-    for (size_t i = 0; i < spec->buffer_count; i++)
+    for (size_t i = 0; i < PLAN_MAX_BUFFERS; i++)
         states |= (uint32_t)(spec->buffers[i].role == BUFFER_STATE) << i;
     return states;
 }

@@ -120,7 +120,7 @@ struct flow plan_as_of(struct planner *p, struct join *join)
     struct as_of as_of = {.join = join};
     read_conditions(p, &as_of);
     if (p->status)
-        return flow_of_node(p, 0);
+        return no_flow;
     size_t left = side_map(p, &join->left,
                            fmt(p, "coalesce(sightline_tick(%s) - %d, " DUE_AT_ONCE ")",
                                as_of.left_time, as_of.strict));

@@ -182,7 +182,7 @@ struct flow plan_from(struct planner *p, const struct from_item *item, json_t *c
                       json_t *uses)
 {
     if (p->status)
-        return flow_of_node(p, 0);
+        return no_flow;
     if (item->table)
         return plan_leaf(p, item, uses);
     if (item->left->has_stream && item->right->has_stream)

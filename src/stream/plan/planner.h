@@ -122,6 +122,9 @@ struct flow {
     const char *pane_from; /* of a hop: one row for each, with window numbers for bounds; or NULL */
 };
 
+/* Stands in after a failure, and for rows that are no stream. */
+static const struct flow no_flow = {.from = "", .bare = true};
+
 struct flow flow_of_relation(struct planner *p, const struct relation *relation);
 
 /* The output of a node, with no clocks yet. */

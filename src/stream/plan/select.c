@@ -319,13 +319,13 @@ struct outcome plan_query(struct planner *p, json_t *query, bool outermost)
             return done->outcome;
     struct planned *planned = scratch(p, 1, sizeof *planned);
     if (p->status)
-        return (struct outcome){.flow = flow_of_node(p, 0), .sql = ""};
+        return (struct outcome){.flow = no_flow, .sql = ""};
     json_t *inner = inner_query(member(query, "from_table"));
     if (outermost && inner && is_plain_star(query) && tree_find(inner, find_stream, p))
         plan_query(p, inner, true);
     struct outcome outcome = plan_new_query(p, query, outermost);
     if (!outcome.is_stream)
-        outcome.flow = flow_of_node(p, 0);
+        outcome.flow = no_flow;
     *planned = (struct planned){query, outcome, p->planned};
     p->planned = planned;
     return outcome;
