@@ -75,7 +75,7 @@ format: .deps/tools/.finished .deps/test/.finished
 	@$(TOOLS)/clang-format -i $(C_FILES)
 	$(VENV)/python -m ruff format
 
-bench: all .deps/tools/.finished .deps/bench/.finished
+bench: all .deps/tools/.finished .deps/bench/.finished .deps/flink/.finished
 	$(PROGRAMS) .deps/bench/bin/python bench/run.py $(BENCH_ARGS)
 
 # Shells leave the tilde of PREFIX=~/x alone unless they are bash.

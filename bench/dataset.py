@@ -36,23 +36,19 @@ class Dataset:
     def detections(self, sequence: str) -> Path:
         return self.root / "mot" / sequence / "det.txt"
 
-
-def _open(folder: str) -> Dataset:
-    data = Dataset(Path(folder).resolve())
-    needed = [data.model, data.pets_video]
-    needed += [*map(data.truth, SEQUENCE_FPS), *map(data.detections, SEQUENCE_FPS)]
-    for path in needed:
-        if not path.is_file():
-            raise argparse.ArgumentTypeError(
-                f"{path} is missing; docs/benchmarks.md lists the data"
-            )
-    return data
+    def checked(self) -> "Dataset":
+        needed = [self.model, self.pets_video]
+        needed += [*map(self.truth, SEQUENCE_FPS), *map(self.detections, SEQUENCE_FPS)]
+        for path in needed:
+            if not path.is_file():
+                raise SystemExit(f"{path} is missing; docs/benchmarks.md lists the data")
+        return self
 
 
 def add_data_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data",
-        type=_open,
+        type=lambda folder: Dataset(Path(folder).resolve()),
         default=str(REPOSITORY.parent / "shared" / "data"),
         metavar="FOLDER",
         help="the clips, true tracks and model (default: %(default)s)",

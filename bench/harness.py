@@ -40,6 +40,7 @@ class Harness:
     folder: Path  # for generated clips and results
     repeat: int
     threads: int | None
+    events: int = 1_000_000  # of a Nexmark run
 
     def repeated(self, name: str, once: Callable[[], Run]) -> Run:
         """The median CPU time and the greatest peak memory of `repeat` runs."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 
+import flink
 from harness import Harness
 from measure import measure
 
@@ -24,14 +25,22 @@ def hardware() -> str:
     return f"{name[1] if name else platform.machine()} ({details}), {platform.system()}"
 
 
-def setup(harness: Harness) -> str:
-    ours = measure([harness.sightline, "--version"]).stdout.splitlines()[0]
+def _sightline(harness: Harness) -> str:
+    name = measure([harness.sightline, "--version"]).stdout.splitlines()[0]
+    return name + (f", with `--threads {harness.threads}`" if harness.threads else "")
+
+
+def video_setup(harness: Harness) -> str:
+    harness.data.checked()
     ffmpeg = measure([harness.ffmpeg, "-version"]).stdout.split()[2]
-    threads = f", with `--threads {harness.threads}`" if harness.threads else ""
     packages = ", ".join(f"{name} {version(name)}" for name in PEER_PACKAGES)
     runs = "one run" if harness.repeat == 1 else f"the median of {harness.repeat} runs"
     return (
         f"Measured on {hardware()}. Each time is {runs}.\n"
-        f"Programs: {ours}{threads}; FFmpeg {ffmpeg}; TrackEval {version('trackeval')}.\n"
+        f"Programs: {_sightline(harness)}; FFmpeg {ffmpeg}; TrackEval {version('trackeval')}.\n"
         f"The peer: Python {platform.python_version()}, OpenCV {cv2.__version__}, {packages}."
     )
+
+
+def streams_setup(harness: Harness) -> str:
+    return f"Measured on {hardware()}.\nPrograms: {_sightline(harness)}; {flink.version()}."

@@ -1,6 +1,7 @@
-"""Measures Sightline against its targets. docs/benchmarks.md describes the method.
+"""Measures Sightline against its targets. docs/benchmarks*.md describe the method.
 
-$SIGHTLINE names the program (default: build/sightline), and $FFMPEG an FFmpeg with libx264.
+$SIGHTLINE names the program (default: build/sightline), and $FFMPEG an FFmpeg with libx264. $JDK
+and $FLINK_JARS name the folders of those, if they are not in .deps/.
 """
 
 import argparse
@@ -9,13 +10,17 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 import machine
 import part_agreement
 import part_camera
+import part_latency
 import part_length
+import part_many_views
+import part_nexmark
 import part_pets
+import part_sliding
 import part_sparse
 import results
 from dataset import REPOSITORY, add_data_option
@@ -23,16 +28,43 @@ from harness import Harness
 from measure import BenchError
 from results import Findings
 
-PARTS: dict[str, Callable[[Harness], Findings]] = {
-    "pets": part_pets.run,
-    "camera": part_camera.run,
-    "sparse": part_sparse.run,
-    "memory": part_length.memory,
-    "agreement": part_agreement.run,
-    "seek": part_length.seek,
-    "cache": part_length.cache,
+
+@dataclass(frozen=True)
+class Page:
+    """Parts whose results are published together."""
+
+    file: str  # in docs/
+    setup: Callable[[Harness], str]
+    parts: dict[str, Callable[[Harness], Findings]]
+
+
+PAGES = {
+    "video": Page(
+        "benchmarks.md",
+        machine.video_setup,
+        {
+            "pets": part_pets.run,
+            "camera": part_camera.run,
+            "sparse": part_sparse.run,
+            "memory": part_length.memory,
+            "agreement": part_agreement.run,
+            "seek": part_length.seek,
+            "cache": part_length.cache,
+        },
+    ),
+    "streams": Page(
+        "benchmarks-streams.md",
+        machine.streams_setup,
+        {
+            "nexmark": part_nexmark.run,
+            "latency": part_latency.run,
+            "sliding": part_sliding.run,
+            "idle": part_many_views.idle,
+            "filters": part_many_views.filters,
+        },
+    ),
 }
-PAGE = REPOSITORY / "docs" / "benchmarks.md"
+CHOICES = [*PAGES, *(part for page in PAGES.values() for part in page.parts)]
 
 
 def positive(text: str) -> int:
@@ -44,18 +76,30 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
-    scope = parser.add_mutually_exclusive_group()
-    scope.add_argument(
-        "--only", nargs="+", choices=PARTS, metavar="PART", help=f"any of: {', '.join(PARTS)}"
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=CHOICES,
+        default=list(PAGES),
+        metavar="PART",
+        help=f"any of: {', '.join(CHOICES)}",
     )
-    scope.add_argument(
-        "--publish", action="store_true", help="run every part, and put the results in docs/"
-    )
+    parser.add_argument("--publish", action="store_true", help="put the results in docs/")
     parser.add_argument(
         "--repeat", type=positive, default=1, metavar="N", help="take the median of N runs"
     )
     parser.add_argument("--threads", type=positive, metavar="N", help="pass this to Sightline")
-    return parser.parse_args()
+    parser.add_argument(
+        "--events",
+        type=positive,
+        default=Harness.events,
+        metavar="N",
+        help="the length of a Nexmark run (default: %(default)s)",
+    )
+    arguments = parser.parse_args()
+    if arguments.publish and not set(arguments.only) <= set(PAGES):
+        parser.error(f"--publish rewrites whole pages: with it, --only takes {' or '.join(PAGES)}")
+    return arguments
 
 
 def find_program(variable: str, default: str) -> str:
@@ -66,15 +110,25 @@ def find_program(variable: str, default: str) -> str:
     return path
 
 
-def run_parts(harness: Harness, names: list[str], setup: str) -> list[Findings]:
+def run_page(harness: Harness, title: str, names: list[str], publish: bool) -> None:
     """Saves after each part, so that a failure loses only the part that it is in."""
+    page = PAGES[title]
+    setup = page.setup(harness)
     found: dict[str, Findings] = {}
-    for name in dict.fromkeys(names):
+    for name in names:
         print(name, file=sys.stderr)
-        found[name] = PARTS[name](harness)
+        found[name] = page.parts[name](harness)
         record = {"setup": setup, "parts": {name: asdict(part) for name, part in found.items()}}
-        (harness.folder / "results.json").write_text(json.dumps(record, indent=2) + "\n")
-    return list(found.values())
+        (harness.folder / f"{title}.json").write_text(json.dumps(record, indent=2) + "\n")
+        picture = part_pets.PICTURE if "pets" in found else None
+        text = results.markdown(list(found.values()), setup, picture)
+        (harness.folder / f"{title}.md").write_text(text + "\n")
+    print(text, end="\n\n")
+    if publish:
+        path = REPOSITORY / "docs" / page.file
+        path.write_text(results.with_results(path.read_text(), text))
+        if picture:
+            shutil.copy(harness.folder / picture, path.parent)
 
 
 def main() -> None:
@@ -86,19 +140,13 @@ def main() -> None:
         folder=REPOSITORY / "build" / "bench",
         repeat=arguments.repeat,
         threads=arguments.threads,
+        events=arguments.events,
     )
     harness.folder.mkdir(parents=True, exist_ok=True)
-    names = arguments.only or list(PARTS)
-    setup = machine.setup(harness)
-    parts = run_parts(harness, names, setup)
-
-    text = results.markdown(parts, setup, part_pets.PICTURE if "pets" in names else None)
-    print(text)
-    (harness.folder / "results.md").write_text(text + "\n")
-    print(f"\nThe results are in {harness.folder}", file=sys.stderr)
-    if arguments.publish:
-        PAGE.write_text(results.with_results(PAGE.read_text(), text))
-        shutil.copy(harness.folder / part_pets.PICTURE, PAGE.parent)
+    for title, page in PAGES.items():
+        if names := [name for name in page.parts if {name, title} & set(arguments.only)]:
+            run_page(harness, title, names, arguments.publish)
+    print(f"The results are in {harness.folder}", file=sys.stderr)
 
 
 if __name__ == "__main__":

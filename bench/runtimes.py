@@ -138,7 +138,7 @@ def compete(data: Dataset, contestants: list[Contestant]) -> list[int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
-    data = parser.parse_args().data
+    data = parser.parse_args().data.checked()
 
     with tempfile.TemporaryDirectory() as folder:
         models = {"float": data.model}

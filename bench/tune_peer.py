@@ -107,7 +107,7 @@ def save(chosen: list[peer.Settings]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
-    search = Search(parser.parse_args().data)
+    search = Search(parser.parse_args().data.checked())
     chosen = first_pass(search)
     second_pass(search, chosen)
     save(chosen)

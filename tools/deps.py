@@ -9,6 +9,7 @@ Makes each named folder of .deps/, unless it is up to date:
   bench   the same from bench/requirements.txt
   java    a JDK and Maven, from tools/java.yml
   kafka   the jars of Apache Kafka, from tests/kafka/pom.xml
+  flink   the jars of Apache Flink, from bench/flink/pom.xml
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ REQUIREMENTS = {
     "bench": [ROOT / "bench/requirements.txt"],
 }
 CONDA_FILES = {"tools": ROOT / "tests/environment.yml", "java": ROOT / "tools/java.yml"}
-POMS = {"kafka": ROOT / "tests/kafka/pom.xml"}
+POMS = {"kafka": ROOT / "tests/kafka/pom.xml", "flink": ROOT / "bench/flink/pom.xml"}
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
 
