@@ -41,7 +41,7 @@ char *kafka_consumer_save(const struct kafka_consumer *consumer);
 enum status kafka_consumer_tend(struct kafka_consumer *consumer, struct error *error);
 
 /* Adds the messages that have come for a partition to the decoder, and gives their offsets. */
-enum status kafka_consumer_fetch(struct kafka_consumer *consumer, size_t partition,
+enum status kafka_consumer_fetch(struct kafka_consumer *consumer, size_t index,
                                  struct decoder *decoder, int64_t offsets[KAFKA_FETCH_MESSAGES],
                                  size_t *count, struct error *error);
 

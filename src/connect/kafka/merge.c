@@ -144,7 +144,7 @@ static bool leaps(const struct merge *merge, int64_t from, int64_t to)
            (uint64_t)to - (uint64_t)from > (uint64_t)merge->max_leap;
 }
 
-/* One row that is dated years ahead, which the engine rejects, must not hold up its partition. */
+/* A row dated years ahead, which the watermark does not follow, must not hold up its partition. */
 static bool starts_with_stray(const struct merge *merge, const struct lane *lane, int64_t least)
 {
     if (lane_is_empty(lane) || lane->entries[lane->head].kind != ENTRY_ROW ||

@@ -62,6 +62,8 @@ static enum status open_reader(const struct source_spec *spec, void **opened, st
         return error_no_memory(error);
     enum status status = waker_open(&reader->waker, error);
     if (!status)
+        status = live_check_options(spec, error);
+    if (!status)
         status = kafka_settings_parse(spec->url, spec->options, &reader->settings, error);
     if (!status)
         status = options_take(reader_options, spec->options, reader, error);
@@ -164,7 +166,7 @@ static int64_t find_max_leap(const struct source_spec *spec, const struct intake
     enum time_kind kind = intake->schema->columns[intake->time_column].time_kind;
     int64_t length_us = 0;
     double length = 0;
-    if (kind == TIME_TIMESTAMP && db_parse_interval(given ? given : "1 year", &length_us))
+    if (kind == TIME_TIMESTAMP && db_parse_interval(given ? given : "366 days", &length_us))
         return length_us;
     if (kind == TIME_WHOLE && given && db_parse_number(given, &length) && length < 0x1p62)
         return (int64_t)length;
@@ -176,10 +178,12 @@ static enum status run_reader(void *context, const struct intake *intake, struct
     struct kafka_reader *reader = context;
     struct kafka_consumer *consumer = &reader->consumer;
     reader->merge.max_leap = find_max_leap(consumer->spec, intake);
+    bool found = false;
     enum status status = decoder_start(reader->decoder, intake, error);
+    if (!status && !consumer->spec->position)
+        status = deliver(reader, intake, &found, error);
     while (!status && !waker_stopped(&reader->waker)) {
         bool filled = false;
-        bool found = false;
         status = kafka_consumer_tend(consumer, error);
         trouble_report(&consumer->trouble, consumer->spec, intake);
         if (!status)

@@ -101,7 +101,8 @@ static enum status open_input(struct reader *reader, struct error *error)
     return reader->spec.schema ? STATUS_OK : reader->kind->infer(input, &reader->columns, error);
 }
 
-/* False if it was stopped first. */
+/* False if it was stopped first. Once the source exists, even a stopped reader runs, so that it can
+ * commit what it took while it was opened: rows, or its place at a broker. */
 static bool await_go(struct reader *reader)
 {
     pthread_mutex_lock(&reader->lock);
@@ -109,8 +110,9 @@ static bool await_go(struct reader *reader)
         set_state(reader, READER_READY);
     while (!reader->source && !atomic_load(&reader->stopping))
         pthread_cond_wait(&reader->told, &reader->lock);
+    bool goes = reader->source != NULL;
     pthread_mutex_unlock(&reader->lock);
-    return !atomic_load(&reader->stopping);
+    return goes;
 }
 
 static enum status read_input(struct reader *reader, struct error *error)
