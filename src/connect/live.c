@@ -52,6 +52,12 @@ const struct option_def live_options[] = {
     {0},
 };
 
+enum status live_check_options(const struct source_spec *spec, struct error *error)
+{
+    int64_t wait_us = 0;
+    return options_take(live_options, spec->options, &wait_us, error);
+}
+
 static enum status no_row_came(const struct live_input *input, int64_t wait_us, struct error *error)
 {
     const char *trouble = input->trouble->text;

@@ -31,6 +31,9 @@ int64_t trouble_pause_left(const struct trouble *trouble, int64_t longest_us);
 /* infer_wait */
 extern const struct option_def live_options[];
 
+/* Checks those, also for a source that will not need them. */
+enum status live_check_options(const struct source_spec *spec, struct error *error);
+
 struct live_input {
     const struct source_spec *spec;
     struct decoder *decoder;

@@ -99,6 +99,9 @@ static void on_greeting(struct mosquitto *handle, void *context, int code, int f
     if (code == 0) {
         client->state = MQTT_CONNECTED;
         client->session_present = flags & 1;
+        client->may_have_more = true;
+        if (client->on_connected)
+            client->on_connected(client->context);
     } else if (code == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION) {
         note_cause(client, "it does not speak MQTT 5", "; set version = '3.1.1'");
     } else if (code >= FIRST_FAILURE_CODE) {
@@ -127,7 +130,8 @@ static void on_message(struct mosquitto *handle, void *context,
                        const struct mosquitto_message *message)
 {
     (void)handle;
-    const struct mqtt_client *client = context;
+    struct mqtt_client *client = context;
+    client->may_have_more = true;
     if (client->on_message)
         client->on_message(client->context, message);
 }
@@ -136,7 +140,8 @@ static void on_published(struct mosquitto *handle, void *context, int packet_id,
                          const mosquitto_property *properties)
 {
     (void)handle, (void)properties;
-    const struct mqtt_client *client = context;
+    struct mqtt_client *client = context;
+    client->may_have_more = true;
     client->on_answer(client->context, packet_id,
                       code >= FIRST_FAILURE_CODE ? mosquitto_reason_string(code) : NULL);
 }
@@ -145,7 +150,8 @@ static void on_subscribed(struct mosquitto *handle, void *context, int packet_id
                           const int *granted)
 {
     (void)handle;
-    const struct mqtt_client *client = context;
+    struct mqtt_client *client = context;
+    client->may_have_more = true;
     int code = count > 0 ? granted[0] : MQTT_RC_UNSPECIFIED;
     const char *refusal = code >= FIRST_FAILURE_CODE ? mosquitto_reason_string(code) : NULL;
     client->on_answer(client->context, packet_id,
@@ -180,11 +186,14 @@ int mqtt_events(const struct mqtt_client *client)
     return POLLIN | (mosquitto_want_write(client->handle) ? POLLOUT : 0);
 }
 
-enum status mqtt_read(struct mqtt_client *client, bool *more, struct error *error)
+/* EAGAIN alone does not show that the socket is empty: the library also gets it from a pipe of its
+ * own, when a packet makes it queue another. So the callbacks set `may_have_more` too. */
+enum status mqtt_read(struct mqtt_client *client, struct error *error)
 {
+    client->may_have_more = false;
     errno = 0;
     int code = mosquitto_loop_read(client->handle, 1);
-    *more = errno != EAGAIN;
+    client->may_have_more |= errno != EAGAIN;
     return judge(client, code, error);
 }
 
@@ -216,7 +225,7 @@ void mqtt_close(struct mqtt_client *client, bool politely)
     hang_up(client->handle, politely && client->state == MQTT_CONNECTED);
     client->handle = NULL;
     client->state = MQTT_CLOSED;
-    client->only_ipv4 = false;
+    client->only_ipv4 = client->may_have_more = false;
     client->cause[0] = '\0';
 }
 
@@ -331,11 +340,10 @@ static enum status await_greeting(struct mqtt_client *client, int64_t timeout_us
                                   struct error *error)
 {
     const int64_t longest_us = SECOND_US / 10;
-    bool more = false;
     enum status status = mqtt_write(client, error);
     if (!status && waker_wait(client->waker, mosquitto_socket(client->handle), POLLIN,
                               timeout_us < longest_us ? timeout_us : longest_us))
-        status = mqtt_read(client, &more, error);
+        status = mqtt_read(client, error);
     return status;
 }
 

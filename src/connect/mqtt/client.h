@@ -53,6 +53,7 @@ struct mqtt_client {
     const struct mqtt_settings *settings;
     struct waker *waker;
     uint32_t session_s; /* how long the broker keeps the session; 0 for no session */
+    void (*on_connected)(void *context); /* may be NULL, as may the next */
     void (*on_message)(void *context, const struct mosquitto_message *message);
     /* For a publication or a subscription. `refusal` is NULL if the broker took it. */
     void (*on_answer)(void *context, int packet_id, const char *refusal);
@@ -60,6 +61,7 @@ struct mqtt_client {
 
     enum mqtt_state state;
     bool session_present;
+    bool may_have_more; /* read again before waiting: TLS may hold packets that poll cannot see */
     struct mosquitto *handle;
 
     bool only_ipv4;
@@ -69,15 +71,15 @@ struct mqtt_client {
 
 /* After any failure of these, the client is closed, and the error names the broker. */
 
-/* Works towards MQTT_CONNECTED, for at most about `timeout_us`. Reads nothing past the broker's
- * greeting. Fails if the whole has taken 10 seconds. */
+/* Works towards MQTT_CONNECTED, for at most about `timeout_us`. Fails if the whole has taken 10
+ * seconds. Messages may come with the broker's greeting. */
 enum status mqtt_connect_step(struct mqtt_client *client, int64_t timeout_us, struct error *error);
 
 /* What to poll the socket for: something to read, and room for what is queued. */
 int mqtt_events(const struct mqtt_client *client);
 
-/* Reads a packet, if one has come. `more` is false if the socket is empty. */
-enum status mqtt_read(struct mqtt_client *client, bool *more, struct error *error);
+/* Reads a packet, if one has come. */
+enum status mqtt_read(struct mqtt_client *client, struct error *error);
 
 /* Sends what is queued, and a ping if one is due. */
 enum status mqtt_write(struct mqtt_client *client, struct error *error);

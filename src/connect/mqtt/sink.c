@@ -83,8 +83,9 @@ static enum status open_publisher(const struct sink_spec *spec, struct sink_need
 static enum status read_answers(struct publisher *publisher, struct error *error)
 {
     enum status status = STATUS_OK;
-    for (bool more = true; more && !status && !waker_stopped(&publisher->waker);)
-        status = mqtt_read(&publisher->client, &more, error);
+    do
+        status = mqtt_read(&publisher->client, error);
+    while (publisher->client.may_have_more && !waker_stopped(&publisher->waker));
     return status;
 }
 

@@ -76,6 +76,7 @@ static void on_message(void *context, const struct mosquitto_message *message)
 {
     struct subscriber *subscriber = context;
     struct pending pending = {message->qos ? mqtt_print(message) : 0, message->retain};
+    subscriber->owes |= subscriber->topics.count > 0; /* it may repeat one of those */
     if (is_repeat(subscriber, pending.print) || (pending.retained && !subscriber->takes_retained))
         return;
     struct error error;
@@ -104,13 +105,13 @@ static void on_answer(void *context, int packet_id, const char *refusal)
 
 /* It subscribes each time, since a session may have been cut short before its subscription. Only
  * the first subscription's retained messages are taken, and those may still be in the session. */
-static enum status begin_connection(struct subscriber *subscriber, struct error *error)
+static void on_connected(void *context)
 {
+    struct subscriber *subscriber = context;
     struct mqtt_client *client = &subscriber->client;
     bool subscribed = subscriber->session.subscribed;
     bool is_5 = subscriber->settings.version == MQTT_5;
     subscriber->owes = false;
-    subscriber->refusal = NULL;
     subscriber->may_repeat = client->session_present;
     subscriber->takes_retained =
         subscriber->retained && (!subscribed || (is_5 && client->session_present));
@@ -121,7 +122,12 @@ static enum status begin_connection(struct subscriber *subscriber, struct error 
                      subscriber->spec->name, subscriber->settings.broker.url.endpoint);
     int code = mosquitto_subscribe_v5(client->handle, NULL, subscriber->settings.broker.url.path, 1,
                                       is_5 ? MQTT_SUB_OPT_SEND_RETAIN_NEW : 0, NULL);
-    return code ? mqtt_fail(client, code, NULL, error) : mqtt_write(client, error);
+    subscriber->refusal = code ? mosquitto_strerror(code) : NULL;
+}
+
+static bool has_room(const struct subscriber *subscriber)
+{
+    return !subscriber->out_of_memory && decoder_backlog(subscriber->decoder) < ROUND_BYTES;
 }
 
 static enum status exchange(struct subscriber *subscriber, int64_t timeout_us, struct error *error)
@@ -130,14 +136,16 @@ static enum status exchange(struct subscriber *subscriber, int64_t timeout_us, s
     enum status status = subscriber->owes ? STATUS_OK : mqtt_write(client, error);
     if (status)
         return status;
-    bool has_room = decoder_backlog(subscriber->decoder) < ROUND_BYTES;
-    waker_wait(&subscriber->waker, has_room ? mosquitto_socket(client->handle) : -1,
-               subscriber->owes ? POLLIN : mqtt_events(client), timeout_us);
-    bool more = true;
-    for (int count = 0; !status && more && count < ROUND_PACKETS && !subscriber->out_of_memory &&
-                        decoder_backlog(subscriber->decoder) < ROUND_BYTES;
-         count++)
-        status = mqtt_read(client, &more, error);
+    if (!has_room(subscriber))
+        waker_wait(&subscriber->waker, -1, 0, timeout_us);
+    else if (!client->may_have_more)
+        waker_wait(&subscriber->waker, mosquitto_socket(client->handle),
+                   subscriber->owes ? POLLIN : mqtt_events(client), timeout_us);
+    for (int count = 0; count < ROUND_PACKETS && has_room(subscriber); count++) {
+        status = mqtt_read(client, error);
+        if (!client->may_have_more)
+            break;
+    }
     if (status || !subscriber->refusal)
         return status;
     mqtt_close(client, false);
@@ -158,8 +166,6 @@ static enum status pump(void *context, int64_t timeout_us, struct error *error)
         waker_wait(&subscriber->waker, -1, 0, pause_us);
     } else {
         status = mqtt_connect_step(client, timeout_us, error);
-        if (client->state == MQTT_CONNECTED)
-            status = begin_connection(subscriber, error);
     }
     if (status)
         trouble_set(&subscriber->trouble, error->message);
@@ -320,10 +326,13 @@ static enum status open_subscriber(const struct source_spec *spec, void **reader
     subscriber->spec = spec;
     subscriber->client = (struct mqtt_client){.settings = &subscriber->settings,
                                               .waker = &subscriber->waker,
+                                              .on_connected = on_connected,
                                               .on_message = on_message,
                                               .on_answer = on_answer,
                                               .context = subscriber};
     enum status status = waker_open(&subscriber->waker, error);
+    if (!status)
+        status = live_check_options(spec, error);
     if (!status)
         status = read_settings(subscriber, error);
     if (!status)
