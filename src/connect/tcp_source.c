@@ -1,17 +1,12 @@
 /* Listens on a TCP port for lines of CSV or JSON. Nothing is read while a commit is under way, so
  * a sender that is too fast is held back by TCP itself. */
 #include "base/array.h"
-#include "base/clock.h"
-#include "base/url.h"
+#include "base/port.h"
 #include "base/waker.h"
 #include "connect/live.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +17,6 @@ enum {
     /* What is read from all connections together before it is committed. */
     ROUND_BYTES = 8 << 20,
     READ_BYTES = 256 << 10,
-    ADDRESS_SIZE = 96,
 };
 
 struct connection {
@@ -59,78 +53,20 @@ static const struct option_def listener_options[] = {
     {0},
 };
 
-/* ---- The port ---- */
+/* ---- Opening ---- */
 
-static void set_flag(int socket, int level, int name)
-{
-    setsockopt(socket, level, name, &(int){1}, sizeof(int));
-}
-
-static void unblock(int socket)
-{
-    fcntl(socket, F_SETFD, FD_CLOEXEC);
-    fcntl(socket, F_SETFL, O_NONBLOCK);
-}
-
-static void name_address(const struct sockaddr_storage *address, socklen_t size,
-                         char name[ADDRESS_SIZE])
-{
-    char host[ADDRESS_SIZE - 16] = "?";
-    char port[8] = "?";
-    getnameinfo((const struct sockaddr *)address, size, host, sizeof host, port, sizeof port,
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    snprintf(name, ADDRESS_SIZE, address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
-}
-
-/* -1 with errno set on failure. */
-static int listen_on(const struct addrinfo *address)
-{
-    int port = socket(address->ai_family, SOCK_STREAM, 0);
-    if (port < 0)
-        return -1;
-    unblock(port);
-    set_flag(port, SOL_SOCKET, SO_REUSEADDR);
-    if (bind(port, address->ai_addr, address->ai_addrlen) == 0 && listen(port, SOMAXCONN) == 0)
-        return port;
-    int cause = errno;
-    close(port);
-    errno = cause;
-    return -1;
-}
-
-/* Of a name with both kinds of address, such as localhost, more senders reach the IPv4 one. */
 static enum status take_port(struct listener *listener, const struct url *url, struct error *error)
 {
     if (url->user || *url->path)
         return error_set(error, STATUS_INVALID, "a TCP listener's URL is only tcp://host:port");
-    char port[16];
-    snprintf(port, sizeof port, "%d", url->port);
-    struct addrinfo *found = NULL;
-    int code = getaddrinfo(url->host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (code)
-        return error_set(error, STATUS_IO, "cannot listen on %s: %s", url->endpoint,
-                         gai_strerror(code));
-    const struct addrinfo *ipv4 = found;
-    while (ipv4 && ipv4->ai_family != AF_INET)
-        ipv4 = ipv4->ai_next;
-    listener->socket = listen_on(ipv4 ? ipv4 : found);
-    int cause = errno;
-    freeaddrinfo(found);
-    if (listener->socket < 0)
-        return error_set(error, STATUS_IO, "cannot listen on %s: %s", url->endpoint,
-                         strerror(cause));
-    return STATUS_OK;
-}
-
-static void tell_port(const struct listener *listener)
-{
-    struct sockaddr_storage address = {0};
-    socklen_t size = sizeof address;
-    char name[ADDRESS_SIZE];
-    getsockname(listener->socket, (struct sockaddr *)&address, &size);
-    name_address(&address, size, name);
-    monitor_warn(&listener->spec->monitor, WARNING_NOTICE, "source %s listens on %s",
-                 listener->spec->name, name);
+    enum status status = port_open(url, &listener->socket, error);
+    if (!status && url->port == 0) {
+        char name[PORT_NAME_SIZE];
+        port_name(listener->socket, name);
+        monitor_warn(&listener->spec->monitor, WARNING_NOTICE, "source %s listens on %s",
+                     listener->spec->name, name);
+    }
+    return status;
 }
 
 static void close_listener(void *reader)
@@ -158,6 +94,8 @@ static enum status open_listener(const struct source_spec *spec, void **reader, 
     struct url url = {0};
     enum status status = waker_open(&listener->waker, error);
     if (!status)
+        status = live_check_options(spec, error);
+    if (!status)
         status = options_take(listener_options, spec->options, listener, error);
     if (!status)
         status = decoder_open(spec, &listener->decoder, error);
@@ -165,8 +103,6 @@ static enum status open_listener(const struct source_spec *spec, void **reader, 
         status = url_parse(spec->url, URL_NO_PORT, &url, error);
     if (!status)
         status = take_port(listener, &url, error);
-    if (!status && url.port == 0)
-        tell_port(listener);
     url_free(&url);
     if (status)
         close_listener(listener);
@@ -194,10 +130,6 @@ static enum status add_connection(struct listener *listener, int socket, const c
         close(socket);
         return status;
     }
-    unblock(socket);
-    set_flag(socket, IPPROTO_TCP, TCP_NODELAY);
-    set_flag(socket, SOL_SOCKET,
-             SO_KEEPALIVE); /* or senders that lost power would fill the limit */
     listener->connections[listener->count++] = connection;
     return STATUS_OK;
 }
@@ -215,16 +147,13 @@ static enum status accept_senders(struct listener *listener, struct error *error
     }
     enum status status = STATUS_OK;
     while (!status && !is_full(listener)) {
-        struct sockaddr_storage address = {0};
-        socklen_t size = sizeof address;
-        int socket = accept(listener->socket, (struct sockaddr *)&address, &size);
+        int socket = port_accept(listener->socket, text);
         if (socket < 0 && errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
             snprintf(text, sizeof text, "cannot take a connection: %s", strerror(errno));
             trouble_set(&listener->trouble, text);
         }
         if (socket < 0)
             break;
-        name_address(&address, size, text);
         status = add_connection(listener, socket, text, error);
     }
     return status;
