@@ -142,9 +142,8 @@ static size_t partial_map(struct planner *p, const struct grouping *grouping, co
     return node;
 }
 
-/* Begins a node whose buffer 1 keeps the map's rows. */
-static struct plan_node *begin_keeping(struct planner *p, const struct grouping *grouping,
-                                       size_t map, const char *title, const char *which)
+struct plan_node *begin_keeping(struct planner *p, const struct grouping *grouping, size_t map,
+                                const char *title, const char *which)
 {
     const char *kept = !grouping->merges ? "the aggregates' arguments for every row"
                        : json_array_size(grouping->arguments.names) > 0 ? "the distinct values"
@@ -193,8 +192,11 @@ static void give_extremes_clocks(struct planner *p, const struct grouping *group
 static struct flow plan_closing(struct planner *p, struct grouping *grouping,
                                 const struct flow_column *key)
 {
-    grouping->mixes_order = suits_panes(grouping);
+    bool by_pieces = suits_pieces(p, grouping, key);
+    grouping->mixes_order = by_pieces || suits_panes(grouping);
     split_aggregates(p, grouping);
+    if (by_pieces)
+        return plan_pieces(p, grouping);
     struct flow flow;
     if (grouping->mixes_order) {
         flow = flow_of_node(p, plan_panes(p, grouping));

@@ -20,7 +20,9 @@ const struct plan_clock *clock_add(struct planner *p, struct plan_clock clock)
     clock.fingerprint = hash_number(hash, clock.second ? clock.second->fingerprint : 0);
     clock.index = p->plan->clock_count++;
     clock.sql = lasting(p, clock.sql);
+    clock.earlier = p->clocks;
     *added = clock;
+    p->clocks = added;
     return added;
 }
 

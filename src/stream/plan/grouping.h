@@ -33,6 +33,26 @@ const char *mergers_list(struct planner *p, const struct grouping *grouping, con
 /* The keys and the aggregates, from a table of the rows between the parts. */
 const char *final_sql(struct planner *p, const struct grouping *grouping, const char *rows);
 
+/* Begins a node whose buffer 1 keeps the map's rows, which are those of `which`. */
+struct plan_node *begin_keeping(struct planner *p, const struct grouping *grouping, size_t map,
+                                const char *title, const char *which);
+
+/* Whether a window's bounds are used only by keys, and by those apart from other columns. Rows can
+ * then be aggregated before their windows are known. */
+bool keeps_bounds_apart(const struct grouping *grouping);
+
+struct parted_keys {
+    const char *items, *names; /* of the arguments, and of the keys that are not the window's */
+    const char *of_window;     /* items for those that are, other than the bounds themselves */
+};
+
+struct parted_keys part_keys(struct planner *p, const struct grouping *grouping);
+
+/* Aggregates rows into pieces of sessions; `key` is the one that closes the groups. */
+bool suits_pieces(struct planner *p, const struct grouping *grouping,
+                  const struct flow_column *key);
+struct flow plan_pieces(struct planner *p, struct grouping *grouping);
+
 /* Aggregates each row once, into its pane, and gives the node that puts panes together. */
 bool suits_panes(const struct grouping *grouping);
 size_t plan_panes(struct planner *p, struct grouping *grouping);

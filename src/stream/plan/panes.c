@@ -22,36 +22,15 @@ struct panes {
     size_t kept;
 };
 
-static bool mentions_bound(const struct flow *flow, const json_t *tree)
-{
-    return mentions(tree, flow->start_name) || mentions(tree, flow->end_name);
-}
-
-static bool mentions_others(const struct flow *flow, const json_t *tree)
-{
-    for (size_t i = 0; i < flow->count; i++)
-        if (strcmp(flow->columns[i].name, flow->start_name) != 0 &&
-            strcmp(flow->columns[i].name, flow->end_name) != 0 &&
-            mentions(tree, flow->columns[i].name))
-            return true;
-    return false;
-}
-
 bool suits_panes(const struct grouping *grouping)
 {
     const struct flow *flow = &grouping->select->flow;
-    if (!flow->pane_from || mentions_bound(flow, grouping->calls) ||
-        mentions_bound(flow, grouping->select->where))
+    if (!flow->pane_from || !keeps_bounds_apart(grouping))
         return false;
     int family = flow_find(flow, flow->start_name)->family;
     bool by_window = false;
-    for (size_t i = 0; i < json_array_size(grouping->keys.expressions); i++) {
-        json_t *key = json_array_get(grouping->keys.expressions, i);
-        if ((mentions_bound(flow, key) && mentions_others(flow, key)) ||
-            (grouping->key_columns[i].bound && grouping->key_columns[i].family != family))
-            return false;
+    for (size_t i = 0; i < json_array_size(grouping->keys.names); i++)
         by_window |= grouping->key_columns[i].family == family;
-    }
     return by_window;
 }
 
@@ -59,20 +38,10 @@ static size_t pane_map(struct planner *p, struct panes *panes)
 {
     const struct grouping *grouping = panes->grouping;
     struct flow flow = grouping->select->flow;
-    const char *list = hoisted_list(p, &grouping->arguments);
-    panes->groups = name_list(p, grouping->arguments.names);
-    panes->window_keys = "";
-    for (size_t i = 0; i < json_array_size(grouping->keys.names); i++) {
-        json_t *key = json_array_get(grouping->keys.expressions, i);
-        const char *name = quoted(p, text_at(grouping->keys.names, i));
-        const char *item = fmt(p, "%s AS %s", expression_sql(p, key), name);
-        if (mentions_bound(&flow, key)) {
-            panes->window_keys = listed(p, panes->window_keys, bare_name(key) ? "" : item);
-        } else {
-            list = listed(p, list, item);
-            panes->groups = listed(p, panes->groups, name);
-        }
-    }
+    struct parted_keys keys = part_keys(p, grouping);
+    const char *list = keys.items;
+    panes->groups = keys.names;
+    panes->window_keys = keys.of_window;
     /* A short window's pane is due after its last window; a long one's is taken up at its first. */
     bool is_long = grouping->merges && panes->call->overlap >= LONG_OVERLAP;
     list = listed(p, list,

@@ -226,3 +226,49 @@ const char *final_sql(struct planner *p, const struct grouping *grouping, const 
     return fmt(p, "SELECT %s FROM %s GROUP BY GROUPING SETS (%s)", *list ? list : "count(*)", rows,
                sets);
 }
+
+static bool mentions_bound(const struct flow *flow, const json_t *tree)
+{
+    return mentions(tree, flow->start_name) || mentions(tree, flow->end_name);
+}
+
+static bool mentions_others(const struct flow *flow, const json_t *tree)
+{
+    for (size_t i = 0; i < flow->count; i++)
+        if (strcmp(flow->columns[i].name, flow->start_name) != 0 &&
+            strcmp(flow->columns[i].name, flow->end_name) != 0 &&
+            mentions(tree, flow->columns[i].name))
+            return true;
+    return false;
+}
+
+bool keeps_bounds_apart(const struct grouping *grouping)
+{
+    const struct flow *flow = &grouping->select->flow;
+    bool apart =
+        !mentions_bound(flow, grouping->calls) && !mentions_bound(flow, grouping->select->where);
+    for (size_t i = 0; i < json_array_size(grouping->keys.expressions); i++) {
+        json_t *key = json_array_get(grouping->keys.expressions, i);
+        apart &= mentions_bound(flow, key) ? !mentions_others(flow, key)
+                                           : !grouping->key_columns[i].bound;
+    }
+    return apart;
+}
+
+struct parted_keys part_keys(struct planner *p, const struct grouping *grouping)
+{
+    struct parted_keys keys = {hoisted_list(p, &grouping->arguments),
+                               name_list(p, grouping->arguments.names), ""};
+    for (size_t i = 0; i < json_array_size(grouping->keys.names); i++) {
+        json_t *key = json_array_get(grouping->keys.expressions, i);
+        const char *name = quoted(p, text_at(grouping->keys.names, i));
+        const char *item = fmt(p, "%s AS %s", expression_sql(p, key), name);
+        if (mentions_bound(&grouping->select->flow, key)) {
+            keys.of_window = listed(p, keys.of_window, bare_name(key) ? "" : item);
+        } else {
+            keys.items = listed(p, keys.items, item);
+            keys.names = listed(p, keys.names, name);
+        }
+    }
+    return keys;
+}

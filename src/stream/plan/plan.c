@@ -88,8 +88,10 @@ static void build(struct planner *p)
         finish_stream(p, outcome.flow);
     else if (!p->status)
         finish_recomputed(p, outcome.sql);
-    if (!p->status)
-        p->plan->layout = layout_of(p->plan);
+    if (p->status)
+        return;
+    prune_nodes(p);
+    p->plan->layout = layout_of(p->plan);
 }
 
 enum status plan_build(const struct plan_request *request, struct plan **plan, struct error *error)

@@ -32,7 +32,8 @@ enum clock_kind {
 /* The watermark of one column: no row to come has a smaller tick there. */
 struct plan_clock {
     enum clock_kind kind;
-    size_t index; /* among the plan's clocks */
+    size_t index;               /* among the plan's clocks */
+    struct plan_clock *earlier; /* the one made before it */
     const struct plan_clock *first, *second;
     size_t node, column;
     const char *sql;

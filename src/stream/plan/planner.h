@@ -23,6 +23,7 @@ struct planner {
     enum status status;
     bool refused; /* the query is right, but cannot run in steps */
     int family_count;
+    struct plan_clock *clocks;     /* the latest */
     size_t inlined;                /* definitions so far, which could multiply without end */
     const struct planned *planned; /* the queries that are done */
     struct plan_node spare;        /* written to in place of a node, after a failure */
@@ -87,6 +88,10 @@ const struct db_schema *node_schema(const struct planner *p, size_t node);
 
 /* A table that reads a node's state, for the SQL of a view that is kept in place. */
 const char *holding(struct planner *p, size_t node, size_t buffer);
+
+/* ---- prune.c ---- */
+
+void prune_nodes(struct planner *p);
 
 /* ---- flow.c ---- */
 

@@ -117,9 +117,10 @@ struct expiry find_expiry(struct planner *p, const struct join *join, const stru
 
 struct window_call {
     const char *kind;
-    json_t *time, *keys;
+    json_t *time, *keys; /* once it is planned, in the result's names */
     const char *time_sql, *slide, *size, *offset, *zone, *opens, *closes;
     struct flow_column clock; /* of the time */
+    const struct flow *rows;  /* of a session: its input, under the result's names; or NULL */
     int64_t overlap;          /* of a hop with panes: a row is in at least this many windows */
 };
 

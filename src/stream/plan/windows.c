@@ -1,6 +1,7 @@
 /* The window functions of FROM, from the SQL that sql/windows.c expands them to. That same SQL runs
  * here: over each batch for tumble and hop, and for the others over the rows that they look back
  * on, from which the windows that have just closed are taken. */
+#include "stream/plan/scope.h"
 #include "stream/plan/select.h"
 
 #include <stdlib.h>
@@ -257,7 +258,7 @@ static json_t *used_columns(struct planner *p, const struct flow *input, const j
         if (is_bound(name))
             continue;
         const char *new_name = names ? text_at(names, position++) : name;
-        tree_set_text(p, new_names, name, new_name);
+        tree_set_text(p, new_names, lower_case(p, name), new_name);
         if (!uses || mentions(uses, new_name))
             tree_add(p, used, column_reference(p, name));
     }
@@ -268,8 +269,31 @@ static json_t *used_columns(struct planner *p, const struct flow *input, const j
 
 static json_t *rename_column(struct planner *p, json_t *object, void *new_names)
 {
-    const char *name = bare_name(object) ? text_of(new_names, bare_name(object)) : "";
-    return *name ? column_reference(p, name) : NULL;
+    json_t *path = tree_copy(p, member(object, "column_names"));
+    const char *name = text_of(new_names, lower_case(p, text_at(path, 0)));
+    if (!*name)
+        return NULL;
+    json_t *renamed = tree_copy(p, object);
+    if (json_array_set_new(path, 0, json_string_nocheck(name)))
+        fail_no_memory(p);
+    tree_set(p, renamed, "column_names", path);
+    return renamed;
+}
+
+/* NULL if it has bounds of its own, which the result does not. */
+static const struct flow *renamed_input(struct planner *p, struct flow input,
+                                        const json_t *new_names)
+{
+    struct flow *renamed = scratch(p, 1, sizeof *renamed);
+    json_t *names = tree_list(p);
+    for (size_t i = 0; i < input.count; i++) {
+        if (is_bound(input.columns[i].name))
+            return NULL;
+        tree_add(p, names, member(new_names, lower_case(p, input.columns[i].name)));
+    }
+    if (renamed)
+        *renamed = flow_renamed(p, input, names);
+    return renamed;
 }
 
 struct flow plan_window(struct planner *p, json_t *query, json_t *names, json_t *uses)
@@ -288,7 +312,7 @@ struct flow plan_window(struct planner *p, json_t *query, json_t *names, json_t 
         on_grid ? plan_grid(p, query, call, &input) : plan_look_back(p, query, call, input, used);
     json_t *ordered = tree_list(p);
     for (size_t i = 0; i < flow.count; i++)
-        tree_add(p, ordered, member(new_names, flow.columns[i].name));
+        tree_add(p, ordered, member(new_names, lower_case(p, flow.columns[i].name)));
     struct flow panes = flow;
     panes.from = flow.pane_from;
     flow = flow_renamed(p, flow, ordered);
@@ -297,5 +321,8 @@ struct flow plan_window(struct planner *p, json_t *query, json_t *names, json_t 
     flow.start_name = text_of(new_names, "window_start");
     flow.end_name = text_of(new_names, "window_end");
     call->keys = tree_rewrite(p, call->keys, rename_column, new_names);
+    call->time = tree_rewrite(p, call->time, rename_column, new_names);
+    if (strcmp(call->kind, "session") == 0)
+        call->rows = renamed_input(p, input, new_names);
     return flow;
 }
