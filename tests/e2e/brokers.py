@@ -133,7 +133,9 @@ transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 ssl.keystore.type=PEM
 ssl.keystore.location=keystore.pem
-sasl.enabled.mechanisms=PLAIN
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=\
+org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.sasl_ssl.plain.sasl.jaas.config=\
 org.apache.kafka.common.security.plain.PlainLoginModule required user_ann="{password}";
 """
@@ -153,8 +155,9 @@ class Kafka(Server):
         (folder / "kafka.properties").write_text(settings)
         small = ["-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         self.java = [DEPS / "java/bin/java", *small, "-cp", DEPS / "kafka/*"]
-        storage = ["format", "--cluster-id", "SightlineTestClusterAA", "--config"]
-        run(*self.java, "kafka.tools.StorageTool", *storage, "kafka.properties", cwd=folder)
+        storage = ["--cluster-id", "SightlineTestClusterAA", "--config", "kafka.properties"]
+        bob = ["--add-scram", f"SCRAM-SHA-512=[name=bob,password={PASSWORD}]"]
+        run(*self.java, "kafka.tools.StorageTool", "format", *storage, *bob, cwd=folder)
 
     def start(self):
         self.launch([*self.java, "kafka.Kafka", "kafka.properties"], "Kafka Server started")

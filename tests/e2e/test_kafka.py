@@ -16,6 +16,7 @@ from watching import (
     await_last,
     await_rows,
     await_trouble,
+    create,
     rejected,
     trouble,
 )
@@ -42,17 +43,17 @@ def source(url, options="start = 'earliest'", columns=COLUMNS):
 
 
 def sink(url, options="format = 'json'", name="s"):
-    create = f"CREATE SINK k FROM {name} INTO '{url}' WITH ({options})"
-    return f"CREATE SOURCE {name} {COLUMNS}; {create}"
+    statement = f"CREATE SINK k FROM {name} INTO '{url}' WITH ({options})"
+    return f"CREATE SOURCE {name} {COLUMNS}; {statement}"
 
 
 def insert(first, end, name="s"):
     return f"INSERT INTO {name} SELECT range, 'n' || range % 7 FROM range({first}, {end})"
 
 
-def in_messages(times, size, name="a"):
+def in_messages(times, size):
     """CSV with `size` rows in each message."""
-    lines = [f"{time},{name}" for time in times]
+    lines = [f"{time},a" for time in times]
     return ["\n".join(lines[first : first + size]) for first in range(0, len(lines), size)]
 
 
@@ -67,29 +68,26 @@ def test_messages_become_rows_with_columns_that_are_found(broker, program):
     assert sorted(place for _, _, place in rejected(program)) == [f"{topic}/0@2", f"{topic}/0@3"]
 
 
-def test_a_backlog_of_partitions_is_merged_and_read_once_across_kills(broker, sightline):
-    """Each has several fetches' worth, and one stays empty. No lateness is allowed."""
-    topic, count = broker.new_topic(partitions=4), 150_000
-    for partition in range(3):
-        messages = in_messages(range(partition, count, 3), 50 + partition, "x" * 100)
-        broker.produce(topic, messages, partition)
-    for goal in (1, count // 3, count * 2 // 3):
+def test_backlogs_are_merged_and_read_once_across_kills(broker, sightline, tmp_path):
+    """Three partitions have several fetches' worth, and one stays empty. No lateness is allowed."""
+    topic, step = broker.new_topic(partitions=4), 9000
+    (tmp_path / "small").write_text("max.partition.fetch.bytes=1\nfetch.wait.max.ms=10\n")
+    create(sightline, source(f"kafka://{broker.address}/{topic}", "properties_file = 'small'"))
+    for first in range(0, 3 * step, step):
+        for partition in range(3):
+            messages = in_messages(range(first + partition, first + step, 3), 50 + partition)
+            broker.produce(topic, messages, partition, batch_size=2000)
         with live(sightline, *CSV, *DB) as program:
-            if goal == 1:
-                program.rows(source(f"kafka://{broker.address}/{topic}"))
-            await_rows(program, goal)
+            await_rows(program, first + 1)
             program.end(signal.SIGKILL)
     with live(sightline, *CSV, *DB) as program:
-        assert_each_once(program, count)
+        assert_each_once(program, 3 * step)
 
 
 def test_latest_starts_where_the_source_was_created(broker, sightline):
     topic = broker.new_topic(partitions=2)
     broker.produce(topic, ["-1,old"])
-    assert (
-        sightline.sql(source(f"kafka://{broker.address}/{topic}", "start = 'latest'"), *DB).status
-        == 0
-    )
+    create(sightline, source(f"kafka://{broker.address}/{topic}", "start = 'latest'"))
     broker.produce(topic, ["0,a"])
     with broker.admin() as admin:
         admin.create_partitions({topic: 3})
@@ -148,8 +146,8 @@ def test_a_sink_without_a_key_keeps_one_order(broker, sightline):
 
 def test_keys_go_where_javas_clients_put_them(broker, sightline):
     topic = broker.new_topic(partitions=3)
-    create = sink(f"kafka://{broker.address}/{topic}", "key = 'name', format = 'csv'")
-    sightline.rows(f"{create}; {insert(0, 70)}; WAIT")
+    statements = sink(f"kafka://{broker.address}/{topic}", "key = 'name', format = 'csv'")
+    sightline.rows(f"{statements}; {insert(0, 70)}; WAIT")
     messages = broker.consume(topic)
     assert all(m.partition == (murmur2(m.key) & 0x7FFFFFFF) % 3 for m in messages)
     for key in range(7):
@@ -179,7 +177,8 @@ def test_sasl_and_tls_are_used_and_passwords_never_shown(broker, program, tmp_pa
         shown += [program.warning(message)]
         shown += program.rows("SHOW SOURCES; SHOW CREATE SOURCE s; DROP SOURCE s")
     assert "sesame" not in str(shown)
-    program.rows(source(url, f"user = 'ann', password = '{PASSWORD}', {trusting}"))
+    scram = f"user = 'bob', password = '{PASSWORD}', mechanism = 'scram-sha-512'"
+    program.rows(source(url, f"{scram}, {trusting}"))
     (tmp_path / "login").write_text(
         "# as for kcat\nsecurity.protocol = SASL_SSL\nsasl.mechanism=PLAIN\r\n"
         f"sasl.username=ann\nsasl.password={PASSWORD}\n"

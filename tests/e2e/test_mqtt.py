@@ -19,6 +19,7 @@ from watching import (
     await_last,
     await_rows,
     await_trouble,
+    create,
     rejected,
     trouble,
 )
@@ -168,15 +169,24 @@ def test_committed_messages_that_come_again_are_known(broker, sightline, version
 
 
 def test_kills_neither_lose_nor_repeat_rows(broker, sightline):
-    count = 6000
-    assert sightline.sql(source(f"mqtt://{broker.address}/t"), *DB).status == 0
-    broker.publish_each("t", numbered(0, count))
-    for goal in (1, 1500, 3000):
+    step = 2000
+    create(sightline, source(f"mqtt://{broker.address}/t"))
+    for first in range(0, 3 * step, step):
+        broker.publish_each("t", numbered(first, first + step))
         with live(sightline, *CSV, *DB) as program:
-            await_rows(program, goal)
+            await_rows(program, first + 1)
             program.end(signal.SIGKILL)
     with live(sightline, *CSV, *DB) as program:
-        assert_each_once(program, count)
+        assert_each_once(program, 3 * step)
+
+
+def test_a_backlog_is_committed_in_batches(broker, sightline):
+    """The engine has a row of progress for each commit."""
+    create(sightline, source(f"mqtt://{broker.address}/t"))
+    broker.publish_each("t", numbered(0, 2000))
+    with live(sightline, *CSV, *DB) as program:
+        assert_each_once(program, 2000)
+        assert program.rows("SELECT max(serial) < 500 FROM sightline_store.progress") == [(True,)]
 
 
 def test_a_source_outlasts_its_broker(stopped, program):
@@ -207,8 +217,8 @@ def test_a_session_that_the_broker_forgot_is_told_of(stopped, program):
 @both_versions
 def test_a_sink_publishes_rows_in_order_with_their_ids(broker, sightline, version):
     broker.begin_keeping("out")
-    create = sink(f"mqtt://{broker.address}/out", f"version = '{version}'")
-    sightline.rows(f"{create}; {insert(0, 1000)}; WAIT")
+    statements = sink(f"mqtt://{broker.address}/out", f"version = '{version}'")
+    sightline.rows(f"{statements}; {insert(0, 1000)}; WAIT")
     assert [json.loads(message) for message in broker.receive("out", 1000)] == [
         {"ts": n, "name": "a", "sightline_id": n + 1} for n in range(1000)
     ]
@@ -217,8 +227,8 @@ def test_a_sink_publishes_rows_in_order_with_their_ids(broker, sightline, versio
 def test_a_sink_outlasts_its_broker_and_a_kill(broker, sightline):
     broker.begin_keeping("out")
     with live(sightline, *CSV, *DB) as program:
-        create = sink(f"mqtt://{broker.address}/out", "format = 'csv', retain = true")
-        program.rows(f"{create}; {insert(0, 3)}; WAIT")
+        statements = sink(f"mqtt://{broker.address}/out", "format = 'csv', retain = true")
+        program.rows(f"{statements}; {insert(0, 3)}; WAIT")
         broker.stop()
         program.rows(insert(3, 6))
         await_trouble(program, "Connection refused", "SINKS")

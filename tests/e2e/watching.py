@@ -6,6 +6,11 @@ DB = ("--db", "streams.db")
 COLUMNS = "(ts BIGINT, name VARCHAR)"
 
 
+def create(sightline, statement):
+    """In a script of its own, which ends at once."""
+    assert sightline.sql(statement, *DB).status == 0
+
+
 def await_rows(program, count, source="s"):
     until(lambda: program.rows(f"SELECT count(*) >= {count} FROM {source}") == [(True,)])
 

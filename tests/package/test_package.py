@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from brokers import Mosquitto
 from clips import make_clip
 from color_detector import write_color_detector
 
@@ -68,6 +69,23 @@ def test_it_answers_and_renders(prefix, scene):
     assert run(program, "render", "clip.mp4", "-o", "out.mp4", **scene).stderr == ""
     query = "SELECT count(*) FROM frames('out.mp4')"
     assert run(program, "--format", "csv", "--no-header", "-c", query, **scene).stdout == "30\n"
+
+
+def test_it_publishes_a_calendar_window_to_a_broker(prefix, bare):
+    """The day that the clocks go forward has 23 hours, which takes ICU's data."""
+    with Mosquitto(bare["cwd"]) as broker:
+        broker.start()
+        broker.begin_keeping("days")
+        script = f"""
+            CREATE SOURCE s (ts TIMESTAMP);
+            CREATE MATERIALIZED VIEW v AS SELECT (window_end - window_start)::VARCHAR, count(*)
+            FROM tumble(s, ts, INTERVAL 1 DAY, time_zone := 'Europe/Berlin')
+            GROUP BY window_start, window_end;
+            CREATE SINK k FROM v INTO 'mqtt://{broker.address}/days' WITH (format = 'csv');
+            INSERT INTO s VALUES ('2026-03-29 12:00:00'), ('2026-03-31 12:00:00');
+            WAIT"""
+        run(prefix / "bin/sightline", "-c", script, **bare)
+        assert broker.receive("days", 1) == ["23:00:00,1,1"]
 
 
 def test_the_example_builds_with_pkg_config(libdir, scene):
@@ -157,6 +175,7 @@ def test_each_bundled_library_is_listed_with_its_licence(prefix, libdir):
     assert listed == sorted(["DejaVuSans.ttf", *os.listdir(libdir / "sightline")])
     for row in rows:
         assert any(path.is_file() for path in (docs / "licences" / row[0]).rglob("*")), row[0]
+    assert {"icu", "librdkafka", "mosquitto"} <= {row[0] for row in rows}
     assert "Version 3, 29 June 2007" in (docs / "licences/GPL-3.0.txt").read_text()
     assert {row[0]: row[3] for row in rows}["ffmpeg"] == "LGPL-3.0-or-later"
 
