@@ -128,9 +128,9 @@ static struct store *store_open(void **state, const char *name, const char *opti
 
 static void store_close(struct store *store)
 {
-    DIR *entries = opendir(store->folder);
+    DIR *entries = opendir(".");
     for (struct dirent *entry; entries && (entry = readdir(entries));)
-        unlinkat(dirfd(entries), entry->d_name, 0);
+        unlink(entry->d_name);
     if (entries)
         closedir(entries);
     assert_int_equal(0, rmdir(store->folder));
@@ -253,21 +253,19 @@ static void rotations_during_a_stop_lose_nothing(void **state)
 
     put("a.csv", "aT", "a;101\n");
     assert_int_equal(0, rename("a.csv", "a.csv.2"));
-    put_rows("a.csv.1", "wT", 102, 200);
-    put_rows("a.csv", "wT", 201, 300);
-    for (size_t i = 0; i < 2; i++) {
-        start(store, 1);
-        join(store);
-    }
+    put_rows("a.csv.1", "wT", 102, 130200);
+    put_rows("a.csv", "wT", 130201, 130300);
+    start(store, 1);
+    join(store);
     start(store, SIZE_MAX);
-    await_rows(store, 300);
+    await_rows(store, 130300);
     halt(store);
 
-    put_rows("a.csv-20260105.gz", "w", 201, 310);
+    put_rows("a.csv-20260105.gz", "w", 130201, 130310);
     assert_int_equal(0, unlink("a.csv"));
-    put_rows("a.csv", "wT", 311, 320);
+    put_rows("a.csv", "wT", 130311, 130320);
     start(store, SIZE_MAX);
-    await_rows(store, 320);
+    await_rows(store, 130320);
     halt(store);
     store_close(store);
 }

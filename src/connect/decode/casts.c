@@ -105,7 +105,7 @@ static enum status prepare(struct caster *caster, const struct text_list *from,
 {
     struct text sql = {0};
     bool needed = false;
-    for (size_t i = 0; i < to->count; i++) {
+    for (size_t i = 0; i < to->count && i < from->count; i++) {
         char *value = path_format("#%zu", i + 1);
         bool differs = value && strcmp(from->items[i], to->items[i]) != 0;
         text_add(&sql, "%s %s", i ? "," : "SELECT", differs ? "TRY(CAST(" : value ? value : "");

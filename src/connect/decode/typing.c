@@ -263,7 +263,7 @@ static bool write_cells(struct decoder *decoder, const struct row *row, bool *ha
         struct db_text cell = row->cells[i];
         if (row->json && cell.bytes && column->reader.reading == CAST_JSON)
             cell = row->json[i];
-        if (cell.length > 0 && column->reader.reading != READ_TEXT &&
+        if (cell.bytes && cell.length > 0 && column->reader.reading != READ_TEXT &&
             (cell.bytes[0] == ' ' || cell.bytes[cell.length - 1] == ' '))
             cell = text_trimmed(cell);
         const char *problem = cell.bytes ? write_cell(decoder, column, cell, &row->style) : NULL;

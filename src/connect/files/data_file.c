@@ -134,7 +134,18 @@ static enum status end_text(struct data_file *file, bool complete, struct error 
     return STATUS_OK;
 }
 
-enum status data_file_read(struct data_file *file, bool complete, size_t most, struct piece *piece,
+enum status take_held_rows(struct file_source *source, struct piece *piece, struct error *error)
+{
+    struct decoded decoded = {0};
+    enum status status =
+        source->decoder ? decoder_take(source->decoder, &decoded, error) : STATUS_OK;
+    piece->found = decoded.found;
+    piece->arrival = decoded.arrival;
+    piece->harvest = decoded.arrival.context;
+    return status;
+}
+
+enum status data_file_read(struct data_file *file, struct read_plan plan, struct piece *piece,
                            struct error *error)
 {
     *piece = (struct piece){0};
@@ -143,26 +154,23 @@ enum status data_file_read(struct data_file *file, bool complete, size_t most, s
     struct decoder *decoder = file->source->decoder;
     bool full = false;
     enum status status = decoder_work(decoder, &full, error);
-    for (size_t length = 0; !status && !full && !piece->state && length < most;) {
+    for (size_t length = 0; !status && !full && !piece->state && length < plan.most;) {
         struct db_text text;
         status = input_read(file->input, &text, &piece->state, error);
         length += text.length;
         if (!status)
             status = feed_add(file->feed, text.bytes, text.length, error);
         if (!status && (piece->state == INPUT_DRY || piece->state == INPUT_ENDED))
-            status = end_text(file, complete || piece->state == INPUT_ENDED, error);
+            status = end_text(file, plan.complete || piece->state == INPUT_ENDED, error);
         if (!status)
             status = decoder_work(decoder, &full, error);
     }
-    /* The rows before any damage are still given. */
-    struct decoded decoded;
-    struct error other;
-    enum status taken = decoder_take(decoder, &decoded, status ? &other : error);
-    piece->found = decoded.found;
-    piece->arrival = decoded.arrival;
-    piece->harvest = decoded.arrival.context;
     if (full)
         piece->state = INPUT_FLOWING;
+    if (!status && plan.holds_back && piece->state == INPUT_DRY)
+        return STATUS_OK;
+    struct error other;
+    enum status taken = take_held_rows(file->source, piece, status ? &other : error);
     return status ? status : taken;
 }
 

@@ -35,11 +35,21 @@ struct piece {
     enum input_state state;        /* INPUT_FLOWING if more can be read at once */
 };
 
-/* Reads an arrival, from not much more than `most` bytes of text. If the file is `complete`, its
- * end ends a line. Until the piece is not INPUT_FLOWING, no other file may be read. After a
+struct read_plan {
+    bool complete; /* the file's end ends a line */
+    /* The last rows of text stay in the decoder, for those of the next file to join: a commit for
+     * each of many small files is slow. Take them before Parquet is read. */
+    bool holds_back;
+    size_t most; /* bytes of text, about */
+};
+
+/* Reads an arrival. Until the piece is not INPUT_FLOWING, no other file may be read. After a
  * failure, the piece may still have the rows before it. */
-enum status data_file_read(struct data_file *file, bool complete, size_t most, struct piece *piece,
+enum status data_file_read(struct data_file *file, struct read_plan plan, struct piece *piece,
                            struct error *error);
+
+/* Gives the rows that were held back, if there are any. */
+enum status take_held_rows(struct file_source *source, struct piece *piece, struct error *error);
 
 /* Whether it has bytes that only more input, or being complete, can make a row of. */
 bool data_file_has_rest(const struct data_file *file);

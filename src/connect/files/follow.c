@@ -169,13 +169,32 @@ static bool is_complete(const struct follower *follower, const struct followed *
     return writers == WRITERS_UNKNOWN && has_settled(followed, BLIND_SETTLE_US);
 }
 
+/* Once a file has a row, the writer has left the one that it replaced, whose last rows go first. */
+static enum status drain_in_order(struct follower *follower, struct followed *followed,
+                                  bool complete, bool *rewritten, struct error *error)
+{
+    struct stamp stamp;
+    bool deleted = false;
+    if (data_file_saved_nothing(followed->saved) &&
+        stamp_of_open_file(followed->file->descriptor, &stamp, &deleted) && stamp.size == 0)
+        return STATUS_OK;
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && follower->open_count > 1 && follower->files[i] != followed; i++) {
+        struct followed *earlier = follower->files[i];
+        bool ignored = false;
+        if (earlier->file && strcmp(earlier->path, followed->path) == 0)
+            status = followed_drain(follower, earlier, true, &ignored, error);
+    }
+    return status ? status : followed_drain(follower, followed, complete, rewritten, error);
+}
+
 static enum status read_open_file(struct follower *follower, struct followed *followed,
                                   bool is_newest, bool *rewritten, bool *finished,
                                   struct error *error)
 {
     *finished = is_finished_with(follower, followed);
     enum status status =
-        followed_drain(follower, followed, *finished || is_complete(follower, followed, is_newest),
+        drain_in_order(follower, followed, *finished || is_complete(follower, followed, is_newest),
                        rewritten, error);
     *finished |= !followed->listed && !followed->file && !*rewritten;
     if (follower->many && followed->listed &&
@@ -304,8 +323,8 @@ static enum status look(struct follower *follower, struct error *error)
         status = tend_from(follower, 0, &listed, error);
     if (!status)
         status = add_new_files(follower, &listed, error);
-    if (!status && follower->unsaved)
-        status = follower_deliver(follower, &(struct arrival){0}, error);
+    if (!status)
+        status = follower_flush(follower, error);
     if (!status && follower->count == 0 && !follower->many)
         snprintf(follower->trouble, sizeof follower->trouble, "'%s' does not exist yet",
                  source->pattern);
@@ -350,11 +369,9 @@ static enum status read_open_files(struct follower *follower, bool *needs_look, 
     for (size_t i = 0; !status && !*needs_look && i < follower->count; i++) {
         struct followed *followed = follower->files[i];
         if (followed->file)
-            status =
-                followed_drain(follower, followed, !followed->listed && has_successor(followed),
-                               needs_look, error);
+            status = drain_in_order(follower, followed, false, needs_look, error);
     }
-    return status;
+    return status ? status : follower_flush(follower, error);
 }
 
 enum status follow_files(struct file_source *source, struct error *error)

@@ -84,8 +84,9 @@ static json_t *save(const struct followed *followed)
                      followed->saved);
 }
 
-enum status follower_deliver(struct follower *follower, struct arrival *arrival,
-                             struct error *error)
+/* The position is the whole list. */
+static enum status follower_deliver(struct follower *follower, struct arrival *arrival,
+                                    struct error *error)
 {
     json_t *files = json_array();
     for (size_t i = 0; files && i < follower->count; i++)
@@ -95,6 +96,15 @@ enum status follower_deliver(struct follower *follower, struct arrival *arrival,
         }
     follower->unsaved = false;
     return file_source_deliver(follower->source, arrival, json_pack("{so}", "files", files), error);
+}
+
+enum status follower_flush(struct follower *follower, struct error *error)
+{
+    struct piece piece = {0};
+    enum status status = take_held_rows(follower->source, &piece, error);
+    if (status || (!piece.found && !follower->unsaved))
+        return status;
+    return follower_deliver(follower, &piece.arrival, error);
 }
 
 static enum opening put_off(struct follower *follower, const struct error *cause)
@@ -184,11 +194,12 @@ enum status followed_drain(struct follower *follower, struct followed *followed,
     stamp_of_open_file(followed->file->descriptor, &stamp, &deleted);
     if (stamp.size != followed->stamp.size)
         followed->active_us = clock_monotonic_us();
+    struct read_plan plan = {.complete = complete, .holds_back = true, .most = SIZE_MAX};
     struct piece piece = {0};
-    enum status status = STATUS_OK;
+    enum status status = followed->file->is_parquet ? follower_flush(follower, error) : STATUS_OK;
     while (!status && piece.state == INPUT_FLOWING && !waker_stopped(&follower->source->waker)) {
         struct error cause;
-        enum status read = data_file_read(followed->file, complete, SIZE_MAX, &piece, &cause);
+        enum status read = data_file_read(followed->file, plan, &piece, &cause);
         /* The old stamp tells which copies are of the file as it was. */
         if (piece.state != INPUT_REWRITTEN)
             followed->stamp = stamp;

@@ -9,8 +9,8 @@
 struct followed {
     char *path;             /* where the pattern last matched it */
     struct stamp stamp;     /* before it was last read */
-    bool caught_up;         /* all that the stamp covers has been delivered */
-    json_t *saved;          /* of data_file_save, as last delivered; NULL at its start */
+    bool caught_up;         /* all that the stamp covers has been read */
+    json_t *saved;          /* of data_file_save; NULL at its start */
     struct data_file *file; /* NULL while it is closed */
     bool rests;             /* it is Parquet or damaged, so it stays closed until it changes */
     int watch_number;
@@ -31,9 +31,8 @@ struct follower {
 /* Reads the list from the source's position. */
 enum status follower_load(struct follower *follower, struct error *error);
 
-/* Delivers with the whole list as the position. */
-enum status follower_deliver(struct follower *follower, struct arrival *arrival,
-                             struct error *error);
+/* Delivers the rows that have been held back, and any change to the list. */
+enum status follower_flush(struct follower *follower, struct error *error);
 
 /* NULL when out of memory. */
 struct followed *follower_insert(struct follower *follower, size_t index, const char *path,
@@ -52,6 +51,7 @@ enum opening followed_open(struct follower *follower, struct followed *followed,
                            const struct sighting *sighting);
 void followed_close(struct follower *follower, struct followed *followed);
 
-/* Delivers all that an open file has. It is closed if it is Parquet, damaged or `rewritten`. */
+/* Reads all that an open file has; the last rows wait for the flush. It is closed if it is Parquet,
+ * damaged or `rewritten`. */
 enum status followed_drain(struct follower *follower, struct followed *followed, bool complete,
                            bool *rewritten, struct error *error);

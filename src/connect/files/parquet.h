@@ -16,7 +16,7 @@ struct parquet_context {
 struct parquet_file;
 
 /* Columns are matched to `schema` by name. One that the file lacks is an error if `strict`, and
- * otherwise NULL. All that it is given must outlive the file, and a context has one open file at a
+ * otherwise NULL. All that it is given must outlive the file, and a context reads one file at a
  * time. */
 enum status parquet_open(struct parquet_context *context, const char *path, const char *name,
                          const struct db_schema *schema, bool strict, struct parquet_file **file,

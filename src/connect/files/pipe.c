@@ -111,8 +111,8 @@ enum status pipe_read(struct file_source *source, struct error *error)
         /* What has been taken from the pipe is delivered even after a stop. */
         bool stopped = waker_stopped(&source->waker);
         struct error unread;
-        enum status read =
-            data_file_read(source->pipe, false, stopped ? 0 : SIZE_MAX, &piece, &unread);
+        enum status read = data_file_read(
+            source->pipe, (struct read_plan){.most = stopped ? 0 : SIZE_MAX}, &piece, &unread);
         if (piece.found)
             status = intake->deliver(intake->context, &piece.arrival, error);
         if (!status && read)

@@ -31,7 +31,8 @@ static enum status sample_text(struct sample *sample, struct data_file *file, st
     while (!status && piece.state == INPUT_FLOWING && !is_enough(sample)) {
         if (monitor_cancelled(&source->spec->monitor) || waker_stopped(&source->waker))
             return error_interrupted(error);
-        status = data_file_read(file, !source->settings.follow, STEP_BYTES, &piece, error);
+        struct read_plan plan = {.complete = !source->settings.follow, .most = STEP_BYTES};
+        status = data_file_read(file, plan, &piece, error);
         sample->steps++;
     }
     return status;

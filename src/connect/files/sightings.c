@@ -43,11 +43,12 @@ static int compare_inodes(const void *one, const void *other)
 
 static bool stamp_all(struct sightings *sightings)
 {
+    sightings->count = 0;
     sightings->items = calloc(sightings->paths.count + 1, sizeof *sightings->items);
     for (size_t i = 0; sightings->items && i < sightings->paths.count; i++) {
-        struct sighting *next = &sightings->items[sightings->count];
-        next->path = sightings->paths.items[i];
-        sightings->count += stamp_of_path(next->path, &next->stamp);
+        struct sighting next = {.path = sightings->paths.items[i]};
+        if (stamp_of_path(next.path, &next.stamp))
+            sightings->items[sightings->count++] = next;
     }
     return sightings->items != NULL;
 }

@@ -102,11 +102,13 @@ static enum status fail_as_changed(const char *path, struct error *error)
 
 static enum status read_to_end(struct reading *reading, bool is_last, struct error *error)
 {
+    struct read_plan plan = {
+        .complete = true, .holds_back = !is_last && reading->pace.speed == 0, .most = SIZE_MAX};
     struct piece piece = {0};
     enum status status = STATUS_OK;
     while (!status && piece.state == INPUT_FLOWING && !waker_stopped(&reading->source->waker)) {
         struct error unread;
-        enum status read = data_file_read(reading->file, true, SIZE_MAX, &piece, &unread);
+        enum status read = data_file_read(reading->file, plan, &piece, &unread);
         if (!read && piece.state == INPUT_REWRITTEN)
             read = fail_as_changed(reading->file->path, &unread);
         if (piece.found && (!read || read == STATUS_INVALID))
@@ -119,18 +121,28 @@ static enum status read_to_end(struct reading *reading, bool is_last, struct err
     return status;
 }
 
+static enum status deliver_held_rows(struct reading *reading, struct error *error)
+{
+    struct piece piece = {0};
+    enum status status = take_held_rows(reading->source, &piece, error);
+    return status || !piece.found ? status : deliver_piece(reading, &piece, false, error);
+}
+
 static enum status read_file(struct reading *reading, const char *path, const json_t *saved,
                              bool is_last, struct error *error)
 {
+    struct data_file *next = NULL;
     bool same = true;
-    reading->file = NULL;
-    enum status status = data_file_open(reading->source, path, &reading->file, error);
-    if (!status && saved)
-        status = data_file_restore(reading->file, saved, &same, error);
-    if (!status)
-        status = same ? read_to_end(reading, is_last, error) : fail_as_changed(path, error);
+    enum status status = data_file_open(reading->source, path, &next, error);
+    if (!status && next->is_parquet)
+        status = deliver_held_rows(reading, error);
     data_file_close(reading->file);
-    return status;
+    reading->file = next;
+    if (!status && saved)
+        status = data_file_restore(next, saved, &same, error);
+    if (status)
+        return status;
+    return same ? read_to_end(reading, is_last, error) : fail_as_changed(path, error);
 }
 
 enum status read_whole_files(struct file_source *source, struct error *error)
@@ -144,6 +156,9 @@ enum status read_whole_files(struct file_source *source, struct error *error)
     for (size_t i = 0; !status && i < paths->count && !waker_stopped(&source->waker); i++)
         if (!begun || path_compare_naturally(paths->items[i], begun) > 0)
             status = read_file(&reading, paths->items[i], NULL, i + 1 == paths->count, error);
+    if (!status && !waker_stopped(&source->waker))
+        status = deliver_held_rows(&reading, error);
+    data_file_close(reading.file);
     free(begun);
     pace_free(&reading.pace);
     if (status || reading.ended || waker_stopped(&source->waker))
