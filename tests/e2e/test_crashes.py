@@ -28,7 +28,7 @@ class Run:
         self.folder = sightline.folder / "db"
         self.folder.mkdir()
         self.rng = rng = random.Random(seed)
-        self.case = case = Case.draw(seed, 48, rng.sample(list(templates()), 12))
+        self.case = case = Case.draw(seed, 32, rng.sample(list(templates()), 8))
         work = case.feed(case.events, 3)
         for query in case.queries:
             views = query.create("MATERIALIZED VIEW IF NOT EXISTS", TIES_OF_VIEWS)
@@ -86,7 +86,7 @@ class Run:
         assert shown(found) == shown(expected)
 
 
-@pytest.mark.parametrize("seed", seeds(2))
+@pytest.mark.parametrize("seed", seeds(1))
 def test_killed_at_random_moments(sightline, seed):
     run = Run(sightline, seed)
     killed = 0

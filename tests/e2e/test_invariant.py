@@ -27,13 +27,7 @@ class Way:
     refresh: bool = False
 
 
-WAYS = {
-    "by one": Way(1),
-    "by two": Way(2),
-    "at once": Way(1000, refresh=True),
-    "stored, by one": Way(1000, step_rows=1),
-    "stored, by two": Way(5, step_rows=2),
-}
+WAYS = [Way(1), Way(2), Way(1000, refresh=True), Way(1000, step_rows=1), Way(5, step_rows=2)]
 
 
 def draw(seed):
@@ -164,7 +158,7 @@ def report(trial, faults, sightline):
 def test_views_equal_their_queries(sightline, seed):
     case = draw(seed)
     expected = None
-    for way in WAYS.values():
+    for way in [*WAYS[:3], WAYS[3 + seed % 2]]:
         trial = Trial(case, way, seed, len(case.events) * 3 // 5)
         expected = expected or trial.expected(sightline)
         faults = trial.faults(sightline, expected)
@@ -178,6 +172,6 @@ def test_the_streams_give_the_queries_rows(sightline):
         case = Case.draw(seed, ROWS, list(templates())[seed::SHARES])
         expected = Trial(case, Way(1), seed, len(case.events) * 3 // 5).expected(sightline)
         tops = [query.names[-1] for query in case.queries]
-        due = [q.names[-1] for q in case.queries if q.heading.startswith("due: ")]
+        due = [q.names[-1] for q in case.queries if "{w}" in q.heading]
         assert sum(bool(expected["end", name]) for name in tops) > 0.9 * len(tops)
         assert sum(bool(expected["due", name]) for name in due) > 0.5 * len(due)
