@@ -45,6 +45,10 @@ struct db_worker {
     int64_t marks[DB_MAX_MARKS];
 };
 
+/* Left to itself, DuckDB spins on this thread while its workers have all the tasks. `cancelled` is
+ * for the user's connection, and may be NULL. */
+void work_until_ready(struct db *db, duckdb_pending_result pending, const atomic_bool *cancelled);
+
 /* Takes the chunk, even on failure. False when out of memory. */
 bool rows_take_chunk(struct db_rows *rows, duckdb_data_chunk chunk);
 

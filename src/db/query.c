@@ -103,15 +103,13 @@ bool db_query_is_select(const struct db_query *query)
     return duckdb_prepared_statement_type(query->prepared) == DUCKDB_STATEMENT_TYPE_SELECT;
 }
 
-/* Left to itself, DuckDB spins on this thread while its workers have all the tasks. */
-static void work_until_ready(struct db *db, duckdb_pending_result pending,
-                             const atomic_bool *cancelled)
+void work_until_ready(struct db *db, duckdb_pending_result pending, const atomic_bool *cancelled)
 {
     const long shortest_ns = 20000;
     const long longest_ns = 2000000;
     long pause_ns = shortest_ns;
     for (;;) {
-        if (atomic_load(cancelled))
+        if (cancelled && atomic_load(cancelled))
             db_interrupt(db);
         duckdb_pending_state state = duckdb_pending_execute_task(pending);
         if (state == DUCKDB_PENDING_RESULT_READY || state == DUCKDB_PENDING_ERROR)

@@ -121,14 +121,46 @@ static enum status collect(struct db_worker *worker, duckdb_state state, duckdb_
     return status;
 }
 
+static enum status execute(struct db_worker *worker, duckdb_prepared_statement prepared,
+                           struct db_schema *schema, struct db_rows *rows, struct error *error)
+{
+    duckdb_pending_result pending = NULL;
+    duckdb_state state = duckdb_pending_prepared(prepared, &pending);
+    if (state == DuckDBSuccess)
+        work_until_ready(worker->db, pending, NULL);
+    const char *message = duckdb_pending_error(pending);
+    enum status status =
+        state != DuckDBSuccess || (message && *message) ? fail(worker, message, error) : STATUS_OK;
+    if (!status) {
+        duckdb_result result = {0};
+        state = duckdb_execute_pending(pending, &result);
+        status = collect(worker, state, &result, schema, rows, error);
+    }
+    duckdb_destroy_pending(&pending);
+    return status;
+}
+
 enum status db_worker_run(struct db_worker *worker, const char *sql, struct db_schema *schema,
                           struct db_rows *rows, struct error *error)
 {
     if (!sql)
         return error_no_memory(error);
-    duckdb_result result = {0};
-    duckdb_state state = duckdb_query(worker->connection, sql, &result);
-    return collect(worker, state, &result, schema, rows, error);
+    duckdb_extracted_statements statements = NULL;
+    idx_t count = duckdb_extract_statements(worker->connection, sql, &statements);
+    const char *message = duckdb_extract_statements_error(statements);
+    enum status status = message ? fail(worker, message, error) : STATUS_OK;
+    for (idx_t i = 0; !status && i < count; i++) {
+        duckdb_prepared_statement prepared = NULL;
+        bool is_last = i + 1 == count;
+        status =
+            duckdb_prepare_extracted_statement(worker->connection, statements, i, &prepared) ==
+                    DuckDBSuccess
+                ? execute(worker, prepared, is_last ? schema : NULL, is_last ? rows : NULL, error)
+                : fail(worker, duckdb_prepare_error(prepared), error);
+        duckdb_destroy_prepare(&prepared);
+    }
+    duckdb_destroy_extracted(&statements);
+    return status;
 }
 
 enum status db_worker_runf(struct db_worker *worker, struct db_rows *rows, struct error *error,
@@ -217,9 +249,7 @@ enum status db_statement_run(struct db_statement *statement, struct db_rows *row
 {
     if (statement->sql)
         return db_worker_run(statement->worker, statement->sql, NULL, rows, error);
-    duckdb_result result = {0};
-    duckdb_state state = duckdb_execute_prepared(statement->prepared, &result);
-    return collect(statement->worker, state, &result, NULL, rows, error);
+    return execute(statement->worker, statement->prepared, NULL, rows, error);
 }
 
 static void stop_streaming(struct db_statement *statement)

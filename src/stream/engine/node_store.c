@@ -4,6 +4,7 @@
 #include "stream/engine/engine.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define STATE_TABLE STORE_SCHEMA ".state_%" PRId64 "_%zu"
@@ -34,19 +35,47 @@ enum status node_load(struct streams *streams, struct node *node, const struct p
     return status || !spec->remembers ? status : progress_read(streams, node, error);
 }
 
+/* With the columns of `like`. Its rows do not stay long enough for compression to pay. */
+static enum status create_table(struct engine *engine, int64_t id, size_t buffer, const char *like,
+                                struct error *error)
+{
+    struct db_rows columns = {0};
+    enum status status = db_worker_runf(
+        engine->writer, &columns, error,
+        "SELECT string_agg('\"' || replace(column_name, '\"', '\"\"') || '\" ' || column_type || "
+        "' USING COMPRESSION uncompressed', ', ') FROM (DESCRIBE FROM %s)",
+        like);
+    if (!status) {
+        struct db_text list = db_vector_text(db_batch_column(columns.batches[0], 0), 0);
+        status = db_worker_runf(engine->writer, NULL, error, "CREATE TABLE " STATE_TABLE " (%.*s)",
+                                id, buffer, (int)list.length, list.bytes);
+    }
+    db_rows_free(&columns);
+    return status;
+}
+
 static enum status create_tables(struct engine *engine, const struct node *node,
                                  const struct plan_node *spec, struct error *error)
 {
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < spec->buffer_count; i++) {
-        if (spec->buffers[i].role != BUFFER_STATE)
-            continue;
         db_worker_lend(engine->writer, 0, (struct db_loan){.schema = spec->buffers[i].schema});
-        status =
-            db_worker_runf(engine->writer, NULL, error,
-                           "CREATE TABLE " STATE_TABLE " AS FROM sightline_rows(0)", node->id, i);
+        if (spec->buffers[i].role == BUFFER_STATE)
+            status = create_table(engine, node->id, i, "sightline_rows(0)", error);
     }
     return status;
+}
+
+static enum status copy_table(struct engine *engine, int64_t from, int64_t to, size_t buffer,
+                              struct error *error)
+{
+    char table[64];
+    snprintf(table, sizeof table, STATE_TABLE, from, buffer);
+    enum status status = create_table(engine, to, buffer, table, error);
+    return status ? status
+                  : db_worker_runf(engine->writer, NULL, error,
+                                   "INSERT INTO " STATE_TABLE " FROM %s ORDER BY rowid", to, buffer,
+                                   table);
 }
 
 enum status node_acquire(struct streams *streams, int64_t id, const struct plan_node *spec,
@@ -152,10 +181,7 @@ enum status node_copy_tables(struct engine *engine, struct operator_record *reco
                        id, record->id);
     for (size_t i = 0; !status && i < PLAN_MAX_BUFFERS; i++)
         if (record->states >> i & 1)
-            status = db_worker_runf(engine->writer, NULL, error,
-                                    "CREATE TABLE " STATE_TABLE " AS FROM " STATE_TABLE
-                                    " ORDER BY rowid",
-                                    id, i, record->id, i);
+            status = copy_table(engine, record->id, id, i, error);
     record->id = id;
     return status;
 }

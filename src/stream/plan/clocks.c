@@ -131,8 +131,41 @@ static bool mentions_a_time(const struct flow *flow, json_t *expression)
     return false;
 }
 
+struct flow_column clock_of_either(struct planner *p, struct flow_column a, struct flow_column b)
+{
+    struct flow_column either = {.name = ""};
+    if (!a.clock || !b.clock || a.clock->time_kind != b.clock->time_kind)
+        return either;
+    /* Of two types, only one that holds all the values of both will do. */
+    static const char *const widest[] = {
+        [TIME_WHOLE] = "BIGINT", [TIME_FRACTION] = "DOUBLE", [TIME_TIMESTAMP] = "TIMESTAMP"};
+    bool alike = strcmp(a.clock->time_type, b.clock->time_type) == 0;
+    either.clock =
+        clock_add(p, (struct plan_clock){.kind = CLOCK_LEAST,
+                                         .first = a.clock,
+                                         .second = b.clock,
+                                         .time_kind = a.clock->time_kind,
+                                         .time_type = alike ? a.clock->time_type
+                                                            : widest[a.clock->time_kind]});
+    either.bound = a.bound == b.bound ? a.bound : BOUND_NONE;
+    return either;
+}
+
+/* An expression that gives one of its operands, as USING does in a FULL JOIN. */
+static struct flow_column clock_of_choice(struct planner *p, const struct flow *flow,
+                                          const json_t *expression)
+{
+    struct flow_column chosen = clock_of(p, flow, child(expression, 0));
+    for (size_t i = 1; child(expression, i); i++)
+        chosen = clock_of_either(p, chosen, clock_of(p, flow, child(expression, i)));
+    return chosen;
+}
+
 struct flow_column clock_of(struct planner *p, const struct flow *flow, json_t *expression)
 {
+    if (has_text(expression, "type", "OPERATOR_COALESCE") || is_call(expression, "least") ||
+        is_call(expression, "greatest"))
+        return clock_of_choice(p, flow, expression);
     json_t *inner = mentions_a_time(flow, expression) ? expression : NULL;
     bool only_shifts = true;
     while (inner && !bare_name(inner)) {

@@ -45,11 +45,32 @@ json_t *hoist_orders(struct planner *p, struct hoisted *hoisted, json_t *orders)
     return result;
 }
 
+static json_t *with_field_names(struct planner *p, json_t *expression)
+{
+    if (!is_call(expression, "row"))
+        return expression;
+    json_t *fields = tree_list(p);
+    for (size_t i = 0; child(expression, i); i++) {
+        json_t *field = tree_copy(p, with_field_names(p, child(expression, i)));
+        tree_set_text(p, field, "alias", fmt(p, "v%zu", i + 1));
+        tree_add(p, fields, field);
+    }
+    json_t *named = tree_copy(p, expression);
+    tree_set_text(p, named, "function_name", "struct_pack");
+    tree_set(p, named, "children", fields);
+    return named;
+}
+
+const char *storable_sql(struct planner *p, json_t *expression)
+{
+    return expression_sql(p, with_field_names(p, expression));
+}
+
 const char *hoisted_list(struct planner *p, const struct hoisted *hoisted)
 {
     const char *list = "";
     for (size_t i = 0; i < json_array_size(hoisted->expressions); i++) {
-        const char *sql = expression_sql(p, json_array_get(hoisted->expressions, i));
+        const char *sql = storable_sql(p, json_array_get(hoisted->expressions, i));
         const char *name = quoted(p, text_at(hoisted->names, i));
         list = listed(p, list, strcmp(sql, name) == 0 ? name : fmt(p, "%s AS %s", sql, name));
     }

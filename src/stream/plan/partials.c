@@ -136,7 +136,7 @@ static const char *add_partials(struct planner *p, struct grouping *grouping,
 {
     size_t first = json_array_size(grouping->partials);
     struct fillers rows = {child(call, 0) ? expression_sql(p, child(call, 0)) : "",
-                           child(call, 1) ? expression_sql(p, child(call, 1)) : "",
+                           child(call, 1) ? storable_sql(p, child(call, 1)) : "",
                            quoted(p, text_of(call, "function_name")),
                            member(call, "filter") ? expression_sql(p, member(call, "filter")) : "",
                            ""};
@@ -262,7 +262,7 @@ struct parted_keys part_keys(struct planner *p, const struct grouping *grouping)
     for (size_t i = 0; i < json_array_size(grouping->keys.names); i++) {
         json_t *key = json_array_get(grouping->keys.expressions, i);
         const char *name = quoted(p, text_at(grouping->keys.names, i));
-        const char *item = fmt(p, "%s AS %s", expression_sql(p, key), name);
+        const char *item = fmt(p, "%s AS %s", storable_sql(p, key), name);
         if (mentions_bound(&grouping->select->flow, key)) {
             keys.of_window = listed(p, keys.of_window, bare_name(key) ? "" : item);
         } else {

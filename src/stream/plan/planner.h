@@ -165,6 +165,9 @@ const struct plan_clock *clock_add(struct planner *p, struct plan_clock clock);
 /* The clock and bound of an expression, if it never falls as one time column rises. */
 struct flow_column clock_of(struct planner *p, const struct flow *flow, json_t *expression);
 
+/* The same for a column whose values are those of one or the other. */
+struct flow_column clock_of_either(struct planner *p, struct flow_column a, struct flow_column b);
+
 /* The clock of `sql`, an expression over `column` that is known never to fall as that rises. */
 const struct plan_clock *clock_mapped(struct planner *p, const struct flow_column *column,
                                       const char *sql);

@@ -10,6 +10,15 @@ struct resolver {
     json_t *all;
 };
 
+static json_t *name_lateral(struct planner *p, json_t *object, void *table)
+{
+    if (object != table || *table_alias(p, table))
+        return NULL;
+    json_t *named = tree_copy(p, table);
+    tree_set_text(p, named, "alias", "sightline_lateral");
+    return named;
+}
+
 static const struct db_schema *leaf_columns(struct planner *p, const struct resolver *resolver,
                                             json_t *table)
 {
@@ -19,12 +28,10 @@ static const struct db_schema *leaf_columns(struct planner *p, const struct reso
     const struct db_schema *alone = try_describe(p, fmt(p, "FROM %s", table_sql(p, table)));
     if (alone)
         return alone;
-    /* It reads the tables to its left. Its columns then end those of a star. */
-    const char *alias = table_alias(p, table);
-    if (!*alias)
-        refuse(p, "give it an alias", "a subquery in FROM that reads other tables has no name");
-    return describe(p,
-                    fmt(p, "SELECT %s.* FROM %s", quoted(p, alias), table_sql(p, resolver->from)));
+    /* It reads the tables to its left. */
+    const char *alias = *table_alias(p, table) ? table_alias(p, table) : "sightline_lateral";
+    json_t *from = tree_rewrite(p, resolver->from, name_lateral, table);
+    return describe(p, fmt(p, "SELECT %s.* FROM %s", quoted(p, alias), table_sql(p, from)));
 }
 
 static json_t *extended(struct planner *p, json_t *first, json_t *second)

@@ -167,23 +167,6 @@ static json_t *star_over(struct planner *p, json_t *query)
     return select;
 }
 
-static struct flow_column united(struct planner *p, struct flow_column a,
-                                 const struct flow_column *b, const struct db_column *type)
-{
-    bool both = a.clock && b && b->clock && a.clock->time_kind == type->time_kind &&
-                b->clock->time_kind == type->time_kind;
-    struct flow_column column = {.name = type->name};
-    if (both) {
-        column.clock = clock_add(p, (struct plan_clock){.kind = CLOCK_LEAST,
-                                                        .first = a.clock,
-                                                        .second = b->clock,
-                                                        .time_kind = type->time_kind,
-                                                        .time_type = type->time_type});
-        column.bound = a.bound == b->bound ? a.bound : BOUND_NONE;
-    }
-    return column;
-}
-
 static size_t plan_branch(struct planner *p, const struct flow *branch,
                           const struct db_schema *columns, bool by_name)
 {
@@ -223,8 +206,10 @@ static struct outcome plan_union_all(struct planner *p, json_t *query)
             by_name ? flow_find(&left.flow, flow.columns[i].name) : &left.flow.columns[i];
         const struct flow_column *b =
             by_name ? flow_find(&right.flow, flow.columns[i].name) : &right.flow.columns[i];
-        if (a)
-            flow.columns[i] = united(p, *a, b, &columns->columns[i]);
+        if (!a || !b || !a->clock || a->clock->time_kind != columns->columns[i].time_kind)
+            continue;
+        flow.columns[i] = clock_of_either(p, *a, *b);
+        flow.columns[i].name = columns->columns[i].name;
     }
     return (struct outcome){.is_stream = true, .flow = flow};
 }

@@ -65,6 +65,8 @@ struct hoisted hoisted_create(struct planner *p, const char *prefix);
 json_t *hoist(struct planner *p, struct hoisted *hoisted, json_t *expression);
 json_t *hoist_all(struct planner *p, struct hoisted *hoisted, json_t *expressions);
 json_t *hoist_orders(struct planner *p, struct hoisted *hoisted, json_t *orders);
+/* For a value that a state will keep: no table can hold (a, b) unless its fields have names. */
+const char *storable_sql(struct planner *p, json_t *expression);
 const char *hoisted_list(struct planner *p, const struct hoisted *hoisted);
 
 /* ---- resolve.c ---- */

@@ -75,7 +75,7 @@ struct flow plan_pieces(struct planner *p, struct grouping *grouping)
         const char *name = fmt(p, "sightline_partition_%zu", i);
         keys.items =
             listed(p, keys.items,
-                   fmt(p, "%s AS %s", expression_sql(p, json_array_get(call->keys, i)), name));
+                   fmt(p, "%s AS %s", storable_sql(p, json_array_get(call->keys, i)), name));
         partition = listed(p, partition, name);
     }
     size_t map = piece_map(p, grouping, keys.items);
