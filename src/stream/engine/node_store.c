@@ -43,7 +43,9 @@ static enum status create_table(struct engine *engine, int64_t id, size_t buffer
     enum status status = db_worker_runf(
         engine->writer, &columns, error,
         "SELECT string_agg('\"' || replace(column_name, '\"', '\"\"') || '\" ' || column_type || "
-        "' USING COMPRESSION uncompressed', ', ') FROM (DESCRIBE FROM %s)",
+        "if(column_type IN ('VARCHAR', 'BLOB', 'INTEGER', 'BIGINT', 'HUGEINT', 'DOUBLE', "
+        "'TIMESTAMP'), "
+        "' USING COMPRESSION uncompressed', ''), ', ') FROM (DESCRIBE FROM %s)",
         like);
     if (!status) {
         struct db_text list = db_vector_text(db_batch_column(columns.batches[0], 0), 0);
