@@ -126,7 +126,7 @@ static enum status find_files(struct file_source *source, struct error *error)
                      strerror(stat(pattern, &info) ? errno : EINVAL));
     if (source->settings.follow)
         error_hint(error, "to wait for it, give the columns, as in CREATE SOURCE s (ts TIMESTAMP, "
-                          "speed DOUBLE) FROM ...");
+                          "speed DOUBLE) FROM ...; for recordings, add format = 'video'");
     return STATUS_IO;
 }
 

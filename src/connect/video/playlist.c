@@ -27,23 +27,27 @@ static bool is_far_ahead(const struct playlist *playlist, int64_t start_us)
            (!has_played(playlist) || start_us - YEAR_US > playlist->next_us);
 }
 
-static int64_t place_in_time(const struct playlist *playlist, const struct recording *recording)
+static int64_t place_in_time(const struct playlist *playlist, const struct recording *recording,
+                             int64_t watermark_us)
 {
     int64_t next_us = playlist->next_us;
     if (recording->clue == CLUE_NONE)
-        return next_us;
+        return later(next_us, watermark_us);
     if (is_far_ahead(playlist, recording->start_us)) {
         monitor_warn(&playlist->scanner.monitor, WARNING_NOTICE,
                      "'%s' is dated more than a year ahead, so that date is not used",
                      playlist->progress.file);
-        return has_played(playlist) ? next_us : time(NULL) * SECOND_US;
+        return later(has_played(playlist) ? next_us : time(NULL) * SECOND_US, watermark_us);
     }
-    bool abuts = recording->clue == CLUE_MODIFIED || recording->start_us > next_us - ROUNDING_US;
-    return has_played(playlist) && abuts ? later(recording->start_us, next_us)
-                                         : recording->start_us;
+    bool guessed = recording->clue == CLUE_MODIFIED;
+    int64_t start_us = guessed ? later(recording->start_us, watermark_us) : recording->start_us;
+    return has_played(playlist) && (guessed || start_us > next_us - ROUNDING_US)
+               ? later(start_us, next_us)
+               : start_us;
 }
 
-static enum status start_afresh(struct playlist *playlist, struct error *error)
+static enum status start_afresh(struct playlist *playlist, int64_t watermark_us,
+                                struct error *error)
 {
     struct play_progress *progress = &playlist->progress;
     free(progress->file);
@@ -54,7 +58,7 @@ static enum status start_afresh(struct playlist *playlist, struct error *error)
                                        .given_us = -1};
     if (!progress->file)
         return error_no_memory(error);
-    progress->start_us = place_in_time(playlist, &playlist->playing);
+    progress->start_us = place_in_time(playlist, &playlist->playing, watermark_us);
     if (!has_played(playlist))
         playlist->origin_us = progress->start_us;
     return STATUS_OK;
@@ -118,7 +122,7 @@ static enum status begin_recording(struct playlist *playlist, struct ledger *led
     playlist->opening = true;
     playlist->told_late = false;
     playlist->replay_checksum = 0;
-    if (same < 0 && start_afresh(playlist, error))
+    if (same < 0 && start_afresh(playlist, ledger->watermark_us, error))
         return error->status;
     return scanner_start(&playlist->scanner, &playlist->playing, recordings, error);
 }
@@ -212,6 +216,9 @@ static void drop_late_head(struct playlist *playlist, struct ledger *ledger)
         snprintf(row, sizeof row, "the frames of its first %.2f s",
                  to_seconds(ledger->watermark_us - playlist->progress.start_us));
         ledger_reject(ledger, "late", row, playlist->progress.file);
+        monitor_warn(&playlist->scanner.monitor, WARNING_NOTICE,
+                     "'%s' starts behind the watermark, so %s are late", playlist->progress.file,
+                     row);
     }
     playlist->told_late = true;
     note_given(playlist);

@@ -233,7 +233,10 @@ static enum status run(void *context, const struct intake *intake, struct error 
     if (reader->ledger.watermark_us == TICK_END)
         return STATUS_OK;
     reader->ledger.intake = intake;
-    if (reconcile(reader, error))
+    /* A first position, so that it is known for video whatever becomes of its folder. */
+    if (reconcile(reader, error) ||
+        (!reader->spec->position &&
+         ledger_deliver(&reader->ledger, TICK_START, json_incref(reader->position), error)))
         return error->status;
     const struct video_settings *settings = &reader->settings;
     return merge_run(&(struct merge){reader->cameras, reader->camera_count, &reader->ledger,
