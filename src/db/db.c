@@ -200,6 +200,14 @@ enum status db_select_text_aside(struct db *db, const char *sql, char **text, st
 }
 
 /* The C API does not say, and a BEGIN tried inside a transaction would abort it. */
+void db_roll_back(struct db *db)
+{
+    /* An interrupt can stop the ROLLBACK too, which would leave the user inside our transaction. */
+    struct error ignored;
+    while (db_run(db, "ROLLBACK", &ignored) == STATUS_INTERRUPTED)
+        continue;
+}
+
 enum status db_in_transaction(struct db *db, bool *inside, struct error *error)
 {
     static const char sql[] = "SELECT system.main.txid_current()::VARCHAR";

@@ -35,6 +35,9 @@ enum status db_select_text(struct db *db, const char *sql, const char *parameter
 /* The same on the second connection, where a failure cannot abort the user's transaction. */
 enum status db_select_text_aside(struct db *db, const char *sql, char **text, struct error *error);
 
+/* Ends a transaction of our own on the user's connection, if there is one. */
+void db_roll_back(struct db *db);
+
 /* Whether the user's BEGIN is still open. */
 enum status db_in_transaction(struct db *db, bool *inside, struct error *error);
 

@@ -76,6 +76,23 @@ static enum status push_down_filters(struct statement *statement, struct error *
     return status;
 }
 
+/* For a query that has been prepared, so that it is known to be right and to read no video. */
+static enum status take_shortcut(struct statement *statement, struct error *error)
+{
+    const struct session *session = statement->session;
+    char *sql = session->shortcut.find && db_query_step_count(statement->query) == 1
+                    ? session->shortcut.find(session->shortcut.context, statement->rewritten.sql)
+                    : NULL;
+    if (!sql)
+        return STATUS_OK;
+    statement->owns_transaction = true;
+    rewritten_replace(&statement->rewritten, sql);
+    db_query_free(statement->query);
+    statement->query = NULL;
+    enum status status = db_query_parse(session->db, sql, &statement->query, error);
+    return status ? status : db_query_prepare(statement->query, 0, error);
+}
+
 static enum status run_step(struct statement *statement, size_t step, struct error *error)
 {
     struct session *session = statement->session;
@@ -83,6 +100,8 @@ static enum status run_step(struct statement *statement, size_t step, struct err
     if (!status && scans_in_plan(session->scans, token_is(&statement->tokens, 0, "execute"))) {
         leave_cores_to_scans(statement);
         status = push_down_filters(statement, error);
+    } else if (!status) {
+        status = take_shortcut(statement, error);
     }
     return status ? status : db_query_start(statement->query, session->monitor.cancelled, error);
 }
@@ -95,10 +114,8 @@ static enum status end_transaction(struct statement *statement, enum status stat
         return status;
     if (!status)
         status = db_run(db, "COMMIT", error);
-    /* An interrupt can stop the ROLLBACK too, which would leave the user inside our transaction. */
-    struct error ignored;
-    while (status && db_run(db, "ROLLBACK", &ignored) == STATUS_INTERRUPTED)
-        continue;
+    if (status)
+        db_roll_back(db);
     return status;
 }
 

@@ -4,11 +4,19 @@
 #include "db/query.h"
 #include "sql/scans.h"
 
+/* Finds a cheaper query with the same answer, for the caller to free; or NULL. The answer is the
+ * same only in the transaction that it leaves open. */
+struct shortcut {
+    char *(*find)(void *context, const char *sql);
+    void *context;
+};
+
 /* A database with our functions in it. */
 struct session {
     struct db *db;
     struct scans *scans;
-    struct monitor monitor; /* has a `cancelled`; its callbacks may run on any thread */
+    struct shortcut shortcut; /* may be all zeros */
+    struct monitor monitor;   /* has a `cancelled`; its callbacks may run on any thread */
 };
 
 /* Set `monitor` first. The session must not move afterwards. */

@@ -28,6 +28,7 @@ bool is_among(const char *text, const char *const *texts);
 
 /* The query node of a SELECT statement, and the way back. */
 json_t *parse_query(struct planner *p, const char *sql);
+json_t *parse_located(struct planner *p, const char *sql); /* tables keep their query_location */
 json_t *parse_expression(struct planner *p, const char *sql);
 const char *query_sql(struct planner *p, json_t *query);
 const char *expression_sql(struct planner *p, json_t *expression);

@@ -51,10 +51,10 @@ static const char *dump(struct planner *p, const json_t *tree)
 }
 
 /* So that equal expressions are equal trees. */
-static enum visit drop_location(const json_t *object, void *context)
+static enum visit drop_location(const json_t *object, void *spares_tables)
 {
-    (void)context;
-    json_object_del((json_t *)object, "query_location");
+    if (!*(bool *)spares_tables || !member(object, "table_name"))
+        json_object_del((json_t *)object, "query_location");
     return VISIT_ON;
 }
 
@@ -88,7 +88,7 @@ static json_t *make_explicit(struct planner *p, json_t *object, void *context)
     return cast;
 }
 
-json_t *parse_query(struct planner *p, const char *sql)
+static json_t *parse(struct planner *p, const char *sql, bool locates_tables)
 {
     const char *json =
         select_text(p, fmt(p, "SELECT system.main.json_serialize_sql(%s)", literal(p, sql)));
@@ -100,8 +100,18 @@ json_t *parse_query(struct planner *p, const char *sql)
         error_hint(p->error, "a PIVOT needs its values listed with IN");
     }
     json_t *query = member(json_array_get(statements, 0), "node");
-    tree_find(query, drop_location, NULL);
+    tree_find(query, drop_location, &locates_tables);
     return tree_rewrite(p, query, make_explicit, NULL);
+}
+
+json_t *parse_query(struct planner *p, const char *sql)
+{
+    return parse(p, sql, false);
+}
+
+json_t *parse_located(struct planner *p, const char *sql)
+{
+    return parse(p, sql, true);
 }
 
 json_t *parse_expression(struct planner *p, const char *sql)

@@ -19,14 +19,18 @@ const char *object_noun(const struct definition *definition)
     return command_noun_name(noun_of(definition));
 }
 
+enum status runtime_find_catalog(struct runtime *runtime, struct error *error)
+{
+    return runtime->catalog
+               ? STATUS_OK
+               : db_select_text_aside(runtime->session->db, "SELECT system.main.current_database()",
+                                      &runtime->catalog, error);
+}
+
 static enum status is_our_catalog(struct runtime *runtime, const char *name, bool *ours,
                                   struct error *error)
 {
-    enum status status =
-        runtime->catalog
-            ? STATUS_OK
-            : db_select_text_aside(runtime->session->db, "SELECT system.main.current_database()",
-                                   &runtime->catalog, error);
+    enum status status = runtime_find_catalog(runtime, error);
     *ours = !status && strcasecmp(name, runtime->catalog) == 0;
     return status;
 }

@@ -70,3 +70,6 @@ void drop_new_source(struct runtime *runtime, struct relation *source);
  * DESCRIBE that is DuckDB's. */
 enum status run_show(const struct request *request, char **sql);
 enum status run_describe(const struct request *request, char **sql);
+
+/* Sets `runtime->catalog`. */
+enum status runtime_find_catalog(struct runtime *runtime, struct error *error);

@@ -1,6 +1,7 @@
 #include "stream/run/runtime.h"
 
 #include "base/clock.h"
+#include "stream/index/shortcut.h"
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
 #include "stream/run/waiting.h"
@@ -54,6 +55,7 @@ enum status runtime_open(struct runtime *runtime, struct session *session, bool 
 {
     runtime->session = session;
     runtime->in_memory = in_memory;
+    session->shortcut = (struct shortcut){index_shortcut, runtime};
     enum status status = waker_open(&runtime->news, error);
     if (status || in_memory)
         return status;
