@@ -14,6 +14,7 @@ from dataclasses import asdict, dataclass
 
 import machine
 import part_agreement
+import part_archive
 import part_camera
 import part_latency
 import part_length
@@ -61,6 +62,7 @@ PAGES = {
             "sliding": part_sliding.run,
             "idle": part_many_views.idle,
             "filters": part_many_views.filters,
+            "archive": part_archive.run,
         },
     ),
 }
