@@ -23,11 +23,18 @@ class Way:
     """How the rows reach the views. There is always a restart in the middle."""
 
     insert_rows: int
-    step_rows: int | None = None  # then the views start on stored rows
+    step_rows: int | None = None  # a small one also makes views drop old state at once
+    created_midway: float = 0.2  # the share of the views that start on stored rows
     refresh: bool = False
 
 
-WAYS = [Way(1), Way(2), Way(1000, refresh=True), Way(1000, step_rows=1), Way(5, step_rows=2)]
+WAYS = [
+    Way(1, step_rows=1),
+    Way(2),
+    Way(1000, refresh=True),
+    Way(1000, step_rows=1, created_midway=1),
+    Way(5, step_rows=2, created_midway=1),
+]
 
 
 def draw(seed):
@@ -61,7 +68,7 @@ class Trial:
         for query in case.queries:
             rng = random.Random(f"{self.seed} {way} {query.template}")
             views = query.create("MATERIALIZED VIEW", TIES_OF_VIEWS)
-            (midway if way.step_rows or rng.random() < 0.2 else early).extend(views)
+            (midway if rng.random() < way.created_midway else early).extend(views)
             if way.refresh and rng.random() < 0.5:
                 refreshes.append(f"REFRESH MATERIALIZED VIEW {query.names[0]}")
         cuts = [0, self.middle * 2 // 3, self.middle, self.middle + 8, None]

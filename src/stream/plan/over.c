@@ -223,6 +223,17 @@ static const char *due_sql(struct planner *p, const struct reach *reach,
     return fmt(p, "greatest(%s)", due);
 }
 
+/* A little more than the length, since adding and taking away differ for months and fractions. The
+ * types are wide, to do without try(), which DuckDB 1.5.1 gets wrong inside OR, AND and CASE. */
+static const char *reach_end(struct planner *p, const struct plan_clock *clock, const char *time,
+                             const char *length)
+{
+    if (clock->time_kind == TIME_WHOLE)
+        return fmt(p, "%s::HUGEINT + %s", time, length);
+    return fmt(p, "%s%s + %s + %s / 8", time, clock->time_kind == TIME_FRACTION ? "::DOUBLE" : "",
+               length, length);
+}
+
 static const char *prune_sql(struct planner *p, const struct stage *stage,
                              const struct reach *reach, const struct plan_clock *clock,
                              const char *time, const char *rows)
@@ -235,13 +246,8 @@ static const char *prune_sql(struct planner *p, const struct stage *stage,
             "UNBOUNDED FOLLOWING) < %" PRId64,
             waits, listed(p, keys, waits), orders_sql(p, by_arrival(p, stage->orders)),
             reach->rows_back);
-    /* A little more than the length, since adding and taking away differ for months and fractions.
-     */
     for (size_t i = 0; i < json_array_size(reach->back); i++) {
-        const char *length = text_at(reach->back, i);
-        const char *end = clock->time_kind == TIME_WHOLE
-                              ? fmt(p, "try(%s + %s)", time, length)
-                              : fmt(p, "try(%s + %s + %s / 8)", time, length, length);
+        const char *end = reach_end(p, clock, time, text_at(reach->back, i));
         needed =
             fmt(p,
                 "%s OR coalesce(%s, " DUE_AT_END ") >= least(" SQL_NOW ", min(CASE WHEN %s THEN "
