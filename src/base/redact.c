@@ -1,10 +1,42 @@
 #include "base/redact.h"
 
+#include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
+#include <strings.h>
+
+static bool is_webhook(const char *url)
+{
+    return strncasecmp(url, "http://", strlen("http://")) == 0 ||
+           strncasecmp(url, "https://", strlen("https://")) == 0;
+}
+
+/* `host` is what follows the scheme, in a URL whose user information is hidden already. */
+static void hide_path(char *host)
+{
+    char *path = host + strcspn(host, "/ \t\r\n\"'");
+    if (*path == '/')
+        memset(path + 1, '*', strcspn(path + 1, " \t\r\n\"'"));
+}
+
+/* Whether the URL whose "://" is at `colon` comes as in INTO 'https://... */
+static bool is_sinks_webhook(const char *text, const char *colon)
+{
+    const char *at = colon;
+    while (at > text && isalpha((unsigned char)at[-1]))
+        at--;
+    if (!is_webhook(at))
+        return false;
+    while (at > text && strchr(" \t\r\n'$", at[-1]))
+        at--;
+    size_t length = strlen("into");
+    return (size_t)(at - text) >= length && strncasecmp(at - length, "into", length) == 0;
+}
 
 void redact_urls(char *text)
 {
     for (char *url = strstr(text, "://"); url; url = strstr(url, "://")) {
+        bool hides_path = is_sinks_webhook(text, url);
         url += strlen("://");
         size_t length = strcspn(url, " \t\r\n\"");
         /* The last @, since people leave slashes, quotes and @ in passwords unescaped. */
@@ -14,6 +46,15 @@ void redact_urls(char *text)
             memset(query + 1, '*', strcspn(query + 1, " \t\r\n\"'"));
         if (at)
             memset(url, '*', (size_t)(at - url));
+        if (hides_path)
+            hide_path(url);
         url += length;
     }
+}
+
+void redact_sink_url(char *url)
+{
+    redact_urls(url);
+    if (is_webhook(url))
+        hide_path(strstr(url, "://") + strlen("://"));
 }

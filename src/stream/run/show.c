@@ -139,7 +139,12 @@ static void add_sink(struct text *sql, const struct runtime *runtime, const stru
     } else {
         text_add(sql, ", NULL, NULL");
     }
-    add_text(sql, sink->url);
+    char *url = strdup(sink->url);
+    sql->failed |= !url;
+    if (url)
+        redact_sink_url(url);
+    add_text(sql, url);
+    free(url);
     add_text(sql, status.trouble);
     text_add(sql, ")");
 }

@@ -70,5 +70,8 @@ enum status sink_connect(struct sink *sink, bool is_new, struct error *error);
 /* Undoes sink_configure and sink_connect, as far as they came. */
 void sink_disconnect(struct sink *sink);
 
+/* With the list's lock. */
+int64_t sink_count_waiting(const struct sink *sink);
+
 /* The thread's function; its argument is the sink. */
 void *sink_deliver(void *argument);

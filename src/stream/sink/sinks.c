@@ -1,20 +1,11 @@
-/* The list of sinks: starting, creating, dropping and waiting for them. */
-#include "base/array.h"
+/* The list of sinks: starting, creating and dropping them. */
 #include "base/background.h"
-#include "base/clock.h"
 #include "base/redact.h"
 #include "stream/sink/sink.h"
 
-#include <inttypes.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-/* How long the end of a script waits for a sink that keeps failing. */
-static const int64_t patience_us = 3 * SECOND_US;
-/* And for one that neither fails nor gets anywhere; longer than any default time-out. */
-static const int64_t stalled_patience_us = 60 * SECOND_US;
-static const int64_t cancel_check_us = SECOND_US / 20;
 
 static struct sink *sink_make(struct sinks *sinks, const struct definition *definition)
 {
@@ -353,7 +344,7 @@ enum status sinks_drop(struct sinks *sinks, const int64_t *ids, size_t count, st
     return status;
 }
 
-static int64_t count_waiting(const struct sink *sink)
+int64_t sink_count_waiting(const struct sink *sink)
 {
     int64_t first_id = atomic_load(&sink->relation->first_stored_id);
     return atomic_load(&sink->relation->committed_id) -
@@ -374,84 +365,7 @@ void sinks_status(struct sinks *sinks, int64_t id, struct sink_status *status)
     if (sink->running)
         status->state = *sink->shared.trouble ? "retrying" : "running";
     status->delivered = sink->shared.delivered;
-    status->waiting = count_waiting(sink);
+    status->waiting = sink_count_waiting(sink);
     memcpy(status->trouble, sink->shared.trouble, sizeof status->trouble);
     pthread_mutex_unlock(&sinks->lock);
-}
-
-static bool is_drained(const struct sink *sink)
-{
-    return sink->shared.settled_id >= sink->shared.hurry_id;
-}
-
-static bool is_hopeless(const struct sink *sink, int64_t since_us)
-{
-    const struct sink_shared *shared = &sink->shared;
-    if (!sink->running || !shared->impatient)
-        return !sink->running;
-    int64_t idle_us =
-        clock_monotonic_us() - (shared->headway_us > since_us ? shared->headway_us : since_us);
-    return idle_us > (*shared->trouble ? patience_us : stalled_patience_us);
-}
-
-static bool must_wait(const struct sinks *sinks, int64_t since_us)
-{
-    for (const struct sink *sink = sinks->first; sink; sink = sink->next)
-        if (!is_drained(sink) && !is_hopeless(sink, since_us))
-            return true;
-    return false;
-}
-
-/* A warning for each sink that was given up, or an error for the last. */
-static enum status report_undelivered(struct sinks *sinks, enum drain_patience patience,
-                                      struct error *error)
-{
-    const struct monitor *monitor = &sinks->streams->monitor;
-    bool in_memory = db_is_in_memory(sinks->streams->db);
-    enum status status = STATUS_OK;
-    for (struct sink *sink = sinks->first; sink; sink = sink->next) {
-        pthread_mutex_lock(&sinks->lock);
-        struct sink_shared shared = sink->shared;
-        int64_t waiting = is_drained(sink) ? 0 : count_waiting(sink);
-        pthread_mutex_unlock(&sinks->lock);
-        if (waiting <= 0)
-            continue;
-        if (status)
-            monitor_warn(monitor, WARNING_NOTICE, "%s", error->message);
-        error_format(error, STATUS_IO, "sink %s has not delivered %" PRId64 " row%s (%s); %s",
-                     sink->definition.name, waiting, waiting == 1 ? "" : "s",
-                     *shared.trouble ? shared.trouble : "its receiver takes none",
-                     in_memory ? "a database in memory cannot keep what waits"
-                               : "what waits is sent when the database is next opened");
-        status = in_memory || patience == DRAIN_FOREVER ? STATUS_IO : STATUS_OK;
-        if (!status)
-            monitor_warn(monitor, WARNING_NOTICE, "%s", error->message);
-    }
-    return status;
-}
-
-enum status sinks_drain(struct sinks *sinks, enum drain_patience patience,
-                        const atomic_bool *cancelled, int64_t deadline_us, struct error *error)
-{
-    int64_t since_us = clock_monotonic_us();
-    enum status status = STATUS_OK;
-    pthread_mutex_lock(&sinks->lock);
-    for (struct sink *sink = sinks->first; sink; sink = sink->next) {
-        sink->shared.hurry_id = atomic_load(&sink->relation->committed_id);
-        sink->shared.impatient = patience == DRAIN_BRIEFLY;
-        pthread_cond_signal(&sink->woken);
-    }
-    while (!status && must_wait(sinks, since_us)) {
-        int64_t now_us = clock_monotonic_us();
-        if ((cancelled && atomic_load(cancelled)) || now_us >= deadline_us)
-            status = error_interrupted(error);
-        else
-            condition_wait_until(&sinks->progress, &sinks->lock,
-                                 deadline_us - now_us < cancel_check_us ? deadline_us
-                                                                        : now_us + cancel_check_us);
-    }
-    for (struct sink *sink = sinks->first; sink; sink = sink->next)
-        sink->shared.impatient = false;
-    pthread_mutex_unlock(&sinks->lock);
-    return status ? status : report_undelivered(sinks, patience, error);
 }
