@@ -138,7 +138,8 @@ static enum status await_answers(struct publisher *publisher, struct error *erro
         waker_wait(&publisher->waker, mosquitto_socket(client->handle), mqtt_events(client),
                    MQTT_TEND_EVERY_S * SECOND_US);
         status = read_answers(publisher, error);
-        if (status && publisher->taken < publisher->sent)
+        /* A broker may hang up right after its answer, which says more. */
+        if (status && publisher->taken < publisher->sent && !publisher->refusal)
             return status;
         if (publisher->taken > before)
             progress_us = clock_monotonic_us();
