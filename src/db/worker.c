@@ -284,8 +284,12 @@ enum status db_statement_read(struct db_statement *statement, size_t wanted, str
     enum status status = statement->streaming
                              ? fetch(statement->worker, &statement->streamed, wanted, rows, error)
                              : STATUS_OK;
-    if (status || rows->count - before < wanted)
+    if (status) {
         stop_streaming(statement);
+    } else if (statement->streaming && rows->count - before < wanted) {
+        statement->streaming = false; /* it has been read to its end, so DuckDB has let go */
+        duckdb_destroy_result(&statement->streamed);
+    }
     return status;
 }
 
