@@ -26,6 +26,8 @@ static const struct opening {
     {"drop macro", WRITE_DROP, "DROP MACRO"},
     {"drop function", WRITE_DROP, "DROP FUNCTION"},
     {"drop schema", WRITE_SCHEMA, "DROP SCHEMA"},
+    {"detach database", WRITE_DETACH, "DETACH"},
+    {"detach", WRITE_DETACH, "DETACH"},
     {"use", WRITE_SCHEMA, "USE"},
     {"create or replace schema", WRITE_SCHEMA, "CREATE OR REPLACE"},
     {"create or replace table", WRITE_ALTER, "CREATE OR REPLACE"},

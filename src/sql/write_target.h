@@ -11,6 +11,7 @@ enum write_kind {
     WRITE_ALTER,  /* ALTER, and CREATE OR REPLACE */
     WRITE_DROP,
     WRITE_SCHEMA, /* DROP SCHEMA, CREATE OR REPLACE SCHEMA and USE */
+    WRITE_DETACH,
 };
 
 struct write_target {

@@ -108,6 +108,9 @@ def test_our_words_stay_usable_as_names(sightline):
         ("CREATE SCHEMA o; USE o; DROP VIEW s", "use DROP SOURCE"),
         ("CREATE SCHEMA o; USE o; FROM main.s EMIT CHANGES", "another schema"),
         ("CREATE TEMP TABLE t (v INT); FROM s JOIN t USING (v) EMIT CHANGES", "temporary"),
+        ("ATTACH ':memory:' AS o; USE o; DETACH memory", "which has streams"),
+        ("CREATE SOURCE b (ts INT PRIMARY KEY)", "a source cannot have PRIMARY KEY"),
+        ("CREATE SOURCE b (ts INT, v INT DEFAULT 1) FROM 'stdin'", "with FROM cannot have DEFAULT"),
         ("BEGIN; INSERT INTO s VALUES (1, 1)", "inside a transaction"),
         ("BEGIN; DROP MATERIALIZED VIEW m", "inside a transaction"),
         ("DROP SOURCE s", "read by the materialized view m"),
@@ -207,8 +210,10 @@ def test_a_stopped_view_is_resumed_or_refreshed(sightline):
         CREATE MATERIALIZED VIEW m AS SELECT v::INT * k FROM s, t;
         INSERT INTO s VALUES (1, 'x'), (2, '2')"""
     assert "'x'" in sightline.sql(setup, *DB).stderr
+    assert "m is out of date" in sightline.sql("FROM m", *DB).stderr
     assert "'x'" in sightline.error("ALTER MATERIALIZED VIEW m RESUME", *DB)
-    assert sightline.sql("ALTER MATERIALIZED VIEW m RESUME SKIP ERRORS; FROM m", *DB).rows == [(2,)]
+    assert sightline.sql("ALTER MATERIALIZED VIEW m RESUME SKIP ERRORS", *DB).status == 0
+    assert sightline.rows("FROM m", *DB) == [(2,)]
     refresh = """CREATE MATERIALIZED VIEW n AS SELECT ts * k FROM s, t;
         UPDATE t SET k = 10; REFRESH MATERIALIZED VIEW n; FROM n ORDER BY 1"""
     assert sightline.rows(refresh, *DB) == [(10,), (20,)]
@@ -246,3 +251,18 @@ def test_a_database_without_streams_is_not_written_to(sightline, tmp_path):
     script = "SHOW SOURCES; SHOW SINKS; WAIT; DROP SOURCE IF EXISTS s; FROM t"
     assert sightline.rows(script, *DB) == [(1,)]
     assert (tmp_path / "streams.db").read_bytes() == before
+
+
+def test_imported_streams_run_at_once(sightline):
+    sightline.rows(f"{VIEW} INSERT INTO s VALUES (1, 2); EXPORT DATABASE 'saved'")
+    script = "IMPORT DATABASE 'saved'; INSERT INTO s VALUES (3, 4); FROM m"
+    assert sightline.rows(script, *DB) == [(1, 2), (3, 4)]
+
+
+def test_a_table_comes_before_a_sink_of_its_name(sightline):
+    script = f"{SOURCE} CREATE SINK k FROM s INTO 'k.csv'; DESCRIBE k; CREATE TABLE k (a INT);"
+    assert [row[0] for row in sightline.rows(script + "DESCRIBE k")] == ["ts", "v", "a"]
+
+
+def test_a_sessions_time_zone_gets_a_warning(sightline):
+    assert "SET TimeZone" in sightline.sql("SET TimeZone = 'Asia/Tokyo';" + VIEW).stderr

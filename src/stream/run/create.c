@@ -67,6 +67,40 @@ static enum status define(const struct request *request, struct definition *defi
                                             : request_bind_query(request, &definition->query);
 }
 
+/* Only an INSERT passes through a table with these rules, and then only with its own rows. */
+static enum status refuse_unkept_rules(const struct request *request, bool has_input)
+{
+    char *rule = NULL;
+    enum status status = db_select_text(
+        request->runtime->session->db,
+        "SELECT min(rule) FROM ("
+        "SELECT database_name, table_name, constraint_type AS rule FROM duckdb_constraints() "
+        "UNION ALL SELECT database_name, table_name, 'DEFAULT' FROM duckdb_columns() "
+        "WHERE column_default IS NOT NULL) "
+        "WHERE database_name = 'temp' AND table_name = '" STAGING_NAME "' "
+        "AND ($1::BOOLEAN OR rule NOT IN ('NOT NULL', 'CHECK', 'DEFAULT'))",
+        has_input ? "true" : "false", &rule, request->error);
+    if (!status && *rule) {
+        status = error_set(request->error, STATUS_SQL, "a source%s cannot have %s",
+                           has_input ? " with FROM" : "", rule);
+        request->error->position = (ptrdiff_t)request->command->columns.start;
+        error_hint(request->error, "a materialized view can filter, fill in or group its rows");
+    }
+    free(rule);
+    return status;
+}
+
+/* Spares plain columns the look at the catalog, which is slow. */
+static bool may_have_rules(const struct tokens *tokens)
+{
+    static const char *const words[] = {"primary", "unique", "null", "check",
+                                        "default", "as",     NULL};
+    for (size_t i = 0; i < tokens->count; i++)
+        if (token_is_any(tokens, i, words))
+            return true;
+    return false;
+}
+
 /* Of the columns that the user gave, or else of those that were inferred. */
 static enum status find_schema(const struct request *request, const struct definition *source,
                                struct db_schema *schema)
@@ -77,6 +111,8 @@ static enum status find_schema(const struct request *request, const struct defin
         source->inferred
             ? db_worker_runf(runtime->user, NULL, error, STAGING_CREATE " (%s)", source->columns)
             : request_run_around(request, STAGING_CREATE " (", request->command->columns, ")");
+    if (!status && !source->inferred && may_have_rules(request->tokens))
+        status = refuse_unkept_rules(request, source_has_input(source));
     if (!status)
         status = db_worker_describe(runtime->user, "FROM " STAGING_TABLE, schema, error);
     return staging_end(runtime, source->name, status, error);
@@ -238,12 +274,8 @@ static enum status refuse_taken_name(const struct request *request, const char *
 static enum status check_no_table(const struct request *request)
 {
     char *kind = NULL;
-    enum status status = db_select_text(
-        request->runtime->session->db,
-        "SELECT max(if(table_type = 'VIEW', 'view', 'table')) FROM information_schema.tables "
-        "WHERE table_catalog IN (system.main.current_database(), 'temp') "
-        "AND table_schema = 'main' AND lower(table_name) = lower($1)",
-        request->command->name.name, &kind, request->error);
+    enum status status =
+        find_table_kind(request->runtime, request->command->name.name, &kind, request->error);
     if (!status && *kind)
         status = refuse_taken_name(request, kind);
     free(kind);

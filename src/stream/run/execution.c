@@ -2,6 +2,7 @@
 
 #include "sql/error_place.h"
 #include "stream/run/emission.h"
+#include "stream/run/lineage.h"
 #include "stream/run/waiting.h"
 #include "stream/run/writes.h"
 
@@ -36,8 +37,38 @@ static void note_session_changes(struct runtime *runtime, const struct tokens *t
     static const char *const beginnings[] = {"begin", "start", NULL};
     static const char *const temporary[] = {"temp", "temporary", NULL};
     runtime->may_be_in_transaction |= token_is_any(tokens, 0, beginnings);
+    runtime->imported |= token_is(tokens, 0, "import") ||
+                         (token_is(tokens, 0, "copy") && token_is(tokens, 1, "from"));
     runtime->may_have_temporaries |=
         token_is(tokens, 0, "create") && find_top_level(tokens, 0, temporary) < tokens->count;
+}
+
+static bool mentions(const struct tokens *tokens, const char *name)
+{
+    for (size_t i = 0; i < tokens->count; i++)
+        if (token_names(tokens, i, name))
+            return true;
+    return false;
+}
+
+/* The warning that a view had stopped went to an earlier process. */
+static void warn_of_stale_views(struct runtime *runtime, const struct tokens *tokens)
+{
+    const struct streams *streams = runtime->streams;
+    runtime_lock(runtime);
+    bool *stale = lineage_start(streams, NULL);
+    for (size_t i = 0; stale && i < streams->relation_count; i++)
+        stale[i] = streams->relations[i]->failure != NULL;
+    if (stale)
+        lineage_mark_readers(streams, stale);
+    for (size_t i = 0; stale && i < streams->relation_count; i++)
+        if (stale[i] && mentions(tokens, streams->relations[i]->definition.name))
+            monitor_warn(&runtime->session->monitor, WARNING_NOTICE,
+                         "%s is out of date, since %s has stopped; see SHOW MATERIALIZED VIEWS",
+                         streams->relations[i]->definition.name,
+                         streams->relations[i]->failure ? "it" : "a view that it reads");
+    runtime_unlock(runtime);
+    free(stale);
 }
 
 static enum status run_plain(struct execution *execution, const struct request *request,
@@ -52,6 +83,8 @@ static enum status run_plain(struct execution *execution, const struct request *
         status = guard_write(request, &target, &source);
     if (!status)
         status = wait_before(runtime, request->tokens, &target, request->error);
+    if (!status && runtime->had_stopped_views)
+        warn_of_stale_views(runtime, request->tokens);
     if (!status)
         status = source ? run_insert(request, &target, source)
                         : statement_start(runtime->session, request->tokens->text, length,
@@ -144,8 +177,10 @@ enum status execution_start(struct runtime *runtime, const char *text, size_t le
         return error_no_memory(error);
     started->runtime = runtime;
     runtime->finished = false;
-    struct tokens tokens;
-    enum status status = tokens_read(text, length, &tokens, error);
+    struct tokens tokens = {0};
+    enum status status = runtime_refresh(runtime, error);
+    if (!status)
+        status = tokens_read(text, length, &tokens, error);
     if (!status && tokens.count > 0)
         status = run(started, &tokens, length, error);
     tokens_free(&tokens);

@@ -26,6 +26,17 @@ static enum status guard_schemas(const struct request *request, const struct wri
     return request_blame(request, name->first);
 }
 
+static enum status guard_database(const struct request *request, const struct write_target *target)
+{
+    bool ours = false;
+    enum status status = is_our_catalog(request->runtime, target->name.name, &ours, request->error);
+    if (status || !ours || !runtime_has_streams(request->runtime))
+        return status;
+    error_format(request->error, STATUS_SQL, "DETACH cannot be used on %s, which has streams",
+                 target->name.name);
+    return request_blame(request, target->name.first);
+}
+
 static enum status guard_inputs(const struct request *request, const struct write_target *target)
 {
     struct runtime *runtime = request->runtime;
@@ -101,6 +112,8 @@ enum status guard_write(const struct request *request, const struct write_target
     *source = NULL;
     if (!target->kind || !runtime->streams)
         return STATUS_OK;
+    if (target->kind == WRITE_DETACH)
+        return guard_database(request, target);
     enum status status = guard_schemas(request, target);
     if (status || target->kind == WRITE_SCHEMA || target->kind == WRITE_CREATE ||
         !runtime_has_streams(runtime))

@@ -209,5 +209,5 @@ void inlets_free(struct runtime *runtime)
         inlet_free(runtime->inlets[i]);
     free((void *)runtime->inlets);
     runtime->inlets = NULL;
-    runtime->inlet_count = 0;
+    runtime->inlet_count = runtime->inlet_capacity = 0;
 }

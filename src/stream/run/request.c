@@ -27,8 +27,8 @@ enum status runtime_find_catalog(struct runtime *runtime, struct error *error)
                                       &runtime->catalog, error);
 }
 
-static enum status is_our_catalog(struct runtime *runtime, const char *name, bool *ours,
-                                  struct error *error)
+enum status is_our_catalog(struct runtime *runtime, const char *name, bool *ours,
+                           struct error *error)
 {
     enum status status = runtime_find_catalog(runtime, error);
     *ours = !status && strcasecmp(name, runtime->catalog) == 0;
@@ -89,6 +89,17 @@ enum status is_temporary(struct runtime *runtime, const char *name, bool *tempor
     return status;
 }
 
+enum status find_table_kind(struct runtime *runtime, const char *name, char **kind,
+                            struct error *error)
+{
+    return db_select_text(
+        runtime->session->db,
+        "SELECT max(if(table_type = 'VIEW', 'view', 'table')) FROM information_schema.tables "
+        "WHERE system.main.in_search_path(table_catalog, table_schema) "
+        "AND lower(table_name) = lower($1)",
+        name, kind, error);
+}
+
 /* Whether an unqualified name gets to our schema main, and to nothing else on the search path. */
 static enum status is_reached_by_path(struct runtime *runtime, const char *name, bool *reached,
                                       struct error *error)
@@ -116,6 +127,12 @@ enum status runtime_resolve(struct runtime *runtime, const struct qualified_name
         status = name_is_in(runtime, name, "main", &reached, error);
     else if (object->relation && (runtime->may_have_temporaries || !has_default_path(runtime)))
         status = is_reached_by_path(runtime, name->name, &reached, error);
+    if (!status && object->definition && !object->relation) {
+        char *kind = NULL; /* DuckDB knows nothing of sinks, so a table may have taken the name */
+        status = find_table_kind(runtime, name->name, &kind, error);
+        reached &= !status && !*kind;
+        free(kind);
+    }
     if (!reached)
         *object = (struct object){0};
     return status;
@@ -225,6 +242,9 @@ enum status request_bind_query(const struct request *request, char **sql)
     enum status status = check_meaning_travels(request);
     if (status)
         return status;
+    if (!db_setting_is(request->runtime->session->db, "TimeZone", "UTC"))
+        monitor_warn(&request->runtime->session->monitor, WARNING_NOTICE,
+                     "a continuous query does not follow SET TimeZone; name the zone in the query");
     status = statement_bind(request->runtime->session, request->tokens->text + query.start,
                             query.length, sql, request->error);
     if (status && request->error->position >= 0)

@@ -21,6 +21,9 @@ struct object {
 /* As in "materialized view". */
 const char *object_noun(const struct definition *definition);
 
+enum status is_our_catalog(struct runtime *runtime, const char *name, bool *ours,
+                           struct error *error);
+
 /* Whether `name`, in the user's session as it is now, is in the schema `schema` of our database. */
 enum status name_is_in(struct runtime *runtime, const struct qualified_name *name,
                        const char *schema, bool *inside, struct error *error);
@@ -28,6 +31,10 @@ enum status name_is_in(struct runtime *runtime, const struct qualified_name *nam
 /* Whether the user has a temporary table or view of that name. */
 enum status is_temporary(struct runtime *runtime, const char *name, bool *temporary,
                          struct error *error);
+
+/* "table" or "view" if an unqualified name is taken by one, else empty. The caller frees it. */
+enum status find_table_kind(struct runtime *runtime, const char *name, char **kind,
+                            struct error *error);
 
 /* By its plain name, in any letter case. */
 struct object runtime_find(struct runtime *runtime, const char *name);

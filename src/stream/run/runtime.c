@@ -50,6 +50,19 @@ static enum status start_parts(struct runtime *runtime, struct error *error)
     return status;
 }
 
+static enum status load(struct runtime *runtime, struct error *error)
+{
+    enum status status = runtime_open_streams(runtime, error);
+    if (status || !runtime_has_streams(runtime))
+        return status;
+    for (size_t i = 0; i < runtime->streams->relation_count; i++)
+        runtime->had_stopped_views |= runtime->streams->relations[i]->failure != NULL;
+    if (runtime->read_only)
+        return STATUS_OK;
+    status = start_parts(runtime, error);
+    return status ? status : inlets_restore(runtime, error);
+}
+
 enum status runtime_open(struct runtime *runtime, struct session *session, bool in_memory,
                          struct error *error)
 {
@@ -60,11 +73,7 @@ enum status runtime_open(struct runtime *runtime, struct session *session, bool 
     if (status || in_memory)
         return status;
     runtime->read_only = db_setting_is(session->db, "access_mode", "read_only");
-    status = runtime_open_streams(runtime, error);
-    if (status || runtime->read_only || !runtime_has_streams(runtime))
-        return status;
-    status = start_parts(runtime, error);
-    return status ? status : inlets_restore(runtime, error);
+    return load(runtime, error);
 }
 
 /* What a database in memory has not delivered is lost with it. */
@@ -78,10 +87,8 @@ static void deliver_before_loss(struct runtime *runtime)
                      "not all rows were delivered, and the database is in memory");
 }
 
-void runtime_close(struct runtime *runtime)
+static void unload(struct runtime *runtime)
 {
-    if (!runtime->session)
-        return;
     idleness_close(runtime->idleness);
     inlets_free(runtime);
     deliver_before_loss(runtime);
@@ -91,6 +98,17 @@ void runtime_close(struct runtime *runtime)
     retention_close(runtime->retention);
     if (runtime->streams)
         streams_close(runtime->streams);
+    runtime->idleness = NULL;
+    runtime->sinks = NULL;
+    runtime->retention = NULL;
+    runtime->streams = NULL;
+}
+
+void runtime_close(struct runtime *runtime)
+{
+    if (!runtime->session)
+        return;
+    unload(runtime);
     db_worker_close(runtime->user);
     free(runtime->catalog);
     waker_close(&runtime->news);
@@ -117,18 +135,36 @@ enum status runtime_finish(struct runtime *runtime, struct error *error)
     return status ? status : inlets_take_failure(runtime, error);
 }
 
-static enum status refuse_transaction(struct runtime *runtime, const char *what,
-                                      struct error *error)
+/* Afterwards `may_be_in_transaction` is exact. It fails if the transaction has been aborted. */
+static enum status check_transaction(struct runtime *runtime, struct error *error)
 {
     bool inside = false;
     enum status status = runtime->may_be_in_transaction
                              ? db_in_transaction(runtime->session->db, &inside, error)
                              : STATUS_OK;
-    if (status)
-        return status;
-    runtime->may_be_in_transaction = inside;
-    if (!inside)
+    if (!status)
+        runtime->may_be_in_transaction = inside;
+    return status;
+}
+
+/* An import into a database that has streams fails, since their tables are there already. */
+enum status runtime_refresh(struct runtime *runtime, struct error *error)
+{
+    if (!runtime->imported || check_transaction(runtime, error) || runtime->may_be_in_transaction)
         return STATUS_OK;
+    runtime->imported = false;
+    if (runtime_has_streams(runtime))
+        return STATUS_OK;
+    unload(runtime);
+    return load(runtime, error);
+}
+
+static enum status refuse_transaction(struct runtime *runtime, const char *what,
+                                      struct error *error)
+{
+    enum status status = check_transaction(runtime, error);
+    if (status || !runtime->may_be_in_transaction)
+        return status;
     error_format(error, STATUS_SQL, "%s cannot run inside a transaction", what);
     error_hint(error, "streams commit by themselves; COMMIT or ROLLBACK first");
     return STATUS_SQL;

@@ -35,7 +35,9 @@ struct runtime {
 
     /* While these are false, DuckDB need not be asked. */
     bool may_be_in_transaction, may_have_temporaries;
-    bool finished; /* no statement has come since runtime_finish */
+    bool imported;          /* a statement may have brought in the streams of another database */
+    bool had_stopped_views; /* when the database was opened */
+    bool finished;          /* no statement has come since runtime_finish */
 };
 
 /* Starts what the database has. The runtime must not move afterwards. */
@@ -56,6 +58,9 @@ enum status runtime_finish(struct runtime *runtime, struct error *error);
 /* Before a statement that changes streams, which `what` names. Refuses it where it cannot run, and
  * opens all the parts above but `idleness`. */
 enum status runtime_prepare(struct runtime *runtime, const char *what, struct error *error);
+
+/* Before each statement: starts the streams that the last one imported, if it did. */
+enum status runtime_refresh(struct runtime *runtime, struct error *error);
 
 /* Opens only `streams`, if that is not open. */
 enum status runtime_open_streams(struct runtime *runtime, struct error *error);
