@@ -180,11 +180,13 @@ def test_sasl_and_tls_are_used_and_passwords_never_shown(broker, program, tmp_pa
     scram = f"user = 'bob', password = '{PASSWORD}', mechanism = 'scram-sha-512'"
     program.rows(source(url, f"{scram}, {trusting}"))
     (tmp_path / "login").write_text(
-        "# as for kcat\nsecurity.protocol = SASL_SSL\nsasl.mechanism=PLAIN\r\n"
+        "# as for kcat\ngroup.id=g\nsecurity.protocol = SASL_SSL\nsasl.mechanism=PLAIN\r\n"
         f"sasl.username=ann\nsasl.password={PASSWORD}\n"
     )
     options = f"properties_file = 'login', {trusting}"
     program.rows(f"{sink(url, options, 'a')}; {insert(0, 5, 'a')}")
+    assert_each_once(program, 5)
+    program.rows(f"DROP SOURCE s; {source(url, options)}")
     assert_each_once(program, 5)
 
 
