@@ -10,7 +10,6 @@ struct report {
     struct text text;
 };
 
-/* Plans name their working columns and tables for DuckDB, not for people. */
 static void add_detail(struct text *text, int depth, const char *label, const char *detail)
 {
     const size_t longest = 400;
@@ -78,6 +77,29 @@ static void add_plan(struct report *report)
     }
 }
 
+/* Undoes what DuckDB's parser has spelled out. */
+static enum status as_written(struct engine *engine, struct text *text, struct error *error)
+{
+    struct text sql = {.failed = text->failed};
+    text_add(&sql, "SELECT regexp_replace(");
+    text_add_string(&sql, text->bytes ? text->bytes : "");
+    text_add(&sql, "%s",
+             ", 'to_(\\w+)\\(CAST\\((?:trunc\\(CAST\\()?(\\S+) AS DOUBLE\\)(?:\\) AS "
+             "\\w+\\))?\\)', 'INTERVAL \\2 \\1', 'g')"
+             ".replace('count_star()', 'count(*)').replace('main.\"row\"(', '(')");
+    struct db_rows rows = {0};
+    enum status status =
+        db_worker_run(engine->compute, sql.failed ? NULL : sql.bytes, NULL, &rows, error);
+    text_free(text);
+    if (!status) {
+        struct db_text written = db_vector_text(db_batch_column(rows.batches[0], 0), 0);
+        text_add_bytes(text, written.bytes, written.length);
+    }
+    db_rows_free(&rows);
+    text_free(&sql);
+    return status;
+}
+
 enum status streams_explain(struct streams *streams, const struct relation *view, const char *query,
                             const struct option_list *options, char **text, struct error *error)
 {
@@ -96,6 +118,8 @@ enum status streams_explain(struct streams *streams, const struct relation *view
         add_plan(&report);
     plan_free(settings.plan);
     db_schema_free(&schema);
+    if (!status)
+        status = as_written(streams->engine, &report.text, error);
     if (!status && !(*text = text_take(&report.text)))
         status = error_no_memory(error);
     text_free(&report.text);

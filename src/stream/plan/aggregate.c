@@ -136,7 +136,8 @@ static size_t partial_map(struct planner *p, const struct grouping *grouping, co
     if (*mark)
         sql = fmt(p, "SELECT *, %s FROM (%s)", mark, sql);
     size_t node =
-        flow_map(p, &select->flow, grouping->merges ? "aggregate each batch" : "compute", sql);
+        flow_map_query(p, &select->flow, grouping->merges ? "aggregate each batch" : "compute", sql,
+                       select->where);
     if (!p->status && grouping->follows_order)
         p->plan->nodes[node]->body = NULL;
     return node;

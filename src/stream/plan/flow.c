@@ -93,27 +93,51 @@ const struct db_schema *flow_describe(struct planner *p, const struct flow *flow
     return describe(p, flow_lend(p, flow, flow_select(p, flow, list, NULL, "")));
 }
 
-size_t flow_map(struct planner *p, const struct flow *flow, const char *title, const char *select)
+static const char *describe_map(struct planner *p, const struct flow *flow,
+                                const struct db_schema *output, json_t *conditions)
 {
-    struct plan_node *node = node_begin(p, title, NULL);
+    const char *columns = "";
+    for (size_t i = 0; i < output->count; i++)
+        if (strncmp(output->columns[i].name, "sightline_", strlen("sightline_")) != 0)
+            columns = listed(p, columns, output->columns[i].name);
+    const char *filters =
+        joined(p, flow->filters ? flow->filters : "", " AND ", conditions_sql(p, conditions));
+    return joined(p, *columns ? fmt(p, "columns %s", columns) : "", "; ",
+                  *filters ? fmt(p, "where %s", filters) : "");
+}
+
+size_t flow_map_query(struct planner *p, const struct flow *flow, const char *title,
+                      const char *select, json_t *conditions)
+{
+    struct plan_node *node =
+        node_begin(p, flow->reads_tables ? fmt(p, "%s, with tables", title) : title, NULL);
     size_t input = node_input(p, node, flow->node);
     node->output = node_buffer(p, node, BUFFER_SCRATCH);
     node->reads_tables = flow->reads_tables;
     node->body = lasting(p, select);
-    node->detail = node->body;
+
     node_step(
         p, node,
         (struct plan_step){
             .from = input, .to = node->output, .sql = flow_lend(p, flow, select), .by_row = true});
+    node->detail =
+        lasting(p, describe_map(p, flow, node->buffers[node->output].schema, conditions));
     return node_end(p, node);
+}
+
+size_t flow_map(struct planner *p, const struct flow *flow, const char *list, json_t *conditions)
+{
+    struct flow reader = *flow;
+    reader.reads_tables |= find_class(conditions, "SUBQUERY") != NULL;
+    return flow_map_query(p, &reader, "compute", flow_select(p, flow, list, conditions, ""),
+                          conditions);
 }
 
 struct flow flow_settled(struct planner *p, struct flow flow)
 {
     if (flow.bare)
         return flow;
-    struct flow settled =
-        flow_of_node(p, flow_map(p, &flow, "compute", flow_select(p, &flow, "*", NULL, "")));
+    struct flow settled = flow_of_node(p, flow_map(p, &flow, "*", NULL));
     if (settled.count == flow.count)
         settled.columns = flow.columns;
     return settled;

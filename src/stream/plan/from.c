@@ -202,6 +202,5 @@ bool only_of(const struct join *join, const struct join_side *side, const json_t
 size_t side_map(struct planner *p, const struct join_side *side, const char *due)
 {
     const char *list = listed(p, side->kept, fmt(p, "(%s)::BIGINT AS sightline_due", due));
-    return flow_map(p, &side->flow, "compute",
-                    flow_select(p, &side->flow, list, side->filters, ""));
+    return flow_map(p, &side->flow, list, side->filters);
 }

@@ -93,11 +93,9 @@ static struct plan_node *begin_stage(struct planner *p, const struct stage *stag
                                      const char *look_back, const char *extra)
 {
     struct select *select = stage->select;
-    select->flow.reads_tables |=
-        find_class(tree_pair(p, select->where, stage->calls), "SUBQUERY") != NULL;
+    select->flow.reads_tables |= find_class(stage->calls, "SUBQUERY") != NULL;
     const char *list = listed(p, hoisted_list(p, &stage->columns), extra);
-    size_t map = flow_map(p, &select->flow, "compute",
-                          flow_select(p, &select->flow, list, select->where, ""));
+    size_t map = flow_map(p, &select->flow, list, select->where);
     struct plan_node *node = node_begin(p, "OVER", look_back);
     node->detail = lasting(p, list_sql(p, stage->calls));
     size_t input = node_input(p, node, map);
@@ -315,9 +313,7 @@ static void plan_numbering(struct planner *p, const struct stage *stage)
 {
     struct select *select = stage->select;
     const char *passed = name_list(p, stage->columns.names);
-    size_t map =
-        flow_map(p, &select->flow, "compute",
-                 flow_select(p, &select->flow, *passed ? passed : "true", select->where, ""));
+    size_t map = flow_map(p, &select->flow, *passed ? passed : "true", select->where);
     struct plan_node *node = node_begin(p, "number the rows", NULL);
     size_t input = node_input(p, node, map);
     node->output = node_buffer(p, node, BUFFER_SCRATCH);
@@ -394,9 +390,8 @@ static bool keeps_best(struct planner *p, struct select *select)
 void plan_best_rows(struct planner *p, struct select *select, const char *qualify)
 {
     const char *list = flow_used(p, &select->flow, select_trees(p, select));
-    select->flow.reads_tables |= find_class(select->where, "SUBQUERY") != NULL;
-    size_t map = flow_map(p, &select->flow, "compute",
-                          flow_select(p, &select->flow, *list ? list : "true", select->where, ""));
+
+    size_t map = flow_map(p, &select->flow, *list ? list : "true", select->where);
     struct plan_node *node = node_begin(p, "keep the best rows", "the best rows so far");
     node->detail = lasting(p, qualify);
     size_t input = node_input(p, node, map);

@@ -49,9 +49,11 @@ static size_t pane_map(struct planner *p, struct panes *panes)
                       quoted(p, flow.start_name), quoted(p, flow.end_name),
                       quoted(p, is_long ? flow.start_name : flow.end_name)));
     flow.from = flow.pane_from;
-    return flow_map(p, &flow, grouping->merges ? "aggregate each batch by pane" : "compute",
-                    flow_select(p, &flow, listed(p, list, partials_list(p, grouping)),
-                                grouping->select->where, grouping->merges ? "GROUP BY ALL" : ""));
+    return flow_map_query(p, &flow, grouping->merges ? "aggregate each batch by pane" : "compute",
+                          flow_select(p, &flow, listed(p, list, partials_list(p, grouping)),
+                                      grouping->select->where,
+                                      grouping->merges ? "GROUP BY ALL" : ""),
+                          grouping->select->where);
 }
 
 static const char *merged_panes(struct planner *p, const struct panes *panes, size_t buffer)

@@ -43,7 +43,7 @@ static void finish_stream(struct planner *p, struct flow flow)
     if (!db_schema_same_types(node_schema(p, flow.node), &target)) {
         flow = flow_of_node(p, flow.node);
         const char *casts = casts_to(p, &target);
-        plan->root = flow_map(p, &flow, "cast", flow_select(p, &flow, casts, NULL, ""));
+        plan->root = flow_map(p, &flow, casts, NULL);
     }
     db_schema_free(&target);
 }

@@ -117,9 +117,10 @@ struct flow {
     const char *from;
     struct flow_column *columns;
     size_t count;
-    bool bare;         /* it is just the node's rows, perhaps renamed */
-    bool is_join;      /* so it needs parentheses as the right side of another */
-    bool reads_tables; /* in `from` */
+    bool bare;           /* it is just the node's rows, perhaps renamed */
+    bool is_join;        /* so it needs parentheses as the right side of another */
+    bool reads_tables;   /* in `from` */
+    const char *filters; /* those in `from`, for EXPLAIN; may be NULL */
 
     /* If its bounds come straight from a hop or a session. */
     const struct window_call *window;
@@ -149,8 +150,12 @@ const struct db_schema *flow_describe(struct planner *p, const struct flow *flow
 /* Lends the flow's input, and makes a query over it one that can be prepared. */
 const char *flow_lend(struct planner *p, const struct flow *flow, const char *select);
 
-/* A node that runs a query over each batch of the flow. */
-size_t flow_map(struct planner *p, const struct flow *flow, const char *title, const char *select);
+/* A node that runs a query over each batch of the flow. EXPLAIN shows its `conditions`. */
+size_t flow_map_query(struct planner *p, const struct flow *flow, const char *title,
+                      const char *select, json_t *conditions);
+
+/* The same for a plain select list. */
+size_t flow_map(struct planner *p, const struct flow *flow, const char *list, json_t *conditions);
 
 /* The flow as the output of a node, which others can then share. */
 struct flow flow_settled(struct planner *p, struct flow flow);

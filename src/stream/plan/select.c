@@ -65,6 +65,8 @@ static struct flow project(struct planner *p, const struct select *select)
         return same;
     }
     struct flow flow = {.node = select->flow.node, .reads_tables = select->flow.reads_tables};
+    flow.filters = joined(p, select->flow.filters ? select->flow.filters : "", " AND ",
+                          conditions_sql(p, select->where));
     flow.reads_tables |= find_class(tree_pair(p, select->items, select->where), "SUBQUERY") != NULL;
     flow.from = fmt(p, "(%s) AS sightline_stream(%s)",
                     flow_select(p, &select->flow, list_sql(p, select->items), select->where, ""),
@@ -179,7 +181,7 @@ static size_t plan_branch(struct planner *p, const struct flow *branch,
                       fmt(p, "CAST(%s AS %s) AS %s", column ? quoted(p, column->name) : "NULL",
                           text_at(types, i), quoted(p, columns->columns[i].name)));
     }
-    return flow_map(p, branch, "compute", flow_select(p, branch, list, NULL, ""));
+    return flow_map(p, branch, list, NULL);
 }
 
 static struct outcome plan_union_all(struct planner *p, json_t *query)

@@ -56,13 +56,14 @@ static size_t piece_map(struct planner *p, const struct grouping *grouping, cons
                     "GROUP BY ALL");
     const char *end =
         fmt(p, "(sightline_session_window(sightline_end, %s)).window_end", call->size);
-    return flow_map(
+    return flow_map_query(
         p, &rows, "aggregate each batch by piece of a session",
         fmt(p,
             "SELECT * EXCLUDE (sightline_cell) REPLACE ((sightline_session_window(sightline_start, "
             "%s)).window_start "
             "AS sightline_start, %s AS sightline_end), %s - 1 AS sightline_due FROM (%s)",
-            call->size, end, tick_for(p, call->clock.clock, end), cells));
+            call->size, end, tick_for(p, call->clock.clock, end), cells),
+        NULL);
 }
 
 struct flow plan_pieces(struct planner *p, struct grouping *grouping)

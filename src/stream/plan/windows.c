@@ -215,7 +215,7 @@ static struct flow plan_look_back(struct planner *p, json_t *query, struct windo
         flow_used(p, &input, tree_pair(p, used, cte_query(query, "sightline_window")));
     json_t *timed =
         tree_pair(p, parse_expression(p, fmt(p, "%s IS NOT NULL", call->time_sql)), NULL);
-    size_t map = flow_map(p, &input, "compute", flow_select(p, &input, list, timed, ""));
+    size_t map = flow_map(p, &input, list, timed);
     struct plan_node *node = node_begin(p, call->kind, "the rows of windows that are still open");
     node->clocks[0] = call->clock.clock;
     size_t fresh = node_input(p, node, map);
