@@ -31,6 +31,12 @@ static const struct sample {
     {PLAIN, "max_line=16", "1,aaaaaaaaaaaa,1\n2,bbbbbbbbbbbbbbbbbbbb,2\r\n3,c,3\n",
      "f:1 1|aaaaaaaaaaaa|1.0\nf:3 3|c|3.0\n"
      "f:2 ! the line is longer than max_line, which is 16 bytes ! 2,bbbbbbbbbbbbbbb\n"},
+    {PLAIN, NULL, "time,v,name\n1,2,3\n",
+     "f:1 ! expected a header with the column ts ! time,v,name\nf:2 ! expected a header with the "
+     "column ts ! 1,2,3\n"},
+    {PLAIN, NULL, "0,a,0\n1,b,\"1\n2,c,2\n3,d\",3\n",
+     "f:1 0|a|0.0\nf:3 2|c|2.0\nf:4 3|d\"|3.0\n"
+     "f:2 ! a quote is not closed where its field ends; inside quotes, write it twice ! 1,b,\"1\n"},
     {PLAIN, "skip=2", "1,a,1\ntime,who,what\n2,b,2\n", "f:3 2|b|2.0\n"},
     {PLAIN, "header=true", "1,a,1\n", "f:1 ! expected a header with the column ts ! 1,a,1\n"},
     {PLAIN, "delimiter=:", "1:a,b:2\n", "f:1 1|a,b|2.0\n"},

@@ -218,6 +218,19 @@ static void a_replay_resumes_between_any_two_rows(void **state)
     store_close(store);
 }
 
+static void compressed_utf16_resumes_too(void **state)
+{
+    struct store *store = store_open(state, "a.gz", "speed=100");
+    gzFile file = gzopen("a.gz", "w");
+    for (const char *latin1 = "name,ts\n\xe9,1\n\xe9\xe9,2\n\xe9,3\n"; *latin1; latin1++)
+        assert_int_equal(gzwrite(file, (char[]){*latin1, '\0'}, 2), 2);
+    assert_int_equal(gzclose(file), Z_OK);
+    read_with_a_crash_after_each_delivery(store);
+    assert_int_equal(store->row_count, 3);
+    assert_int_equal(store->reject_count, 0);
+    store_close(store);
+}
+
 static void a_file_is_followed_through_rotations(void **state)
 {
     struct store *store = store_open(state, "a.csv", "follow=true");
@@ -305,6 +318,7 @@ int main(void)
         cmocka_unit_test(whole_files_resume_with_every_row_once),
         cmocka_unit_test(a_file_that_changed_is_not_resumed),
         cmocka_unit_test(a_replay_resumes_between_any_two_rows),
+        cmocka_unit_test(compressed_utf16_resumes_too),
         cmocka_unit_test(a_file_is_followed_through_rotations),
         cmocka_unit_test(rotations_during_a_stop_lose_nothing),
         cmocka_unit_test(a_folder_gives_each_file_once),

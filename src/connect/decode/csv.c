@@ -46,6 +46,11 @@ static void reject_bad_quote(struct feed *feed, struct db_text window, bool fina
     feed_pass(feed, length, 0);
 }
 
+static bool fits(const struct split *split, const struct layout *layout)
+{
+    return split->count >= layout->field_count && fields_are_empty(split, layout->field_count);
+}
+
 static enum status take_header(struct feed *feed, char delimiter, bool *taken, struct error *error)
 {
     struct decoder *decoder = feed->decoder;
@@ -70,7 +75,7 @@ static enum status take_row(struct feed *feed, const struct layout *layout,
 {
     struct decoder *decoder = feed->decoder;
     const struct split *split = decoder->split;
-    if (split->count < layout->field_count || !fields_are_empty(split, layout->field_count)) {
+    if (!fits(split, layout)) {
         harvest_reject(&decoder->harvest, record, "expected %zu field%s%s, found %zu",
                        layout->field_count, layout->field_count == 1 ? "" : "s",
                        feed->format ? "" : " or a JSON object", split->count);
@@ -106,8 +111,7 @@ static enum status take_record(struct feed *feed, const struct layout *layout, b
     if (outcome == SPLIT_UNFINISHED && !quote_is_abandoned(feed, window))
         return STATUS_OK;
     size_t length = split->length, inner_lines = split->inner_lines;
-    if (outcome != SPLIT_WHOLE ||
-        (inner_lines > 0 && !is_header && split->count < layout->field_count)) {
+    if (outcome != SPLIT_WHOLE || (inner_lines > 0 && !is_header && !fits(split, layout))) {
         reject_bad_quote(feed, window, final);
         return STATUS_OK;
     }
@@ -133,8 +137,10 @@ static enum status take_stray(struct feed *feed, char delimiter, struct db_text 
 {
     struct decoder *decoder = feed->decoder;
     enum status status = decoder->survey ? layout_refuse(feed, error) : STATUS_OK;
-    if (!status && (decoder->inferring || decoder->settings.header == HEADER_ALWAYS)) {
-        struct record record = feed_record(feed, line_length(window));
+    struct db_text line = {window.bytes, line_length(window)};
+    feed->needs_header |= layout_is_wrong_header(feed, line, delimiter);
+    if (!status && (decoder->inferring || feed->needs_header)) {
+        struct record record = feed_record(feed, line.length);
         harvest_reject(&decoder->harvest, &record, "expected a header with the column %s",
                        decoder->spec->time_column);
         feed_pass(feed, record.text.length, 0);

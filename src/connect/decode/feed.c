@@ -24,6 +24,7 @@ enum status feed_open(struct decoder *decoder, const char *name, struct feed **f
                             .name = copy,
                             .next = decoder->feeds,
                             .line = 1,
+                            .needs_header = decoder->settings.header == HEADER_ALWAYS,
                             .format = decoder->settings.format};
     if (decoder->feeds)
         decoder->feeds->previous = opened;

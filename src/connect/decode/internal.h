@@ -40,10 +40,11 @@ struct feed {
     struct layout layout;
     bool is_message, is_file, finite;
     bool queued, closed, cut_off;
-    bool ends_line;  /* the end of the buffer ends a line */
-    bool after_cr;   /* a line feed at `start` belongs to the last line */
-    bool discarding; /* the rest of a line that is too long */
-    bool seen_utf8;  /* a character past ASCII */
+    bool ends_line;    /* the end of the buffer ends a line */
+    bool after_cr;     /* a line feed at `start` belongs to the last line */
+    bool discarding;   /* the rest of a line that is too long */
+    bool needs_header; /* its rows cannot be taken in the order of the columns */
+    bool seen_utf8;    /* a character past ASCII */
 };
 
 struct decoder {
@@ -144,6 +145,9 @@ enum record_role layout_find_role(struct feed *feed, char *delimiter);
 
 /* Whether the fields in the decoder's `split` name most of the columns. */
 bool layout_is_repeated_header(const struct decoder *decoder);
+
+/* Whether a line names some columns, but not the time. The order of its rows is then in doubt. */
+bool layout_is_wrong_header(const struct feed *feed, struct db_text line, char delimiter);
 
 /* Whether a line that has come whole reads as a row. It uses the decoder's `split`. */
 bool layout_reads_row(const struct feed *feed, struct db_text line);

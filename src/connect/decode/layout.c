@@ -37,12 +37,13 @@ static struct db_text name_in(struct db_text field)
     return field.bytes ? text_trimmed(field) : (struct db_text){"", 0};
 }
 
-static bool names_time_column(const struct decoder *decoder)
+/* The first field that has the time column's name, or -1. */
+static ptrdiff_t find_time_name(const struct decoder *decoder)
 {
     for (size_t i = 0; i < stored_fields(decoder->split); i++)
         if (text_is_word(name_in(decoder->split->fields[i]), decoder->spec->time_column))
-            return true;
-    return false;
+            return (ptrdiff_t)i;
+    return -1;
 }
 
 static size_t count_known_names(const struct decoder *decoder)
@@ -55,13 +56,29 @@ static size_t count_known_names(const struct decoder *decoder)
 
 bool layout_is_repeated_header(const struct decoder *decoder)
 {
-    return decoder->settings.header != HEADER_NEVER && names_time_column(decoder) &&
+    return decoder->settings.header != HEADER_NEVER && find_time_name(decoder) >= 0 &&
            2 * count_known_names(decoder) > decoder->names.count;
+}
+
+static bool has_only_words(const struct decoder *decoder, char delimiter)
+{
+    for (size_t i = 0; i < stored_fields(decoder->split); i++)
+        if (decoder_reads_time(decoder, decoder->split->fields[i], delimiter))
+            return false;
+    return true;
+}
+
+bool layout_is_wrong_header(const struct feed *feed, struct db_text line, char delimiter)
+{
+    const struct decoder *decoder = feed->decoder;
+    return decoder->settings.header != HEADER_NEVER &&
+           split_record(decoder->split, line, true, delimiter) == SPLIT_WHOLE &&
+           count_known_names(decoder) > 0 && has_only_words(decoder, delimiter);
 }
 
 static bool is_header(const struct decoder *decoder)
 {
-    return decoder->settings.header != HEADER_NEVER && names_time_column(decoder);
+    return decoder->settings.header != HEADER_NEVER && find_time_name(decoder) >= 0;
 }
 
 static bool is_row(const struct feed *feed, char delimiter)
@@ -77,8 +94,7 @@ static bool is_row(const struct feed *feed, char delimiter)
     size_t count = stored_fields(split);
     while (count > decoder->names.count && split->fields[count - 1].length == 0)
         count--;
-    return decoder->settings.header != HEADER_ALWAYS && count == decoder->names.count &&
-           decoder->time_column < count &&
+    return !feed->needs_header && count == decoder->names.count && decoder->time_column < count &&
            decoder_reads_time(decoder, split->fields[decoder->time_column], delimiter);
 }
 
@@ -96,6 +112,8 @@ struct reading {
     enum record_role role;
     char delimiter;
     size_t field_count;
+    size_t time_field; /* of a header */
+    bool has_values;   /* a header has a field that is a time or a number */
 };
 
 static bool is_better(const struct decoder *decoder, struct reading one, struct reading other)
@@ -114,7 +132,7 @@ static struct reading read_record(const struct feed *feed, struct db_text input,
 {
     const struct decoder *decoder = feed->decoder;
     struct delimiters delimiters = delimiters_of(feed);
-    struct reading best = {ROLE_STRAY, delimiters.bytes[0], 0};
+    struct reading best = {.role = ROLE_STRAY, .delimiter = delimiters.bytes[0]};
     bool unfinished = false;
     for (const char *each = delimiters.bytes; *each; each++) {
         enum split_outcome outcome = split_record(decoder->split, input, final, *each);
@@ -124,7 +142,11 @@ static struct reading read_record(const struct feed *feed, struct db_text input,
         enum record_role role = is_row(feed, *each)  ? ROLE_ROW
                                 : is_header(decoder) ? ROLE_HEADER
                                                      : ROLE_STRAY;
-        struct reading reading = {role, *each, decoder->split->count};
+        struct reading reading = {role, *each, .field_count = decoder->split->count};
+        if (role == ROLE_HEADER) {
+            reading.time_field = (size_t)find_time_name(decoder);
+            reading.has_values = !has_only_words(decoder, *each);
+        }
         if (is_better(decoder, reading, best))
             best = reading;
     }
@@ -140,22 +162,43 @@ static struct db_text next_line(struct db_text input)
     return (struct db_text){input.bytes + length, input.length - length};
 }
 
+static bool is_row_under(const struct feed *feed, struct reading header, struct db_text input,
+                         bool final)
+{
+    struct split *split = feed->decoder->split;
+    return split_record(split, input, final, header.delimiter) == SPLIT_WHOLE &&
+           split->count == header.field_count &&
+           decoder_reads_time(feed->decoder, split->fields[header.time_field], header.delimiter);
+}
+
+/* A title may name the time column too, as in "Date,2026-01-05", but the header is wider. */
+static bool is_above_header(const struct feed *feed, struct reading own, struct db_text input,
+                            bool final)
+{
+    for (int64_t line = feed->line; line <= MAX_TITLE_LINES;) {
+        input = next_line(input);
+        if (input.length == 0 || (own.role == ROLE_HEADER && is_row_under(feed, own, input, final)))
+            break;
+        line += input.bytes[0] != '\n' || input.bytes[-1] != '\r';
+        struct reading later = read_record(feed, input, final);
+        if (later.role == ROLE_HEADER &&
+            (own.role == ROLE_STRAY || (later.field_count > own.field_count)))
+            return true;
+        if (later.role != ROLE_STRAY)
+            break;
+    }
+    return false;
+}
+
 enum record_role layout_find_role(struct feed *feed, char *delimiter)
 {
     bool final = false;
     struct db_text input = feed_window(feed, &final);
     struct reading reading = read_record(feed, input, final);
     *delimiter = reading.delimiter;
-    if (reading.role != ROLE_STRAY)
-        return reading.role;
-    for (int64_t line = feed->line; line <= MAX_TITLE_LINES && reading.role == ROLE_STRAY;) {
-        input = next_line(input);
-        if (input.length == 0)
-            break;
-        line += input.bytes[0] != '\n' || input.bytes[-1] != '\r';
-        reading = read_record(feed, input, final);
-    }
-    return reading.role == ROLE_HEADER ? ROLE_TITLE : ROLE_STRAY;
+    bool may_be_title =
+        reading.role == ROLE_STRAY || (reading.role == ROLE_HEADER && reading.has_values);
+    return may_be_title && is_above_header(feed, reading, input, final) ? ROLE_TITLE : reading.role;
 }
 
 static bool make_layout(const struct decoder *decoder, struct layout *layout, char delimiter,
@@ -260,14 +303,6 @@ enum status layout_in_order(struct decoder *decoder, char delimiter, struct layo
             status = map_field(decoder, layout, i, (struct db_text){"", 0}, error);
     }
     return status;
-}
-
-static bool has_only_words(const struct decoder *decoder, char delimiter)
-{
-    for (size_t i = 0; i < stored_fields(decoder->split); i++)
-        if (decoder_reads_time(decoder, decoder->split->fields[i], delimiter))
-            return false;
-    return true;
 }
 
 /* The first of the lines with the most fields. */

@@ -24,6 +24,7 @@ bool feed_save(const struct feed *feed, struct place place, json_t *object)
     return json_object_set_new(object, "offset", json_integer(place.offset)) == 0 &&
            json_object_set_new(object, "line", json_integer(place.line)) == 0 &&
            set_flag(object, "json", feed->format == FORMAT_JSONL) &&
+           set_flag(object, "needs_header", feed->needs_header) &&
            set_flag(object, "utf8", feed->seen_utf8) &&
            set_flag(object, "discarding", at_end && feed->discarding) &&
            (feed->layout.field_count == 0 || save_layout(&feed->layout, object));
@@ -66,6 +67,7 @@ enum status feed_restore(struct feed *feed, const json_t *object, struct db_text
     feed->offset = feed_saved_offset(object);
     feed->line = json_integer_value(json_object_get(object, "line"));
     feed->after_cr = before.length > 0 && before.bytes[before.length - 1] == '\r';
+    feed->needs_header = json_is_true(json_object_get(object, "needs_header"));
     feed->seen_utf8 = json_is_true(json_object_get(object, "utf8"));
     feed->discarding = json_is_true(json_object_get(object, "discarding"));
     if (json_is_true(json_object_get(object, "json")))
