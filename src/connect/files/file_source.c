@@ -1,6 +1,7 @@
 /* The kind of source for paths, globs, folders and standard input. */
 #include "connect/files/file_source.h"
 
+#include "base/files.h"
 #include "connect/decode/encoding.h"
 #include "connect/files/data_file.h"
 #include "connect/files/listing.h"
@@ -48,10 +49,16 @@ char *path_of_json(const json_t *text)
 }
 
 enum status file_source_deliver(struct file_source *source, struct arrival *arrival,
-                                json_t *position, struct error *error)
+                                json_t *position, const char *member, struct error *error)
 {
     bool whole = position && (!source->decoder || decoder_save(source->decoder, position));
     char *text = whole ? json_dumps(position, JSON_COMPACT) : NULL;
+    if (text && member) {
+        char *joined =
+            path_format("{%s%s%s", member, json_object_size(position) ? "," : "", text + 1);
+        free(text);
+        text = joined;
+    }
     json_decref(position);
     if (!text)
         return error_no_memory(error);

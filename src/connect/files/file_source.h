@@ -27,9 +27,9 @@ struct file_source {
 };
 
 /* Takes the position, adds what the decoder has learned, and delivers. It may be NULL only because
- * memory ran out. */
+ * memory ran out. `member` is one more, already written as "name":value, or NULL. */
 enum status file_source_deliver(struct file_source *source, struct arrival *arrival,
-                                json_t *position, struct error *error);
+                                json_t *position, const char *member, struct error *error);
 
 /* Paths may be any bytes and JSON must be UTF-8, so the other bytes are written as \xNN. */
 json_t *json_of_path(const char *path);

@@ -116,15 +116,9 @@ static enum status claim(struct follower *follower, struct followed *followed,
     if (!sighting)
         return STATUS_OK;
     sighting->claimed = true;
-    if (strcmp(followed->path, sighting->path) == 0)
-        return STATUS_OK;
-    char *path = strdup(sighting->path);
-    if (!path)
-        return error_no_memory(error);
-    free(followed->path);
-    followed->path = path;
-    follower->unsaved = true;
-    return STATUS_OK;
+    bool named = strcmp(followed->path, sighting->path) == 0 ||
+                 followed_rename(follower, followed, sighting->path);
+    return named ? STATUS_OK : error_no_memory(error);
 }
 
 /* Whether the writer has gone on to a new file under the old name. */

@@ -26,8 +26,28 @@ struct followed *follower_insert(struct follower *follower, size_t index, const 
     return follower->files[index] = followed;
 }
 
+static void forget_stored(struct followed *followed)
+{
+    free(followed->stored);
+    followed->stored = NULL;
+}
+
+bool followed_rename(struct follower *follower, struct followed *followed, const char *path)
+{
+    char *copy = strdup(path);
+    if (!copy)
+        return false;
+    free(followed->path);
+    followed->path = copy;
+    forget_stored(followed);
+    follower->unsaved = true;
+    return true;
+}
+
 void followed_close(struct follower *follower, struct followed *followed)
 {
+    if (followed->file)
+        forget_stored(followed);
     follower->open_count -= followed->file != NULL;
     watch_remove(&follower->watch, followed->watch_number);
     data_file_close(followed->file);
@@ -40,6 +60,7 @@ void follower_remove(struct follower *follower, size_t index)
     struct followed *followed = follower->files[index];
     followed_close(follower, followed);
     json_decref(followed->saved);
+    free(followed->stored);
     free(followed->path);
     free(followed);
     memmove((void *)&follower->files[index], (void *)&follower->files[index + 1],
@@ -88,14 +109,28 @@ static json_t *save(const struct followed *followed)
 static enum status follower_deliver(struct follower *follower, struct arrival *arrival,
                                     struct error *error)
 {
-    json_t *files = json_array();
-    for (size_t i = 0; files && i < follower->count; i++)
-        if (json_array_append_new(files, save(follower->files[i]))) {
-            json_decref(files);
-            files = NULL;
+    struct text files = {0};
+    text_add(&files, "\"files\":[");
+    for (size_t i = 0; i < follower->count && !files.failed; i++) {
+        struct followed *followed = follower->files[i];
+        if (followed->file || !followed->stored) {
+            json_t *saved = save(followed);
+            forget_stored(followed);
+            followed->stored = json_dumps(saved, JSON_COMPACT);
+            json_decref(saved);
         }
+        text_add_bytes(&files, ",", i > 0);
+        if (followed->stored)
+            text_add_bytes(&files, followed->stored, strlen(followed->stored));
+        files.failed |= !followed->stored;
+    }
+    text_add(&files, "]");
     follower->unsaved = false;
-    return file_source_deliver(follower->source, arrival, json_pack("{so}", "files", files), error);
+    enum status status = files.failed ? error_no_memory(error)
+                                      : file_source_deliver(follower->source, arrival,
+                                                            json_object(), files.bytes, error);
+    text_free(&files);
+    return status;
 }
 
 enum status follower_flush(struct follower *follower, struct error *error)

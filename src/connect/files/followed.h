@@ -13,6 +13,7 @@ struct followed {
     json_t *saved;          /* of data_file_save; NULL at its start */
     struct data_file *file; /* NULL while it is closed */
     bool rests;             /* it is Parquet or damaged, so it stays closed until it changes */
+    char *stored;           /* its part of the position, kept while it is closed; or NULL */
     int watch_number;
     bool listed;       /* the pattern matched it at the last look */
     int64_t active_us; /* when it last changed or left the listing, by the monotonic clock */
@@ -49,6 +50,7 @@ enum opening {
 /* Opens what was sighted, to go on from where `followed` was. */
 enum opening followed_open(struct follower *follower, struct followed *followed,
                            const struct sighting *sighting);
+bool followed_rename(struct follower *follower, struct followed *followed, const char *path);
 void followed_close(struct follower *follower, struct followed *followed);
 
 /* Reads all that an open file has; the last rows wait for the flush. It is closed if it is Parquet,

@@ -22,7 +22,7 @@ static enum status deliver(struct reading *reading, struct arrival *arrival,
         json_decref(position);
         position = NULL;
     }
-    return file_source_deliver(reading->source, arrival, position, error);
+    return file_source_deliver(reading->source, arrival, position, NULL, error);
 }
 
 struct slice {
