@@ -5,6 +5,11 @@
 #include "db/options.h"
 #include "db/worker.h"
 
+/* The last column of each stored table. A stream's rows are numbered from 1 with no gap, in the
+ * order that they came. In a view that is kept in place, it is a hash. A source
+ * leaves it out of the columns that it infers, so that it can read what a sink wrote. */
+#define ID_COLUMN "sightline_id"
+
 enum {
     /* The most rows that an arrival should have: one of DuckDB's row groups. */
     ARRIVAL_ROWS = 122880,

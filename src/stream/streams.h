@@ -12,10 +12,6 @@
 /* Holds the stored rows and the state. Only `sightline` is for users. */
 #define STORE_SCHEMA "sightline_store"
 
-/* The last column of each stored table. A stream's rows are numbered from 1 with no gap, in the
- * order that they came. In a view that is kept in place, it is a hash. */
-#define ID_COLUMN "sightline_id"
-
 enum object_kind {
     OBJECT_SOURCE,
     OBJECT_VIEW,

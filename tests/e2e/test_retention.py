@@ -157,6 +157,21 @@ def test_the_file_shrinks_when_a_backlog_goes(sightline, tmp_path, freeing):
         assert running.rows(check) == [(50010, True)]
 
 
+def test_a_few_wide_rows_give_their_disk_back_at_close(sightline, tmp_path):
+    wide = "list_transform(range(250), lambda j: hash(i, j))"
+    sightline.rows(
+        "CREATE SOURCE s (ts BIGINT, wide UBIGINT[]) WITH (retention = 10000);"
+        f"INSERT INTO s SELECT i, {wide} FROM range(8000) r(i)",
+        "--db",
+        "a.db",
+    )
+    assert disk_use(tmp_path) > 16 * MB
+    sightline.rows("ALTER SOURCE s ADVANCE TO 17900", "--db", "a.db")
+    assert disk_use(tmp_path) < 5 * MB
+    check = f"SELECT min(i), count(*), bool_and(wide = {wide}) FROM s t(i)"
+    assert sightline.rows(check, "--db", "a.db") == [(7900, 100, True)]
+
+
 @pytest.mark.unsanitized
 def test_a_kill_while_the_file_shrinks_loses_nothing(sightline, tmp_path):
     sightline.rows(

@@ -106,6 +106,14 @@ def test_refresh_sends_the_rows_again_under_new_ids(sightline, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("name", ["csv", "jsonl", "parquet"])
+def test_a_source_reads_what_a_sink_wrote(sightline, name):
+    sightline.rows(f"{SOURCE}; CREATE SINK k FROM s INTO 'out.{name}'; {insert(0, 3)}")
+    path = "out.parquet/*.parquet" if name == "parquet" else f"out.{name}"
+    rows = sightline.rows(f"CREATE SOURCE again FROM '{path}'; FROM again")
+    assert rows == [(i, 'a,"b"\n<c>') for i in range(3)]
+
+
 def test_a_relative_path_keeps_its_meaning(sightline, tmp_path):
     sightline.rows(f"{SOURCE}; CREATE SINK k FROM s INTO 'out.csv'", "--db", "a.db")
     sightline.folder = tmp_path / "elsewhere"

@@ -111,7 +111,9 @@ static enum status find_column(struct decoder *decoder, struct db_text key, size
         *column = (ptrdiff_t)decoder->names.count;
         return decoder_add_column(decoder, name, error);
     }
-    if (*column < 0 && decoder->has_inferred && !decoder->warned_of_new_key) {
+    bool is_id =
+        name.length == strlen(ID_COLUMN) && memcmp(name.bytes, ID_COLUMN, name.length) == 0;
+    if (*column < 0 && !is_id && decoder->has_inferred && !decoder->warned_of_new_key) {
         decoder->warned_of_new_key = true;
         monitor_warn(&decoder->spec->monitor, WARNING_NOTICE,
                      "%s leaves out the key %.*s, which its first rows did not have",

@@ -283,6 +283,8 @@ static enum status list_columns(struct decoder *decoder, char **columns, struct 
 {
     struct text list = {0};
     for (size_t i = 0; i < decoder->names.count; i++) {
+        if (strcasecmp(decoder->names.items[i], ID_COLUMN) == 0)
+            continue;
         const struct tally *tally = &decoder->survey->tallies[i];
         const char *type =
             i == decoder->time_column ? time_type(decoder, tally) : other_type(decoder, tally);
@@ -290,7 +292,7 @@ static enum status list_columns(struct decoder *decoder, char **columns, struct 
             text_free(&list);
             return refuse_time(decoder, error);
         }
-        text_add(&list, "%s", i ? ", " : "");
+        text_add(&list, "%s", list.length ? ", " : "");
         text_add_name(&list, decoder->names.items[i]);
         text_add(&list, " %s", type);
     }

@@ -284,7 +284,9 @@ enum status parquet_infer(struct parquet_context *context, const struct text_lis
     if (!status && time >= 0)
         status = time_needs_cast(context, scan.bytes, &schema.columns[time], &casts_time, error);
     for (size_t i = 0; !status && i < schema.count; i++) {
-        text_add(&list, "%s", i ? ", " : "");
+        if (strcasecmp(schema.columns[i].name, ID_COLUMN) == 0)
+            continue;
+        text_add(&list, "%s", list.length ? ", " : "");
         text_add_name(&list, schema.columns[i].name);
         text_add(&list, " %s", casts_time && (ptrdiff_t)i == time ? "TIMESTAMP" : types.items[i]);
     }

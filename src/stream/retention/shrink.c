@@ -14,11 +14,13 @@
 enum {
     SPARE_BLOCKS = 8,
     CHECKPOINT_TRIES = 5,
+    FEW_ROWS = 100,
 };
 
 struct table {
     char *name; /* as SQL has it */
     bool ours;
+    int64_t written_rows;    /* with the deleted ones that still take room */
     int64_t first_row, rows; /* of its part that must move */
 };
 
@@ -75,6 +77,7 @@ static bool add_tables(struct plan *plan, const struct db_batch *batch)
         struct table *table = &plan->tables[plan->table_count++];
         table->name = strndup(name.bytes, name.length);
         table->ours = db_vector_bool(db_batch_column(batch, 1), row);
+        table->written_rows = db_vector_int64(db_batch_column(batch, 2), row);
         if (!table->name)
             return false;
     }
@@ -91,7 +94,7 @@ static enum status list_tables(struct db_worker *worker, struct plan *plan, stru
         "replace(schema_name, '\"', '\"\"') || '\".\"' || replace(table_name, '\"', '\"\"') || "
         "'\"', "
         "schema_name = '" STORE_SCHEMA "' OR (schema_name = 'sightline' AND table_name IN "
-        "('format', 'rejected')) AS ours FROM system.main.duckdb_tables() "
+        "('format', 'rejected')) AS ours, estimated_size FROM system.main.duckdb_tables() "
         "WHERE database_name = system.main.current_database() ORDER BY ours",
         NULL, &rows, error);
     plan->tables = calloc(rows.count + 1, sizeof *plan->tables);
@@ -175,10 +178,33 @@ static enum status move_descriptions(struct db_worker *worker, struct error *err
     return status;
 }
 
+/* A checkpoint drops deleted rows only where it can merge their row group with the next. */
+static enum status rewrite_hollow_tables(struct db_worker *worker, struct plan *plan,
+                                         int64_t most_rows, struct error *error)
+{
+    enum status status = STATUS_OK;
+    bool rewritten = false;
+    for (size_t i = 0; !status && i < plan->table_count; i++) {
+        struct table *table = &plan->tables[i];
+        if (!table->ours || table->written_rows < FEW_ROWS)
+            continue;
+        struct db_rows count = {0};
+        status = db_worker_runf(worker, &count, error, "SELECT count(*) FROM %s", table->name);
+        int64_t rows = status ? 0 : number_at(&count, 0);
+        db_rows_free(&count);
+        if (status || rows > table->written_rows / 2 || rows > most_rows)
+            continue;
+        most_rows -= rows;
+        rewritten = true;
+        status = move_table(worker, table, error);
+    }
+    return status || !rewritten ? status : checkpoint(worker, error);
+}
+
 static enum status move_tail(struct db_worker *worker, struct plan *plan, int64_t most_rows,
                              struct error *error)
 {
-    enum status status = list_tables(worker, plan, error);
+    enum status status = STATUS_OK;
     int64_t rows = 0;
     for (size_t i = 0; !status && is_worthwhile(plan) && i < plan->table_count; i++) {
         status = locate(worker, plan, &plan->tables[i], error);
@@ -196,6 +222,10 @@ enum status shrink_file(struct db_worker *worker, int64_t most_rows, struct erro
 {
     struct plan plan = {0};
     enum status status = checkpoint(worker, error);
+    if (!status)
+        status = list_tables(worker, &plan, error);
+    if (!status)
+        status = rewrite_hollow_tables(worker, &plan, most_rows, error);
     if (!status)
         status = count_blocks(worker, &plan, error);
     if (!status && is_worthwhile(&plan))
