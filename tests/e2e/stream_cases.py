@@ -11,7 +11,6 @@ from pathlib import Path
 from program import quote
 
 SOURCES = "abc"
-END_TICKS = 100000  # after every window
 TABLE = """CREATE TABLE t AS FROM (VALUES (1, 'one', 3), (2, 'two', 1), (2, 'again', 8),
   (4, 'four', NULL), (NULL, 'none', 5)) v(k, name, w)"""
 ZONES = ["Europe/Berlin", "Europe/London", "Asia/Kathmandu", "America/Nuuk"]
@@ -231,7 +230,7 @@ class Case:
         return f"ALTER SOURCE {source} ADVANCE TO {self.clock.time(ticks)}"
 
     def end(self):
-        return [self.advance(source, END_TICKS) for source in SOURCES]
+        return [f"ALTER SOURCE {source} ADVANCE TO 'infinity'" for source in SOURCES]
 
     def watermark(self, events, query):
         def of(source):
