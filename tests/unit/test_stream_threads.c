@@ -1,5 +1,6 @@
 /* Readers, an idle clock, sinks and queries at once, through the public API. */
 #include "base/files.h"
+#include "duckdb_races.h"
 #include "sightline.h"
 
 #include <dirent.h>
@@ -36,6 +37,7 @@ static void count_warning(void *context, enum sightline_warning kind, const char
 static void open_database(struct fixture *fixture)
 {
     assert_int_equal(sightline_open("streams.db", &fixture->db, NULL), SIGHTLINE_OK);
+    assert_int_equal(sightline_set_threads(fixture->db, 1, NULL), SIGHTLINE_OK);
     sightline_on_warning(fixture->db, count_warning, fixture);
 }
 
