@@ -62,6 +62,7 @@ static inline struct db_text parcel_row(const struct parcel *parcel, size_t row)
 /* What is known after a `send` that failed. All zeros at the call. */
 struct receipt {
     size_t taken;           /* the receiver has this many of the parcel's first rows */
+    bool is_final;          /* it can never come back, so the sink stops */
     int64_t retry_after_us; /* it asked to be left alone for so long */
     bool in_doubt; /* rows of earlier parcels may be lost: all since the last checkpoint come again
                     */

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -13,7 +12,7 @@
 
 struct stdout_writer {
     struct waker waker;
-    bool started;
+    bool started, closed;
     struct db_text footer; /* owed, once it has started */
 };
 
@@ -46,6 +45,7 @@ static enum status put(struct stdout_writer *writer, struct db_text text, struct
             continue;
         ssize_t count =
             write(STDOUT_FILENO, text.bytes, text.length < PIPE_BUF ? text.length : PIPE_BUF);
+        writer->closed = count < 0 && (errno == EPIPE || errno == EBADF);
         if (count < 0 && errno != EINTR && errno != EAGAIN)
             return error_set(error, STATUS_IO, "cannot write to standard output: %s",
                              strerror(errno));
@@ -76,17 +76,14 @@ static enum status stdout_send(void *context, const struct parcel *parcel, struc
                                struct error *error)
 {
     struct stdout_writer *writer = context;
-    /* A closed pipe never opens again, so it ends the program as it would any filter. */
-    sigset_t closed_pipe;
-    sigemptyset(&closed_pipe);
-    sigaddset(&closed_pipe, SIGPIPE);
-    pthread_sigmask(SIG_UNBLOCK, &closed_pipe, NULL);
     enum status status = writer->started ? STATUS_OK : put(writer, parcel->header, error);
-    if (status)
-        return status;
-    writer->started = true;
-    writer->footer = parcel->footer;
-    return put_rows(writer, parcel, &receipt->taken, error);
+    if (!status) {
+        writer->started = true;
+        writer->footer = parcel->footer;
+        status = put_rows(writer, parcel, &receipt->taken, error);
+    }
+    receipt->is_final = writer->closed;
+    return status;
 }
 
 static void stdout_stop(void *context)

@@ -2,6 +2,7 @@
  * and never takes the engine's lock. All but sinks_wake are for the user's thread. */
 #pragma once
 
+#include "base/waker.h"
 #include "stream/retention.h"
 
 struct sinks;
@@ -39,6 +40,11 @@ struct sink_status {
 
 /* With the lock. `id` is that of one of `streams->sinks`. */
 void sinks_status(struct sinks *sinks, int64_t id, struct sink_status *status);
+
+/* `news` is woken when a sink's receiver has gone for good, as a closed pipe has. From then on,
+ * sinks_check gives that sink's error. */
+void sinks_report_to(struct sinks *sinks, struct waker *news);
+enum status sinks_check(struct sinks *sinks, struct error *error);
 
 enum drain_patience {
     DRAIN_FOREVER, /* for WAIT */

@@ -5,8 +5,8 @@ import random
 import time
 
 import pytest
-from live import CSV, live, until
 
+from live import CSV, live, until
 from receivers import LineReceiver
 
 COLUMNS = "(ts BIGINT, noise UBIGINT, more UBIGINT)"

@@ -8,8 +8,9 @@ import time
 from xml.etree import ElementTree
 
 import pytest
-from live import CSV, live, until
 
+from live import CSV, live, until
+from program import HANG_SECONDS
 from receivers import ID, shown
 
 SOURCE = "CREATE SOURCE s (ts BIGINT, note VARCHAR)"
@@ -112,6 +113,24 @@ def test_a_source_reads_what_a_sink_wrote(sightline, name):
     path = "out.parquet/*.parquet" if name == "parquet" else f"out.{name}"
     rows = sightline.rows(f"CREATE SOURCE again FROM '{path}'; FROM again")
     assert rows == [(i, 'a,"b"\n<c>') for i in range(3)]
+
+
+@pytest.mark.parametrize(
+    "beside", ["", "CREATE SOURCE e (ts INT) FROM 'e.csv' WITH (follow = true)"]
+)
+def test_wait_ends_when_standard_output_is_closed(sightline, tmp_path, beside):
+    (tmp_path / "e.csv").write_text("ts\n")
+    script = f"{SOURCE}; CREATE SINK k FROM s INTO 'stdout'; {insert(0, 20000)}; {beside}; WAIT"
+    with sightline.start("-c", script) as process:
+        assert json.loads(process.stdout.readline())[ID] == 1
+        process.stdout.close()
+        assert process.wait(HANG_SECONDS) == 1
+        assert b"Broken pipe" in process.stderr.read()
+
+
+def test_a_sink_delivers_before_it_is_dropped(sightline):
+    script = f"{SOURCE}; CREATE SINK k FROM s INTO 'out.parquet'; {insert(0, 3)}; DROP SINK k"
+    assert sightline.rows(f"{script}; SELECT count(*) FROM 'out.parquet/*.parquet'") == [(3,)]
 
 
 def test_a_relative_path_keeps_its_meaning(sightline, tmp_path):

@@ -8,8 +8,8 @@ import ssl
 import subprocess
 
 import pytest
-from live import CSV, live, until
 
+from live import CSV, live, until
 from receivers import ID, LineReceiver, WebReceiver, shown
 
 SOURCE = "CREATE SOURCE s (ts BIGINT, note VARCHAR)"
@@ -65,6 +65,7 @@ def test_a_slow_receiver_loses_nothing_and_can_be_dropped(sightline):
             until(lambda: slow.connections and stuck.connections)
             assert shown(running).waiting > 0
             running.rows("DROP SINK stuck")
+            running.warning("sink stuck is dropped with")
             slow.gate.set()
             assert running.end().status == 0
         until(lambda: len(slow.lines) == 4000)

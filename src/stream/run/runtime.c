@@ -45,9 +45,11 @@ static enum status start_parts(struct runtime *runtime, struct error *error)
     if (status || runtime->sinks)
         return status;
     status = sinks_open(runtime->streams, runtime->retention, &runtime->sinks, error);
-    if (!status)
-        listen_to_commits(runtime, true);
-    return status;
+    if (status)
+        return status;
+    sinks_report_to(runtime->sinks, &runtime->news);
+    listen_to_commits(runtime, true);
+    return STATUS_OK;
 }
 
 static enum status load(struct runtime *runtime, struct error *error)

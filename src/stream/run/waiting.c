@@ -227,8 +227,11 @@ enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error
         runtime->inlets[i]->waited_for = true;
     }
     enum status status = STATUS_OK;
-    while (!status && is_anything_moving(runtime) && clock_monotonic_us() < deadline_us)
-        status = runtime_sleep(runtime, deadline_us, error);
+    while (!status && is_anything_moving(runtime) && clock_monotonic_us() < deadline_us) {
+        status = sinks_check(runtime->sinks, error);
+        if (!status)
+            status = runtime_sleep(runtime, deadline_us, error);
+    }
     if (!status)
         status = sinks_drain(runtime->sinks, DRAIN_FOREVER, monitor->cancelled, deadline_us, error);
     if (status == STATUS_INTERRUPTED && !monitor_cancelled(monitor))

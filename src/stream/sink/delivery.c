@@ -53,7 +53,7 @@ static int64_t send_time(struct delivery *delivery, int64_t now_us, int64_t *wak
     struct sink *sink = delivery->sink;
     int64_t waiting = atomic_load(&sink->relation->committed_id) - delivery->next_id;
     *wake_at_id = waiting > 0 ? INT64_MAX : delivery->next_id + 1;
-    if (waiting <= 0)
+    if (waiting <= 0 || sink->shared.orphaned)
         return INT64_MAX;
     if (delivery->failed_at_us)
         return retry_time(delivery);
@@ -132,6 +132,17 @@ static void back_off(struct delivery *delivery, int64_t retry_after_us, struct e
                  error->message);
 }
 
+static void give_up(struct delivery *delivery, const struct error *error)
+{
+    struct sinks *all = delivery->sink->all;
+    publish(delivery, error->message);
+    pthread_mutex_lock(&all->lock);
+    delivery->sink->shared.orphaned = true;
+    if (all->news)
+        waker_wake(all->news);
+    pthread_mutex_unlock(&all->lock);
+}
+
 static void rewind_to_checkpoint(struct delivery *delivery)
 {
     delivery->next_id = delivery->sink->cursor.next_id;
@@ -176,7 +187,10 @@ static void send_parcel(struct delivery *delivery)
     if (status) {
         if (receipt.in_doubt)
             rewind_to_checkpoint(delivery);
-        back_off(delivery, receipt.retry_after_us, &error);
+        if (receipt.is_final)
+            give_up(delivery, &error);
+        else
+            back_off(delivery, receipt.retry_after_us, &error);
         return;
     }
     delivery->failed_at_us = 0;

@@ -19,8 +19,10 @@ static bool is_drained(const struct sink *sink)
 static bool is_hopeless(const struct sink *sink, int64_t since_us)
 {
     const struct sink_shared *shared = &sink->shared;
-    if (!sink->running || !shared->impatient)
-        return !sink->running;
+    if (!sink->running || shared->orphaned)
+        return true;
+    if (!shared->impatient)
+        return false;
     int64_t idle_us =
         clock_monotonic_us() - (shared->headway_us > since_us ? shared->headway_us : since_us);
     return idle_us > (*shared->trouble ? patience_us : stalled_patience_us);
@@ -86,4 +88,41 @@ enum status sinks_drain(struct sinks *sinks, enum drain_patience patience,
         sink->shared.impatient = false;
     pthread_mutex_unlock(&sinks->lock);
     return status ? status : report_undelivered(sinks, patience, error);
+}
+
+void sink_flush(struct sink *sink)
+{
+    struct sinks *sinks = sink->all;
+    int64_t deadline_us = clock_monotonic_us() + patience_us;
+    pthread_mutex_lock(&sinks->lock);
+    sink->shared.hurry_id = atomic_load(&sink->relation->committed_id);
+    pthread_cond_signal(&sink->woken);
+    while (!is_drained(sink) && !*sink->shared.trouble && clock_monotonic_us() < deadline_us)
+        condition_wait_until(&sinks->progress, &sinks->lock,
+                             clock_monotonic_us() + cancel_check_us);
+    int64_t waiting = sink_count_waiting(sink);
+    pthread_mutex_unlock(&sinks->lock);
+    if (waiting > 0)
+        monitor_warn(&sinks->streams->monitor, WARNING_NOTICE,
+                     "sink %s is dropped with %" PRId64 " row%s not delivered",
+                     sink->definition.name, waiting, waiting == 1 ? "" : "s");
+}
+
+void sinks_report_to(struct sinks *sinks, struct waker *news)
+{
+    pthread_mutex_lock(&sinks->lock);
+    sinks->news = news;
+    pthread_mutex_unlock(&sinks->lock);
+}
+
+enum status sinks_check(struct sinks *sinks, struct error *error)
+{
+    enum status status = STATUS_OK;
+    pthread_mutex_lock(&sinks->lock);
+    for (const struct sink *sink = sinks->first; sink && !status; sink = sink->next)
+        if (sink->shared.orphaned)
+            status = error_set(error, STATUS_IO, "sink %s has stopped: %s", sink->definition.name,
+                               sink->shared.trouble);
+    pthread_mutex_unlock(&sinks->lock);
+    return status;
 }

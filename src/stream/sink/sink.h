@@ -20,6 +20,7 @@ struct sinks {
     pthread_mutex_t lock;    /* for the list, and for each sink's `shared`; taken last */
     pthread_cond_t progress; /* a sink has settled or failed */
     struct sink *first;
+    struct waker *news; /* or NULL */
 };
 
 /* What a sink's thread and the others tell each other. */
@@ -29,6 +30,7 @@ struct sink_shared {
     int64_t hurry_id;   /* someone is waiting for the rows under this */
     bool impatient;     /* and will not wait long */
 
+    bool orphaned; /* its receiver can never come back */
     int64_t next_id, delivered;
     int64_t settled_id; /* the receiver has made the rows under this durable */
     int64_t headway_us; /* when a row was last delivered for the first time */
@@ -72,6 +74,9 @@ void sink_disconnect(struct sink *sink);
 
 /* With the list's lock. */
 int64_t sink_count_waiting(const struct sink *sink);
+
+/* Before a sink is dropped: gives it a moment to deliver, and warns of the rows that it has not. */
+void sink_flush(struct sink *sink);
 
 /* The thread's function; its argument is the sink. */
 void *sink_deliver(void *argument);

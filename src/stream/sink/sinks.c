@@ -332,6 +332,7 @@ enum status sinks_drop(struct sinks *sinks, const int64_t *ids, size_t count, st
         if (input->kind == OBJECT_CHANGES && !lists(ids, count, input->id))
             all[all_count++] = input->id;
         has_sinks = true;
+        sink_flush(sink);
         remove_sink(sink);
     }
     enum status status = streams_drop(sinks->streams, all, all_count, error);
@@ -362,7 +363,7 @@ void sinks_status(struct sinks *sinks, int64_t id, struct sink_status *status)
         input = &streams_find_id(sinks->streams, input->parent)->definition;
     status->input = input->name;
     pthread_mutex_lock(&sinks->lock);
-    if (sink->running)
+    if (sink->running && !sink->shared.orphaned)
         status->state = *sink->shared.trouble ? "retrying" : "running";
     status->delivered = sink->shared.delivered;
     status->waiting = sink_count_waiting(sink);
