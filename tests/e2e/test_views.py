@@ -289,7 +289,8 @@ def test_a_stream_that_goes_on_years_later_is_believed(sightline):
 def test_an_in_place_view_finds_its_rows_by_a_hash_that_must_not_change(sightline):
     """The ids are stored. If DuckDB's hash changes, stored views need a migration."""
     made = A + view("w", "SELECT k, v, count(*) FROM a GROUP BY ALL")
-    ids = "INSERT INTO a VALUES (1, 7, 'a longer piece of text'); SELECT sightline_id FROM sightline_store.rows_2"
+    made += "INSERT INTO a VALUES (1, 7, 'a longer piece of text');"
+    ids = "SELECT sightline_id FROM sightline_store.rows_2"
     assert sightline.rows(made + ids) == [(7181067122380970253,)]
 
 

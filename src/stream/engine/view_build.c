@@ -278,7 +278,7 @@ enum status streams_resume(struct streams *streams, struct relation *view, bool 
     view->view->skips_errors = false;
     if (status && engine->failed_view && !error->hint[0])
         error_hint(error, skip_errors ? "this failure comes from no single row: drop the view, and "
-                                        "make it anew with try() around the expression"
+                                        "make it anew with a query that cannot fail so"
                                       : "RESUME SKIP ERRORS passes over the rows that fail");
     if (!status && view->rejected > rejected)
         monitor_warn(&streams->monitor, WARNING_DAMAGED,
