@@ -58,6 +58,7 @@ bool schema_take_column(struct db_schema *schema, const char *name, duckdb_logic
 /* Registers the functions that db/worker.h describes. */
 enum status lending_register(struct db *db, struct error *error);
 bool ticks_register(struct db *db);
+bool running_register(struct db *db);
 
 struct db_field;
 

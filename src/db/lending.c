@@ -183,7 +183,8 @@ static bool register_mark(struct db *db, duckdb_logical_type whole)
 enum status lending_register(struct db *db, struct error *error)
 {
     duckdb_logical_type whole = duckdb_create_logical_type(DUCKDB_TYPE_BIGINT);
-    bool registered = register_rows(db, whole) && register_mark(db, whole) && ticks_register(db);
+    bool registered = register_rows(db, whole) && register_mark(db, whole) && ticks_register(db) &&
+                      running_register(db);
     duckdb_destroy_logical_type(&whole);
     return registered ? STATUS_OK
                       : error_set(error, STATUS_SQL, "cannot register the function sightline_rows");

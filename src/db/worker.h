@@ -7,6 +7,7 @@
  *   sightline_mark(n)                 mark n, a BIGINT
  *   sightline_tick(time)              a time's tick, or NULL if it has none
  *   sightline_fraction(tick)          the DOUBLE that has that tick
+ *   sightline_running(how, x, restarts)  a running total of a HUGEINT or DOUBLE over lent rows
  *
  * Marks stand in for parameters, with which DuckDB would plan a statement anew for each run. */
 #pragma once
@@ -17,6 +18,12 @@
 enum {
     DB_MAX_LOANS = 64,
     DB_MAX_MARKS = 4,
+};
+
+enum db_running {
+    RUNNING_SUM,
+    RUNNING_LEAST,
+    RUNNING_GREATEST,
 };
 
 struct db_loan {

@@ -304,3 +304,12 @@ def test_explain_shows_what_is_pushed_down_and_kept(sightline):
     assert re.search(r"look-back: left rows until .*ts \+ 5", text)
     assert "state: 1 row" in text
     assert re.search(r"columns b.ts, b.k; where .*'yes'", text)
+
+
+def test_compression_can_be_turned_off(sightline):
+    made = A + view("x", "FROM a") + view("y", "FROM a", "WITH (compression = false)")
+    made += "INSERT INTO a SELECT i, 1, 'the same' FROM range(50000) r(i); CHECKPOINT;"
+    for table in ("rows_2", "rows_3"):
+        made += f"""SELECT DISTINCT compression = 'Uncompressed'
+                    FROM pragma_storage_info('sightline_store.{table}') WHERE segment_type = 'VARCHAR';"""
+    assert sightline.rows(made, *DB) == [(False,), (True,)]

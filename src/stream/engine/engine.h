@@ -160,6 +160,10 @@ enum status relation_clock(struct streams *streams, struct relation *relation, s
 
 /* ---- store.c ---- */
 
+/* Creates an empty table with the columns of `like`, which is a table too. */
+enum status store_create(struct engine *engine, const char *table, const char *like,
+                         bool compressed, struct error *error);
+
 /* Stores a stream's new rows, and makes them its fresh ones. */
 enum status store_append(struct streams *streams, struct relation *relation,
                          const struct db_rows *rows, struct error *error);

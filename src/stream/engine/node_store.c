@@ -35,25 +35,13 @@ enum status node_load(struct streams *streams, struct node *node, const struct p
     return status || !spec->remembers ? status : progress_read(streams, node, error);
 }
 
-/* With the columns of `like`. Its rows do not stay long enough for compression to pay. */
+/* Its rows do not stay long enough for compression to pay. */
 static enum status create_table(struct engine *engine, int64_t id, size_t buffer, const char *like,
                                 struct error *error)
 {
-    struct db_rows columns = {0};
-    enum status status = db_worker_runf(
-        engine->writer, &columns, error,
-        "SELECT string_agg('\"' || replace(column_name, '\"', '\"\"') || '\" ' || column_type || "
-        "if(column_type IN ('VARCHAR', 'BLOB', 'INTEGER', 'BIGINT', 'HUGEINT', 'DOUBLE', "
-        "'TIMESTAMP'), "
-        "' USING COMPRESSION uncompressed', ''), ', ') FROM (DESCRIBE FROM %s)",
-        like);
-    if (!status) {
-        struct db_text list = db_vector_text(db_batch_column(columns.batches[0], 0), 0);
-        status = db_worker_runf(engine->writer, NULL, error, "CREATE TABLE " STATE_TABLE " (%.*s)",
-                                id, buffer, (int)list.length, list.bytes);
-    }
-    db_rows_free(&columns);
-    return status;
+    char table[64];
+    snprintf(table, sizeof table, STATE_TABLE, id, buffer);
+    return store_create(engine, table, like, false, error);
 }
 
 static enum status create_tables(struct engine *engine, const struct node *node,

@@ -155,18 +155,22 @@ enum status relation_create(struct streams *streams, struct relation *relation, 
             "Sightline numbers the rows under that name; rename the column, or leave it out");
         return STATUS_SQL;
     }
+    bool compressed = true;
+    const struct option_def options[] = {{.name = "compression", .type = OPTION_BOOLEAN}, {0}};
     struct db_worker *writer = streams->engine->writer;
-    struct text sql = {0};
-    text_add(&sql, "CREATE TABLE %s AS FROM sightline_rows(0, number := '" ID_COLUMN "');",
-             relation->table);
-    if (relation->definition.kind != OBJECT_CHANGES) {
+    db_worker_lend(writer, 0, (struct db_loan){.schema = &relation->schema});
+    enum status status = options_take(options, &relation->definition.options, &compressed, error);
+    if (!status)
+        status = store_create(streams->engine, relation->table,
+                              "sightline_rows(0, number := '" ID_COLUMN "')", compressed, error);
+    if (!status && relation->definition.kind != OBJECT_CHANGES) {
+        struct text sql = {0};
         text_add(&sql, "CREATE VIEW main.");
         text_add_name(&sql, relation->definition.name);
         text_add(&sql, " AS SELECT * EXCLUDE (" ID_COLUMN ") FROM %s", relation->table);
+        status = db_worker_run(writer, sql.failed ? NULL : sql.bytes, NULL, NULL, error);
+        text_free(&sql);
     }
-    db_worker_lend(writer, 0, (struct db_loan){.schema = &relation->schema});
-    enum status status = db_worker_run(writer, sql.failed ? NULL : sql.bytes, NULL, NULL, error);
-    text_free(&sql);
     relation->stored->touched = true;
     return status || relation->view
                ? status

@@ -8,6 +8,30 @@
 
 #define ROW_HASH "(hash(sightline_row) >> 1)::BIGINT"
 
+enum status store_create(struct engine *engine, const char *table, const char *like,
+                         bool compressed, struct error *error)
+{
+    if (compressed)
+        return db_worker_runf(engine->writer, NULL, error, "CREATE TABLE %s AS FROM %s WHERE false",
+                              table, like);
+    /* DuckDB takes the choice only for plain types. */
+    struct db_rows columns = {0};
+    enum status status = db_worker_runf(
+        engine->writer, &columns, error,
+        "SELECT string_agg('\"' || replace(column_name, '\"', '\"\"') || '\" ' || column_type || "
+        "if(regexp_full_match(column_type, "
+        "'VARCHAR|BLOB|INTEGER|BIGINT|HUGEINT|DOUBLE|TIMESTAMP|DECIMAL[(0-9,)]*'), "
+        "' USING COMPRESSION uncompressed', ''), ', ') FROM (DESCRIBE FROM %s)",
+        like);
+    if (!status) {
+        struct db_text list = db_vector_text(db_batch_column(columns.batches[0], 0), 0);
+        status = db_worker_runf(engine->writer, NULL, error, "CREATE TABLE %s (%.*s)", table,
+                                (int)list.length, list.bytes);
+    }
+    db_rows_free(&columns);
+    return status;
+}
+
 static bool is_wanted(const struct streams *streams, const struct relation *relation)
 {
     bool wanted = !relation->keeps_nothing || relation->holds;

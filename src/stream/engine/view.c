@@ -6,7 +6,7 @@
 struct view_settings {
     double max_state;
     bool unbounded;
-    char *retention, *max_size;
+    char *retention, *max_size, *compression; /* each is read where it is used */
 };
 
 const struct option_def view_options[] = {
@@ -20,6 +20,7 @@ const struct option_def view_options[] = {
      .offset = offsetof(struct view_settings, unbounded)},
     {.name = "retention", .offset = offsetof(struct view_settings, retention)},
     {.name = "max_size", .offset = offsetof(struct view_settings, max_size)},
+    {.name = "compression", .offset = offsetof(struct view_settings, compression)},
     {0},
 };
 

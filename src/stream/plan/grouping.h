@@ -30,6 +30,11 @@ const char *partials_list(struct planner *p, const struct grouping *grouping);
 /* "merger AS name, ...". With a window, each merger is a window function over it. */
 const char *mergers_list(struct planner *p, const struct grouping *grouping, const char *window);
 
+/* The same as running totals over lent rows of those columns; or NULL if not all are plain numbers.
+ */
+const char *running_list(struct planner *p, const struct grouping *grouping,
+                         const struct db_schema *rows, const char *restarts);
+
 /* The keys and the aggregates, from a table of the rows between the parts. */
 const char *final_sql(struct planner *p, const struct grouping *grouping, const char *rows);
 

@@ -117,6 +117,53 @@ static const char *ranged(struct planner *p, const struct panes *panes, const ch
                listed(p, listed(p, panes->groups, range), partials ? partials : kept));
 }
 
+/* A query for the running totals of a buffer's rows, within each key and block. Each total counts
+ * for the windows up to the next. `rising` totals run from the first window on, and the others from
+ * the last window back. */
+static const char *totals_sql(struct planner *p, const struct panes *panes, size_t *buffer,
+                              bool rising)
+{
+    struct plan_node *node = panes->node;
+    const char *moving = rising ? "sightline_first" : "sightline_last";
+    const char *fixed = rising ? "sightline_last" : "sightline_first";
+    const char *partition = listed(p, panes->groups, fixed);
+    const char *order = fmt(p, "%s%s", moving, rising ? "" : " DESC");
+    const char *partials =
+        running_list(p, panes->grouping, node->buffers[*buffer].schema, "sightline_restarts");
+    const char *rows = NULL;
+    const char *next = "sightline_next";
+    if (partials) {
+        size_t sorted = node_buffer(p, node, BUFFER_SCRATCH);
+        add_query(p, panes, *buffer, sorted,
+                  fmt(p, "FROM sightline_rows(%zu) ORDER BY %s, %s", *buffer, partition, order));
+        *buffer = sorted;
+        rows = fmt(p,
+                   "(SELECT *, lag(row(%s)) OVER () IS DISTINCT FROM row(%s) AS "
+                   "sightline_restarts, CASE WHEN "
+                   "lead(row(%s)) OVER () IS NOT DISTINCT FROM row(%s) THEN lead(%s) OVER () END "
+                   "AS sightline_next "
+                   "FROM sightline_rows(%zu)) p",
+                   partition, partition, partition, partition, moving, sorted);
+    } else {
+        partials = mergers_list(p, panes->grouping, "(w ROWS UNBOUNDED PRECEDING)");
+        next = fmt(p, "lead(p.%s) OVER w", moving);
+        rows = fmt(p, "sightline_rows(%zu) p WINDOW w AS (PARTITION BY %s ORDER BY p.%s)", *buffer,
+                   listed(p, panes->groups, fmt(p, "p.%s", fixed)), order);
+    }
+    const char *end = fmt(p, "coalesce(%s %s 1, p.%s)", next, rising ? "-" : "+", fixed);
+    const char *first = rising ? "p.sightline_first" : end;
+    return fmt(p, "%s FROM %s",
+               ranged(p, panes, first, rising ? end : "p.sightline_last", first, partials), rows);
+}
+
+/* Puts back what still counts for open windows. */
+static void add_leftovers(struct planner *p, const struct panes *panes, size_t from, size_t to)
+{
+    add_query(p, panes, from, to,
+              fmt(p, "%s FROM sightline_rows(%zu) p WHERE p.sightline_last >= " SQL_NOW,
+                  ranged(p, panes, SQL_NOW, "p.sightline_last", SQL_NOW, NULL), from));
+}
+
 static void add_running_totals(struct planner *p, const struct panes *panes)
 {
     struct plan_node *node = panes->node;
@@ -124,16 +171,13 @@ static void add_running_totals(struct planner *p, const struct panes *panes)
     const char *block = fmt(
         p, "(p.sightline_first + (%" PRId64 " - p.sightline_first %% %" PRId64 ") %% %" PRId64 ")",
         length, length, length);
-    const char *running = mergers_list(p, panes->grouping, "(w ROWS UNBOUNDED PRECEDING)");
-    size_t rising = node_buffer_like(p, node, BUFFER_STATE,
-                                     panes->kept); /* first parts, and their total so far */
-    size_t waiting =
-        node_buffer_like(p, node, BUFFER_STATE, panes->kept); /* second parts, until their block */
-    size_t falling =
-        node_buffer_like(p, node, BUFFER_STATE, panes->kept); /* and then their totals */
-    size_t closed = add_release(p, panes, panes->kept);
+    /* First parts and their total so far; second parts until their block; and then their totals. */
+    size_t rising = node_buffer_like(p, node, BUFFER_STATE, panes->kept);
+    size_t waiting = node_buffer_like(p, node, BUFFER_STATE, panes->kept);
+    size_t falling = node_buffer_like(p, node, BUFFER_STATE, panes->kept);
     size_t merged = node_buffer_like(p, node, BUFFER_SCRATCH, panes->kept);
-    size_t totals = node_buffer_like(p, node, BUFFER_SCRATCH, panes->kept);
+    size_t sums = node_buffer_like(p, node, BUFFER_SCRATCH, panes->kept);
+    size_t closed = add_release(p, panes, panes->kept);
     add_query(p, panes, closed, merged, merged_panes(p, panes, closed));
     add_query(p, panes, merged, rising,
               fmt(p, "%s FROM sightline_rows(%zu) p WHERE p.sightline_first < %s",
@@ -145,33 +189,15 @@ static void add_running_totals(struct planner *p, const struct panes *panes)
                   ranged(p, panes, block, "p.sightline_last", block, NULL), merged));
 
     size_t begun = add_release(p, panes, waiting);
-    const char *first = "coalesce(lead(p.sightline_last) OVER w + 1, p.sightline_first)";
-    add_query(p, panes, begun, falling,
-              fmt(p,
-                  "FROM (%s FROM sightline_rows(%zu) p WINDOW w AS (PARTITION BY %s ORDER BY "
-                  "p.sightline_last DESC)) ORDER BY sightline_due",
-                  ranged(p, panes, first, "p.sightline_last", first, running), begun,
-                  listed(p, panes->groups, "p.sightline_first")));
-    node_step(p, node, (struct plan_step){.action = ACTION_RELEASE, .from = falling, .to = totals});
-    /* What still counts for open windows is put back, here and below. */
-    const char *rest = ranged(p, panes, SQL_NOW, "p.sightline_last", SQL_NOW, NULL);
-    add_query(
-        p, panes, totals, falling,
-        fmt(p, "%s FROM sightline_rows(%zu) p WHERE p.sightline_last >= " SQL_NOW, rest, totals));
+    const char *sql = totals_sql(p, panes, &begun, false);
+    add_query(p, panes, begun, falling, fmt(p, "FROM (%s) ORDER BY sightline_due", sql));
+    size_t totals = add_release(p, panes, falling);
+    add_leftovers(p, panes, totals, falling);
 
     size_t risen = add_release(p, panes, rising);
-    size_t sums = node_buffer_like(p, node, BUFFER_SCRATCH, panes->kept);
-    add_query(p, panes, risen, sums,
-              fmt(p,
-                  "%s FROM sightline_rows(%zu) p WINDOW w AS (PARTITION BY %s ORDER BY "
-                  "p.sightline_first)",
-                  ranged(p, panes, "p.sightline_first",
-                         "coalesce(lead(p.sightline_first) OVER w - 1, p.sightline_last)",
-                         "p.sightline_due", running),
-                  risen, listed(p, panes->groups, "p.sightline_last")));
-    add_query(
-        p, panes, sums, rising,
-        fmt(p, "%s FROM sightline_rows(%zu) p WHERE p.sightline_last >= " SQL_NOW, rest, sums));
+    sql = totals_sql(p, panes, &risen, true);
+    add_query(p, panes, risen, sums, sql);
+    add_leftovers(p, panes, sums, rising);
     node_step(p, node, (struct plan_step){.action = ACTION_APPEND, .from = sums, .to = totals});
     add_finishing(p, panes, totals);
 }

@@ -131,26 +131,43 @@ static const char *partial_name(struct planner *p, size_t index)
     return fmt(p, "sightline_part_%zu", index);
 }
 
+/* Its index, which is the next one unless another aggregate has the same partial. */
+static size_t find_partial(const struct grouping *grouping, const char *sql)
+{
+    size_t index = 0;
+    while (index < json_array_size(grouping->partials) &&
+           strcmp(text_at(grouping->partials, index), sql) != 0)
+        index++;
+    return index;
+}
+
 static const char *add_partials(struct planner *p, struct grouping *grouping,
                                 const struct recipe *recipe, const json_t *call)
 {
-    size_t first = json_array_size(grouping->partials);
-    struct fillers rows = {child(call, 0) ? expression_sql(p, child(call, 0)) : "",
-                           child(call, 1) ? storable_sql(p, child(call, 1)) : "",
-                           quoted(p, text_of(call, "function_name")),
-                           member(call, "filter") ? expression_sql(p, member(call, "filter")) : "",
-                           ""};
-    struct fillers parts = {partial_name(p, first), partial_name(p, first + 1), rows.name, "",
-                            "@w"};
-    struct fillers merged = {"", "", "", "", ""};
-    for (size_t i = 0; i < 2 && recipe->partials[i]; i++) {
-        const char *merger = filled(p, recipe->mergers[i], &parts);
-        tree_add_text(p, grouping->partials, filled(p, recipe->partials[i], &rows));
-        tree_add_text(p, grouping->mergers, merger);
-        *(i ? &merged.second : &merged.first) = filled(p, merger, &merged);
+    struct fillers rows = {
+        child(call, 0) ? expression_sql(p, child(call, 0)) : "",
+        child(call, 1) ? storable_sql(p, child(call, 1)) : "", text_of(call, "function_name"),
+        member(call, "filter") ? expression_sql(p, member(call, "filter")) : "", ""};
+    const char *names[2] = {"", ""};
+    size_t indexes[2] = {0};
+    size_t count = recipe->partials[1] ? 2 : 1;
+    for (size_t i = 0; i < count; i++) {
+        const char *sql = filled(p, recipe->partials[i], &rows);
+        indexes[i] = find_partial(grouping, sql);
+        names[i] = partial_name(p, indexes[i]);
+        if (indexes[i] == json_array_size(grouping->partials))
+            tree_add_text(p, grouping->partials, sql);
     }
-    tree_add_text(p, grouping->first_partials, parts.first);
-    return filled(p, recipe->final, &merged);
+    const char *merged[2] = {"", ""};
+    for (size_t i = 0; i < count; i++) {
+        const char *merger = filled(p, recipe->mergers[i],
+                                    &(struct fillers){names[0], names[1], rows.name, "", "@w"});
+        if (indexes[i] == json_array_size(grouping->mergers))
+            tree_add_text(p, grouping->mergers, merger);
+        merged[i] = filled(p, merger, &(struct fillers){.window = ""});
+    }
+    tree_add_text(p, grouping->first_partials, names[0]);
+    return filled(p, recipe->final, &(struct fillers){merged[0], merged[1], "", "", ""});
 }
 
 static const char *over_arguments(struct planner *p, struct grouping *grouping, json_t *call)
@@ -211,6 +228,33 @@ const char *mergers_list(struct planner *p, const struct grouping *grouping, con
         list = listed(p, list,
                       fmt(p, "%s AS %s", filled(p, text_at(grouping->mergers, i), &fillers),
                           partial_name(p, i)));
+    return list;
+}
+
+const char *running_list(struct planner *p, const struct grouping *grouping,
+                         const struct db_schema *rows, const char *restarts)
+{
+    static const char *const mergers[] = {
+        [RUNNING_SUM] = "sum(", [RUNNING_LEAST] = "min(", [RUNNING_GREATEST] = "max("};
+    const char *list = "";
+    for (size_t i = 0; i < json_array_size(grouping->mergers); i++) {
+        const char *name = partial_name(p, i);
+        ptrdiff_t index = db_schema_find(rows, name);
+        int how = 0;
+        while (how <= RUNNING_GREATEST &&
+               strncmp(text_at(grouping->mergers, i), mergers[how], strlen(mergers[how])) != 0)
+            how++;
+        if (index < 0 || how > RUNNING_GREATEST)
+            return NULL;
+        const struct db_column *column = &rows->columns[index];
+        bool is_whole = column->time_kind == TIME_WHOLE;
+        if (!is_whole && strcmp(column->time_type, "DOUBLE") != 0 &&
+            strcmp(column->time_type, "FLOAT") != 0)
+            return NULL;
+        list = listed(p, list,
+                      fmt(p, "sightline_running(%d, %s::%s, %s) AS %s", how, name,
+                          is_whole ? "HUGEINT" : "DOUBLE", restarts, name));
+    }
     return list;
 }
 

@@ -6,7 +6,7 @@
 
 enum {
     PLAN_MAX_BUFFERS = 16,
-    PLAN_MAX_STEPS = 16,
+    PLAN_MAX_STEPS = 20,
     PLAN_MAX_NODES = 200,
     PLAN_MAX_CLOCKS = 2, /* of one node */
 };
