@@ -12,6 +12,7 @@ struct db_query {
     size_t step_count;
     duckdb_prepared_statement prepared;
     duckdb_result result;
+    bool never_streams;
     bool running; /* DuckDB may still have work in hand for it */
     size_t column_count;
     duckdb_data_chunk batch;
@@ -138,13 +139,18 @@ static void note_result(struct db_query *query)
         query->column_count = duckdb_column_count(&query->result);
 }
 
+void db_query_never_stream(struct db_query *query)
+{
+    query->never_streams = true;
+}
+
 enum status db_query_start(struct db_query *query, const atomic_bool *cancelled,
                            struct error *error)
 {
     /* Only reads are streamed: a write must not depend on whether its rows are all fetched. */
     duckdb_statement_type type = duckdb_prepared_statement_type(query->prepared);
     duckdb_pending_result pending = NULL;
-    duckdb_state state = type == DUCKDB_STATEMENT_TYPE_SELECT
+    duckdb_state state = type == DUCKDB_STATEMENT_TYPE_SELECT && !query->never_streams
                              ? duckdb_pending_prepared_streaming(query->prepared, &pending)
                              : duckdb_pending_prepared(query->prepared, &pending);
     if (state == DuckDBSuccess)

@@ -52,6 +52,9 @@ bool db_query_is_select(const struct db_query *query);
 enum status db_query_start(struct db_query *query, const atomic_bool *cancelled,
                            struct error *error);
 
+/* Makes db_query_start compute all the rows, and hold them. */
+void db_query_never_stream(struct db_query *query);
+
 /* In place of all the steps, runs the same `sql` to its end and holds the rows in memory. Only this
  * plans a statement just once: DuckDB plans a prepared one again if it reads files. */
 enum status db_query_run_whole(struct db_query *query, const char *sql, struct error *error);

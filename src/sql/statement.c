@@ -168,6 +168,20 @@ static bool reads_a_pipe(const struct tokens *tokens)
     return found;
 }
 
+/* DuckDB 1.5.1 crashes as it streams the unmatched rows of an outer join on two inequalities. */
+static bool may_have_outer_range_join(const struct tokens *tokens)
+{
+    static const char *const outer[] = {"left", "right", "full", "outer", NULL};
+    static const char *const inequalities[] = {"between", "<", ">", NULL};
+    bool joined = false;
+    for (size_t i = 0; i < tokens->count; i++) {
+        joined |= token_is(tokens, i, "join") && token_is_any(tokens, i - 1, outer);
+        if (joined && token_is_any(tokens, i, inequalities))
+            return true;
+    }
+    return false;
+}
+
 static enum status run_steps(struct statement *statement, struct error *error)
 {
     /* Planning read_csv reads the start of its input, which a pipe would not give again. */
@@ -175,6 +189,8 @@ static enum status run_steps(struct statement *statement, struct error *error)
         leave_cores_to_scans(statement);
         return db_query_run_whole(statement->query, statement->rewritten.sql, error);
     }
+    if (may_have_outer_range_join(&statement->tokens))
+        db_query_never_stream(statement->query);
     enum status status = STATUS_OK;
     for (size_t step = 0; !status && step < db_query_step_count(statement->query); step++)
         status = run_step(statement, step, error);

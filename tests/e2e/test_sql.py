@@ -210,3 +210,14 @@ def test_render_passes_its_flags_on(sightline, clip, tmp_path):
     result = sightline.run("render", "clip.mp4", "-o", "out.mp4", *flags.split())
     assert (result.status, result.stdout, result.stderr) == (0, "", "")
     assert sightline.rows("SELECT count(*) FROM frames('out.mp4')") == [(10,)]
+
+
+@pytest.mark.parametrize("side", ["LEFT", "RIGHT", "FULL OUTER"])
+def test_an_outer_interval_join_with_no_match(sightline, side):
+    rows = sightline.rows(f"""
+        CREATE TABLE a AS SELECT range * 3 AS ts FROM range(2000);
+        CREATE TABLE b AS SELECT range * 3 + 2 AS ts FROM range(2000);
+        FROM a {side} JOIN b ON b.ts BETWEEN a.ts AND a.ts + 1
+    """)
+    assert len(rows) == (4000 if "FULL" in side else 2000)
+    assert all(None in row for row in rows)
