@@ -267,6 +267,7 @@ static void rotations_during_a_stop_lose_nothing(void **state)
     put("a.csv", "aT", "a;101\n");
     assert_int_equal(0, rename("a.csv", "a.csv.2"));
     put_rows("a.csv.1", "wT", 102, 130200);
+    put_rows("a.csv.1.gz", "w", 102, 150); /* gzip has only begun */
     put_rows("a.csv", "wT", 130201, 130300);
     start(store, 1);
     join(store);

@@ -146,6 +146,16 @@ static int compare_ages(const void *one, const void *other)
     return path_compare_naturally(a->path, b->path);
 }
 
+/* Until gzip has finished, the file that it reads is there too. */
+static bool is_being_compressed(const char *path, const char *original)
+{
+    const char *extension = path_extension(path);
+    char *plain = strcmp(extension, ".gz") == 0 ? strndup(path, (size_t)(extension - path)) : NULL;
+    bool found = plain && strcmp(plain, original) != 0 && path_is_file(plain);
+    free(plain);
+    return found;
+}
+
 enum status sightings_of_rotation(const char *path, struct stamp was, bool thorough,
                                   struct sightings *sightings, struct error *error)
 {
@@ -159,6 +169,8 @@ enum status sightings_of_rotation(const char *path, struct stamp was, bool thoro
         /* Some programs keep only the whole seconds of a file that they compress. */
         int64_t slack_us = each.stamp.modified_us % SECOND_US == 0 ? SECOND_US - 1 : 0;
         each.is_original = strcmp(each.path, path) == 0;
+        if (!each.is_original && is_being_compressed(each.path, path))
+            continue;
         if (each.is_original || each.stamp.inode == was.inode ||
             each.stamp.modified_us + slack_us >= was.modified_us)
             sightings->items[kept++] = each;
