@@ -21,7 +21,8 @@ static inline int open_bench(void **state)
 {
     struct bench *bench = *state = calloc(1, sizeof *bench);
     struct error error;
-    return !bench || db_open(NULL, &bench->db, &error) ||
+    /* TSan cannot see how DuckDB's own threads hand work over. */
+    return !bench || db_open(NULL, &bench->db, &error) || db_set_threads(bench->db, 1, &error) ||
            db_worker_open(bench->db, &bench->worker, &error);
 }
 
