@@ -61,6 +61,7 @@ struct relation {
     int64_t watermark, greatest; /* ticks */
     int64_t rejected;            /* rows, ever */
     char *position;              /* or NULL */
+    int64_t backlog_until_us;    /* see run/alignment.h */
 
     char *failure; /* of a view: why it has stopped, or NULL */
 

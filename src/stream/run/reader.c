@@ -2,10 +2,12 @@
 
 #include "base/background.h"
 #include "base/clock.h"
+#include "stream/run/alignment.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     MAX_OPTION_TABLES = 16,
@@ -72,8 +74,16 @@ static enum status deliver(void *context, const struct arrival *arrival, struct 
     if (has_news)
         atomic_store(&link->heard_us, HEARD_JUST_NOW);
     /* Rows that a pipe or a socket gave cannot be read again, so a stop lets them commit. */
-    streams_lock(link->streams, reader->ending == SOURCE_FINITE ? &reader->stopping : NULL);
+    const atomic_bool *cancelled = reader->ending == SOURCE_FINITE ? &reader->stopping : NULL;
+    streams_lock(link->streams, cancelled);
+    while (!atomic_load(&reader->stopping) &&
+           alignment_must_wait(link->streams, reader->source, arrival->rows.count)) {
+        streams_unlock(link->streams);
+        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+        streams_lock(link->streams, cancelled);
+    }
     enum status status = streams_ingest(link->streams, reader->source, arrival, error);
+    alignment_note(reader->source, arrival->rows.count);
     streams_unlock(link->streams);
     if (has_news)
         atomic_store(&link->heard_us, clock_monotonic_us());
@@ -225,6 +235,7 @@ static struct intake intake_of(struct reader *reader, const struct relation *sou
 
 void reader_go(struct reader *reader, struct relation *source)
 {
+    alignment_note(source, ARRIVAL_ROWS);
     pthread_mutex_lock(&reader->lock);
     reader->intake = intake_of(reader, source);
     reader->source = source;

@@ -1,0 +1,40 @@
+#include "stream/run/alignment.h"
+
+#include "base/clock.h"
+#include "stream/run/lineage.h"
+
+#include <stdlib.h>
+
+enum {
+    BACKLOG_ROWS = ARRIVAL_ROWS / 8, /* an arrival this large says that more is waiting */
+};
+
+void alignment_note(struct relation *source, size_t rows)
+{
+    source->backlog_until_us = rows >= BACKLOG_ROWS ? clock_monotonic_us() + SECOND_US : 0;
+}
+
+static enum time_kind kind_of(const struct relation *source)
+{
+    return source->schema.columns[source->time_column].time_kind;
+}
+
+bool alignment_must_wait(const struct streams *streams, const struct relation *source, size_t rows)
+{
+    int64_t now_us = clock_monotonic_us();
+    bool *related = NULL;
+    bool waits = false;
+    for (size_t i = 0; rows >= BACKLOG_ROWS && !waits && i < streams->relation_count; i++) {
+        const struct relation *other = streams->relations[i];
+        if (other->backlog_until_us < now_us || other->watermark >= source->watermark ||
+            kind_of(other) != kind_of(source))
+            continue;
+        if (!related && (related = lineage_start(streams, source))) {
+            lineage_mark_readers(streams, related);
+            lineage_mark_inputs(streams, related);
+        }
+        waits = related && related[i];
+    }
+    free(related);
+    return waits;
+}
