@@ -170,13 +170,14 @@ def test_a_bad_file_is_rejected_and_the_rest_are_read(sightline, put, tmp_path):
         ("FROM 'a.mp4' WITH (time = 'frame')", "always ts"),
         ("FROM 'a.mp4' WITH (follow = true)", "not a folder"),
         ("(ts TIMESTAMP, label VARCHAR) FROM 'a.mp4'", "Leave out the list of columns"),
+        ("FROM 'a.mp4' WITH (format = 'detections')", "a.mp4"),
         ("FROM (SELECT 'a.mp4' AS path)", "a column named url"),
         ("FROM (SELECT 'a.mp4' AS url WHERE false)", "no cameras"),
         ("FROM (SELECT NULL AS url)", "has no url"),
         ("FROM (SELECT 'a.mp4' AS url, 1 AS label)", "label needs another name"),
         ("FROM (SELECT 'a.mp4' AS url FROM range(2))", "both named 'a'"),
         ("FROM (SELECT 'a.mp4' AS url, range AS camera FROM range(257))", "at most 256"),
-        ("FROM (SELECT 'rtsp://me:secret@camera.invalid/1' AS url)", "local files"),
+        ("FROM (SELECT 'rtsp://me:secret@camera.invalid' AS url FROM range(2))", "local files"),
     ],
 )
 def test_what_cannot_work_fails_at_once(sightline, put, tmp_path, rest, message):
@@ -412,6 +413,27 @@ def test_stored_detections_give_the_same_rows_and_summaries(sightline, put, name
         SELECT count(*) FROM s_tracks;
         {differences("FROM s", "FROM 'clips'")};
         {SUMMARIES_DIFFER}""") == [(4,), (0,), (0,), (0,)]
+
+
+def test_a_stored_track_has_its_commonest_label(sightline):
+    assert sightline.rows("""
+        COPY (SELECT frame, make_timestamp(frame) AS ts, 1 AS track_id, label, confidence
+              FROM (VALUES (1, 'van', 0.2), (2, 'car', NULL), (3, 'car', 0.6), (4, NULL, NULL),
+                           (5, NULL, NULL), (9, NULL, NULL)) t(frame, label, confidence))
+        TO 'rows.parquet';
+        CREATE SOURCE s FROM 'rows.parquet' WITH (format = 'detections');
+        SELECT label, first_frame, last_frame, frames, confidence FROM s_tracks
+    """) == [("car", 1, 9, 6, 0.4)]
+
+
+def test_retention_and_drop_take_the_summaries_too(sightline, put):
+    put("clips/20260105_080000.mp4")
+    put("clips/20260105_090000.mp4")
+    left = " UNION ".join(f"SELECT hour(ts) FROM s{end}" for end in ("", "_frames", "_tracks"))
+    with live(sightline, *CSV) as running:
+        running.rows("CREATE SOURCE s FROM 'clips' WITH (retention = '10 minutes')")
+        until(lambda: running.rows(left) == [(9,)])
+        assert running.rows("DROP SOURCE s; SHOW SOURCES") == []
 
 
 def test_unreadable_detections_are_rejected(sightline, tmp_path):

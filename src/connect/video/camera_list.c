@@ -70,6 +70,11 @@ static enum status add_camera(struct camera_list *list, size_t row, bool named, 
     if (!text_list_take(&list->urls, anchor(text_at(batch, list->extra_count, row), list->folder)))
         return error_no_memory(error);
     const char *url = list->urls.items[row];
+    if (strstr(url, "://")) /* which is not shown, and names no camera: it may hold a password */
+        return error_set(
+            error, STATUS_INVALID,
+            "the url in row %zu of the source's query is an address: videos must be local files",
+            row + 1);
     char *name = named ? text_at(batch, list->extra_count + 1, row) : name_after(url);
     bool repeated = name && text_list_contains(&list->names, name);
     if (!text_list_take(&list->names, name))

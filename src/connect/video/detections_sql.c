@@ -136,6 +136,9 @@ enum status detections_describe(const struct source_spec *spec, struct db_worker
     struct column_list found = {0};
     add_file(&file, spec->url);
     enum status status = columns_describe(worker, file.failed ? NULL : file.bytes, &found, error);
+    if (status == STATUS_SQL || status == STATUS_IO || status == STATUS_INVALID)
+        error_format(error, status, "cannot read detections from '%s': %.*s", spec->url,
+                     (int)strcspn(error->message, "\n"), error->message);
     if (!status)
         status = check_columns(spec, &found, error);
     if (!status && !(*typed = write_typed(spec, &found)))
@@ -168,10 +171,16 @@ enum status detections_plan(const char *typed, struct db_worker *worker, struct 
         return error->status;
     sql->rows = path_format("SELECT * EXCLUDE (fault, original) FROM (%s) WHERE fault IS NULL%s",
                             typed, ordered ? "" : " ORDER BY ts");
+    /* mode() would settle a tie between labels by the order in which threads happen to finish. */
     sql->tracks = path_format(
-        "SELECT camera, track_id, mode(label), min(ts), max(ts), min(frame), max(frame), count(*), "
-        "round(avg(confidence), 4), max(ts) AS closed FROM (%s) "
-        "WHERE fault IS NULL AND track_id >= 0 GROUP BY ALL ORDER BY closed, camera, track_id",
+        "SELECT camera, track_id, arg_max(label, (n, label)), min(start_ts), max(end_ts), "
+        "min(first_frame), max(last_frame), sum(n)::BIGINT, round(sum(total) / sum(known), 4), "
+        "max(end_ts) AS closed FROM ("
+        "SELECT camera, track_id, label, min(ts) AS start_ts, max(ts) AS end_ts, "
+        "min(frame) AS first_frame, max(frame) AS last_frame, count(*) AS n, "
+        "sum(confidence) AS total, count(confidence) AS known "
+        "FROM (%s) WHERE fault IS NULL AND track_id >= 0 GROUP BY ALL"
+        ") GROUP BY ALL ORDER BY closed, camera, track_id",
         typed);
     sql->rejects =
         path_format("SELECT fault, original::VARCHAR FROM (%s) WHERE fault IS NOT NULL", typed);

@@ -111,7 +111,8 @@ static enum status open_cameras(struct reader *reader, int threads, struct error
         .threads = share > 0 ? share : 1,
         .follow = reader->settings.follow,
         .settle_us = reader->settings.settle_us,
-        .monitor = {&reader->waker.stopped, monitor->on_warning, NULL, monitor->context}};
+        .monitor = {&reader->waker.stopped, monitor->on_warning,
+                    list->names.count == 1 ? monitor->on_progress : NULL, monitor->context}};
     reader->cameras = calloc(list->names.count, sizeof *reader->cameras);
     if (!reader->cameras)
         return error_no_memory(error);
