@@ -266,3 +266,9 @@ def test_a_table_comes_before_a_sink_of_its_name(sightline):
 
 def test_a_sessions_time_zone_gets_a_warning(sightline):
     assert "SET TimeZone" in sightline.sql("SET TimeZone = 'Asia/Tokyo';" + VIEW).stderr
+
+
+def test_the_streams_of_an_attached_database_are_only_read(sightline):
+    sightline.rows(f"{VIEW} INSERT INTO s VALUES (1, 2)", *DB)
+    script = f"ATTACH 'streams.db' AS old; {VIEW} INSERT INTO s FROM old.m; FROM m"
+    assert sightline.rows(script) == [(1, 2)]

@@ -264,11 +264,11 @@ enum status catalog_load(struct streams *streams, struct error *error)
 {
     struct db_worker *writer = streams->engine->writer;
     struct db_rows rows = {0};
-    enum status status =
-        db_worker_run(writer,
-                      "SELECT 1 FROM duckdb_tables() WHERE schema_name = '" STORE_SCHEMA
-                      "' AND table_name = 'objects'",
-                      NULL, &rows, error);
+    enum status status = db_worker_run(
+        writer,
+        "SELECT 1 FROM duckdb_tables() WHERE schema_name = '" STORE_SCHEMA
+        "' AND table_name = 'objects' AND database_name = system.main.current_database()",
+        NULL, &rows, error);
     bool exists = rows.count > 0;
     db_rows_free(&rows);
     if (status || !exists)
