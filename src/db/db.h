@@ -48,6 +48,9 @@ bool db_setting_is(struct db *db, const char *name, const char *text);
 int db_threads(struct db *db);
 enum status db_set_threads(struct db *db, int threads, struct error *error);
 
+/* Whether the file, when it was opened, had any table of ours but that of the format. */
+bool db_had_our_tables(const struct db *db);
+
 /* Records our format version in a file that has been written to and has none. Call it between
  * statements. */
 enum status db_record_format(struct db *db, struct error *error);

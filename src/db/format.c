@@ -32,19 +32,23 @@ static enum status schema_name(struct db *db, char **name, struct error *error)
         name, error);
 }
 
-/* Empty if the file has none. */
+/* Leaves it NULL if the file has none. */
 static enum status read_version(struct db *db, char **version, struct error *error)
 {
     char *schema = NULL;
+    char *tables = NULL;
     enum status status =
         db_select_text_aside(db,
-                             "SELECT max(table_name) FROM duckdb_tables() "
-                             "WHERE schema_name = 'sightline' AND table_name = 'format'",
-                             version, error);
-    if (status || !**version)
+                             "SELECT string_agg(schema_name || '.' || table_name || ' ', '') "
+                             "FROM duckdb_tables() WHERE schema_name LIKE 'sightline%'",
+                             &tables, error);
+    if (status)
         return status;
-    free(*version);
-    *version = NULL;
+    bool has_version = strstr(tables, "sightline.format ") != NULL;
+    db->had_more_than_format = strlen(tables) > (has_version ? strlen("sightline.format ") : 0);
+    free(tables);
+    if (!has_version)
+        return STATUS_OK;
     status = schema_name(db, &schema, error);
     if (status)
         return status;
@@ -73,6 +77,11 @@ enum status db_check_format(struct db *db, const char *path, struct error *error
     db->lacks_format = !version || !*version;
     free(version);
     return status;
+}
+
+bool db_had_our_tables(const struct db *db)
+{
+    return db->had_more_than_format;
 }
 
 /* After the first write and not before it, so that IMPORT DATABASE finds a new file empty, and a

@@ -17,6 +17,7 @@ struct db {
 
     bool in_memory;
     bool lacks_format; /* a file without our format version */
+    bool had_more_than_format;
     bool written;
     duckdb_data_chunk converting; /* what sightline_batch() gives; see convert.c */
 

@@ -75,7 +75,7 @@ enum status runtime_open(struct runtime *runtime, struct session *session, bool 
     if (status || in_memory)
         return status;
     runtime->read_only = db_setting_is(session->db, "access_mode", "read_only");
-    return load(runtime, error);
+    return db_had_our_tables(session->db) ? load(runtime, error) : STATUS_OK;
 }
 
 /* What a database in memory has not delivered is lost with it. */
