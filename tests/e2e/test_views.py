@@ -87,6 +87,11 @@ def test_a_stream_is_followed_through_views_and_macros(sightline, definition, qu
         "SELECT ts // 2 AS half, count(*) FROM a GROUP BY half",
         "SELECT DISTINCT ON (k) k, v FROM a ORDER BY k, ts DESC",
         "SELECT k FROM a UNION SELECT ts FROM a",
+        "SELECT 1 AS one FROM a GROUP BY ALL",
+        "FROM (SELECT *, row_number() OVER (PARTITION BY k ORDER BY ts DESC) n FROM a) WHERE n = 1",
+        "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < 3) FROM a, r",
+        "UNPIVOT (SELECT ts, k, -k AS j FROM a) ON k, j",
+        "FROM session((UNPIVOT (SELECT ts, k, -k AS j FROM a) ON k, j), ts, 2)",
         "SELECT ts, k FROM a UNION ALL BY NAME SELECT v, ts FROM a",
         'SELECT ts AS "a ""b""", 18446744073709551615 AS big, \'{"sightline_big":"1"}\' FROM a',
     ],
@@ -97,6 +102,24 @@ def test_names_mean_what_they_do_in_a_query(sightline, query):
     show = "SELECT column_name, column_type FROM (DESCRIBE FROM w); FROM w ORDER BY ALL"
     plain = sightline.rows(A + f"CREATE VIEW w AS FROM ({query});" + feed + show)
     assert sightline.rows(A + view("w", query) + feed + show) == plain
+
+
+@pytest.mark.parametrize(
+    "bound",
+    [
+        "date_diff('minute', x.ts, y.ts) BETWEEN 0 AND 2",
+        "abs(datediff('minutes', x.ts, y.ts)) < 2",
+        "epoch(y.ts - x.ts) BETWEEN 50.5 AND 130",
+    ],
+)
+def test_a_difference_in_units_bounds_a_join(sightline, bound):
+    query = f"SELECT x.ts AS x, y.ts AS y FROM s x LEFT JOIN s y ON {bound}"
+    feed = "".join(f"INSERT INTO s VALUES (epoch_ms({n * 37000}));" for n in range(20))
+    made = "CREATE SOURCE s (ts TIMESTAMP);" + view("w", query) + feed
+    made += "ALTER SOURCE s ADVANCE TO '1970-01-02';"
+    assert sightline.rows(made + "FROM w ORDER BY ALL") == sightline.rows(
+        made + query + " ORDER BY ALL"
+    )
 
 
 def test_a_shared_subquery_is_computed_once(sightline):

@@ -35,6 +35,41 @@ static bool can_be_strict(struct planner *p, const struct search *search, json_t
            !strstr(b->columns[0].time_type, "_NS");
 }
 
+/* For date_diff(unit, a, b) and epoch(b - a): the difference, and the unit that they count it in.
+ */
+static json_t *counted_difference(struct planner *p, json_t *count, const char **unit)
+{
+    static const char *const names[] = {"date_diff", "datediff", "date_sub", "datesub", NULL};
+    static const char *const units[] = {"millisecond", "milliseconds", "second", "seconds",
+                                        "minute",      "minutes",      "hour",   "hours",
+                                        "day",         "days",         NULL};
+    if (is_call(count, "abs")) {
+        json_t *inner = counted_difference(p, child(count, 0), unit);
+        return inner ? parse_expression(p, fmt(p, "abs(%s)", expression_sql(p, inner))) : NULL;
+    }
+    *unit = "second";
+    if (is_call(count, "epoch") && is_call(child(count, 0), "-"))
+        return child(count, 0);
+    *unit = text_of(member(child(count, 0), "value"), "value");
+    if (!is_among(text_of(count, "function_name"), names) || !is_among(*unit, units))
+        return NULL;
+    return parse_expression(p, fmt(p, "%s - %s", expression_sql(p, child(count, 2)),
+                                   expression_sql(p, child(count, 1))));
+}
+
+/* A count of whole units is less than one unit from the difference itself. */
+static bool as_lengths(struct planner *p, json_t **count, json_t **limit, char sign)
+{
+    const char *unit = NULL;
+    json_t *difference = counted_difference(p, *count, &unit);
+    if (!difference)
+        return false;
+    *count = difference;
+    *limit = parse_expression(
+        p, fmt(p, "((%s)::BIGINT %c 2) * INTERVAL 1 %s", expression_sql(p, *limit), sign, unit));
+    return true;
+}
+
 /* From the condition small < large, or small <= large. */
 static void read_order(struct planner *p, struct search *search, json_t *small, json_t *large,
                        bool strict)
@@ -50,6 +85,8 @@ static void read_order(struct planner *p, struct search *search, json_t *small, 
                  strict && can_be_strict(p, search, small, limit) ? -1 : 0);
         return;
     }
+    if (!as_lengths(p, &small, &large, '+'))
+        as_lengths(p, &large, &small, '-');
     if (is_call(small, "abs") && is_call(child(small, 0), "-") && child(child(small, 0), 1)) {
         json_t *reversed = tree_copy(p, child(small, 0));
         tree_set(p, reversed, "children", tree_pair(p, child(reversed, 1), child(reversed, 0)));

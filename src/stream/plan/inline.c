@@ -314,15 +314,12 @@ static json_t *inline_table_function(struct planner *p, json_t *table, const str
     return copy;
 }
 
-/* A window keeps its CTEs, by which it is known, and so does a recursive query. */
-static bool keeps_ctes(const json_t *query)
+/* A query for the rows of a recursive CTE, whose entry it keeps. */
+static json_t *reading_cte(struct planner *p, const char *name, json_t *entry)
 {
-    json_t *ctes = member(member(query, "cte_map"), "map");
-    bool recursive = false;
-    for (size_t i = 0; i < json_array_size(ctes); i++)
-        recursive |= has_text(cte_query(query, text_of(json_array_get(ctes, i), "key")), "type",
-                              "RECURSIVE_CTE_NODE");
-    return recursive || cte_query(query, "sightline_window");
+    json_t *query = tree_copy(p, parse_query(p, fmt(p, "FROM %s", quoted(p, name))));
+    tree_set(p, query, "cte_map", tree_keep(p, json_pack("{s[O]}", "map", entry)));
+    return query;
 }
 
 static json_t *inline_ctes(struct planner *p, json_t *query, struct place place)
@@ -334,9 +331,11 @@ static json_t *inline_ctes(struct planner *p, json_t *query, struct place place)
         json_t *entry = json_array_get(ctes, i);
         seen[i] = (struct cte){text_of(entry, "key"), NULL, place.ctes};
         json_t *body = cte_query(query, seen[i].name);
-        if (has_text(body, "type", "RECURSIVE_CTE_NODE"))
+        if (has_text(body, "type", "RECURSIVE_CTE_NODE")) {
             place.ctes = &seen[i];
-        if (keeps_ctes(query)) {
+            entry = tree_rewrite(p, entry, inline_object, &place);
+            seen[i].table = subquery_table(p, reading_cte(p, seen[i].name, entry), "");
+        } else if (cte_query(query, "sightline_window")) { /* by which a window is known */
             tree_add(p, kept, tree_rewrite(p, entry, inline_object, &place));
         } else {
             seen[i].table = subquery_table(p, tree_rewrite(p, body, inline_object, &place), "");

@@ -35,7 +35,7 @@ static json_t *take_call(struct planner *p, json_t *object, void *context)
         p, fmt(p, "sightline_over_%zu", stage->first_name + json_array_size(stage->calls)));
 }
 
-static bool counts_rows(const json_t *call)
+bool counts_rows(const json_t *call)
 {
     static const char *const positional[] = {"WINDOW_LAG", "WINDOW_LEAD", "WINDOW_ROW_NUMBER",
                                              "WINDOW_NTILE", NULL};
@@ -48,8 +48,7 @@ static bool counts_rows(const json_t *call)
            (strstr(text_of(call, "start"), "_ROWS") || strstr(text_of(call, "end"), "_ROWS"));
 }
 
-/* Rows with equal times keep their order of arrival. */
-static json_t *by_arrival(struct planner *p, json_t *orders)
+json_t *by_arrival(struct planner *p, json_t *orders)
 {
     json_t *longer = tree_copy(p, orders);
     tree_add(
@@ -339,8 +338,7 @@ static bool only_numbers(const struct stage *stage)
     return only;
 }
 
-/* The partition's time that closes it soonest, or NULL. */
-static json_t *closing_key(struct planner *p, const struct flow *flow, const json_t *call)
+json_t *closing_partition(struct planner *p, const struct flow *flow, const json_t *call)
 {
     json_t *keys = member(call, "partitions");
     json_t *best = NULL;
@@ -355,62 +353,6 @@ static json_t *closing_key(struct planner *p, const struct flow *flow, const jso
     return best;
 }
 
-static json_t *hide(struct planner *p, json_t *object, void *call)
-{
-    return same_expression(p, object, call) ? json_true() : NULL;
-}
-
-/* QUALIFY rank <= n, with no window: a row that drops out of the best n never comes back. */
-static bool keeps_best(struct planner *p, struct select *select)
-{
-    static const char *const ranks[] = {"WINDOW_ROW_NUMBER", "WINDOW_RANK", "WINDOW_RANK_DENSE",
-                                        NULL};
-    static const char *const limits[] = {"COMPARE_EQUAL", "COMPARE_LESSTHAN",
-                                         "COMPARE_LESSTHANOREQUALTO", NULL};
-    for (size_t i = 0; i < json_array_size(select->qualify); i++) {
-        json_t *condition = json_array_get(select->qualify, i);
-        json_t *rank = member(condition, "left");
-        if (!is_among(text_of(condition, "type"), limits) ||
-            !is_among(text_of(rank, "type"), ranks) || !is_constant(member(condition, "right")) ||
-            closing_key(p, &select->flow, rank) ||
-            json_array_size(member(rank, "arg_orders")) > 0 ||
-            find_class(tree_rewrite(p, select_trees(p, select), hide, rank), "WINDOW"))
-            continue;
-        json_t *stable = tree_copy(p, rank);
-        if (counts_rows(rank))
-            tree_set(p, stable, "orders", by_arrival(p, member(rank, "orders")));
-        plan_best_rows(p, select,
-                       fmt(p, "%s <= %s", expression_sql(p, stable),
-                           expression_sql(p, member(condition, "right"))));
-        return true;
-    }
-    return false;
-}
-
-void plan_best_rows(struct planner *p, struct select *select, const char *qualify)
-{
-    const char *list = flow_used(p, &select->flow, select_trees(p, select));
-
-    size_t map = flow_map(p, &select->flow, *list ? list : "true", select->where);
-    struct plan_node *node = node_begin(p, "keep the best rows", "the best rows so far");
-    node->detail = lasting(p, qualify);
-    size_t input = node_input(p, node, map);
-    size_t kept = node_buffer_like(p, node, BUFFER_STATE, input);
-    node->output = node_buffer_like(p, node, BUFFER_SCRATCH, input);
-    node_step(p, node, (struct plan_step){.action = ACTION_APPEND, .from = input, .to = kept});
-    const char *best =
-        "SELECT * EXCLUDE (sightline_order) FROM %s QUALIFY %s ORDER BY sightline_order";
-    node_step(p, node,
-              (struct plan_step){
-                  .action = ACTION_REPLACE,
-                  .trigger = WHEN_GROWN,
-                  .from = kept,
-                  .to = kept,
-                  .sql = fmt(p, best, "sightline_rows(1, number := 'sightline_order')", qualify)});
-    select->whole_from = fmt(p, "(%s)", fmt(p, best, holding(p, node_end(p, node), kept), qualify));
-    select->where = tree_list(p);
-}
-
 void plan_over(struct planner *p, struct select *select)
 {
     if (keeps_best(p, select))
@@ -422,7 +364,7 @@ void plan_over(struct planner *p, struct select *select)
         select_rewrite(p, select, take_call, &stage);
         named += json_array_size(stage.calls);
         hoist_calls(p, &stage);
-        json_t *key = closing_key(p, &select->flow, call);
+        json_t *key = closing_partition(p, &select->flow, call);
         if (key)
             plan_whole_windows(p, &stage, key);
         else if (only_numbers(&stage))

@@ -77,7 +77,7 @@ static uint64_t layout_of(const struct plan *plan)
 
 static void build(struct planner *p)
 {
-    json_t *query = inline_definitions(p, parse_query(p, p->request->query));
+    json_t *query = repeat_rank_limits(p, inline_definitions(p, parse_query(p, p->request->query)));
     struct outcome outcome = plan_query(p, query, true);
     if (p->refused && p->request->unbounded) {
         p->status = STATUS_OK;

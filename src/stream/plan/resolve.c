@@ -269,8 +269,8 @@ static void resolve_groups(struct planner *p, const struct scope *scope, const j
             tree_add(p, select->keys, item);
     }
     add_conjuncts(p, select->having, scope_resolve(p, scope, member(query, "having")));
-    select->grouped = by_all || json_array_size(select->key_sets) > 0 || member(query, "having") ||
-                      has_aggregate(p, select->items);
+    select->grouped = json_array_size(select->keys) > 0 || json_array_size(select->key_sets) > 0 ||
+                      member(query, "having") || has_aggregate(p, select->items);
 }
 
 static void resolve_orders(struct planner *p, const struct scope *scope, const json_t *orders,

@@ -1,6 +1,8 @@
 /* Plans a query clause by clause, in the order that SQL evaluates them. */
 #include "stream/plan/select.h"
 
+#include "stream/plan/scope.h"
+
 struct planned {
     const json_t *query;
     struct outcome outcome;
@@ -318,14 +320,48 @@ struct outcome plan_query(struct planner *p, json_t *query, bool outermost)
     return outcome;
 }
 
+static bool is_unpivot(const json_t *table)
+{
+    return has_text(table, "type", "PIVOT") && json_array_size(member(table, "aggregates")) == 0;
+}
+
+static struct flow plan_unpivot(struct planner *p, json_t *table)
+{
+    json_t *source = member(table, "source");
+    if (has_text(source, "type", "JOIN"))
+        refuse(p, "put the join in a subquery", "a view cannot UNPIVOT a join");
+    struct flow input = flow_settled(p, plan_table(p, source, false).flow);
+    json_t *unpivot = tree_copy(p, table);
+    tree_set(
+        p, unpivot, "source",
+        subquery_table(p, parse_query(p, fmt(p, "FROM %s", input.from)), table_alias(p, source)));
+    tree_set(p, unpivot, "column_name_alias", tree_list(p));
+    struct flow rows = {.node = input.node, .from = table_sql(p, unpivot)};
+    struct flow flow = flow_of_node(p, flow_map(p, &rows, "*", NULL));
+    /* Its own columns come last, and may have the names of some that it has turned into rows. */
+    json_t *pivot = json_array_get(member(table, "pivots"), 0);
+    size_t own = json_array_size(member(pivot, "unpivot_names")) +
+                 json_array_size(member(table, "unpivot_names"));
+    for (size_t i = 0; i < flow.count; i++) {
+        const struct flow_column *column = flow_find(&input, flow.columns[i].name);
+        if (column && i + own < flow.count)
+            flow.columns[i] = *column;
+    }
+    return flow;
+}
+
 struct outcome plan_table(struct planner *p, json_t *table, bool outermost)
 {
     if (member(table, "sample"))
         refuse(p, "filter on a hash, or on random()", "a sample of a stream needs unbounded state");
     const struct relation *relation = relation_of(p, table);
-    struct outcome outcome =
-        relation ? (struct outcome){.is_stream = true, .flow = flow_of_relation(p, relation)}
-                 : plan_query(p, inner_query(table), outermost);
+    struct outcome outcome = {.is_stream = true};
+    if (relation)
+        outcome.flow = flow_of_relation(p, relation);
+    else if (is_unpivot(table))
+        outcome.flow = plan_unpivot(p, table);
+    else
+        outcome = plan_query(p, inner_query(table), outermost);
     json_t *aliases = member(table, "column_name_alias");
     json_t *names = tree_list(p);
     for (size_t i = 0; i < outcome.flow.count; i++)
@@ -342,6 +378,11 @@ bool is_stream_table(struct planner *p, json_t *table)
         return false;
     if (relation_of(p, table))
         return true;
+    if (is_unpivot(table))
+        return is_stream_table(p, member(table, "source"));
+    if (has_text(table, "type", "PIVOT") && is_stream_table(p, member(table, "source")))
+        refuse(p, "use GROUP BY, with a FILTER on each aggregate",
+               "a PIVOT of a stream needs unbounded state");
     if (has_text(table, "type", "JOIN"))
         return is_stream_table(p, member(table, "left")) ||
                is_stream_table(p, member(table, "right"));

@@ -137,5 +137,21 @@ struct flow plan_window(struct planner *p, json_t *query, json_t *names, json_t 
 void plan_aggregate(struct planner *p, struct select *select);
 void plan_over(struct planner *p, struct select *select);
 
+/* Whether a window function tells rows with equal keys apart. */
+bool counts_rows(const json_t *call);
+
+/* The orders, and then that of arrival. */
+json_t *by_arrival(struct planner *p, json_t *orders);
+
+/* The time in a window function's PARTITION BY that closes it soonest, or NULL. */
+json_t *closing_partition(struct planner *p, const struct flow *flow, const json_t *call);
+
+/* ---- top_rows.c ---- */
+
+json_t *repeat_rank_limits(struct planner *p, json_t *query);
+
+/* Plans the select's window functions if all they do is pick the best rows. */
+bool keeps_best(struct planner *p, struct select *select);
+
 /* Keeps only the rows that `qualify` picks, from which the select then starts. */
 void plan_best_rows(struct planner *p, struct select *select, const char *qualify);
