@@ -57,7 +57,7 @@ def idle(harness: Harness) -> Findings:
 
 def _filter_costs(harness: Harness, readings: Path, views: int, folder: Path) -> dict[str, Any]:
     with session(harness, folder) as running:
-        running.follow("readings", COLUMNS, "retention = 0")
+        running.run(f"CREATE SOURCE readings ({COLUMNS}) WITH (retention = 0)")
         start = time.perf_counter()
         for sensor in range(views):
             query = f"FROM readings WHERE sensor = {sensor} AND value >= {sensor % 100}"
@@ -65,7 +65,7 @@ def _filter_costs(harness: Harness, readings: Path, views: int, folder: Path) ->
         creating = time.perf_counter() - start
 
         before = running.cpu_seconds()
-        running.feed({"readings": (readings, FILTERED_ROWS)})
+        running.run(f"COPY readings FROM {sql_string(readings)} (HEADER false)")
         reading = running.cpu_seconds() - before
         peak_mb = running.peak_mb()
         running.finish()
@@ -90,7 +90,7 @@ def _filter_costs(harness: Harness, readings: Path, views: int, folder: Path) ->
         "Views": views,
         "To create, s": f"{creating:.2f}",
         "To reopen, s": f"{reopening:.2f}",
-        "From a file, CPU ns per row": round(1e9 * reading / FILTERED_ROWS),
+        "A COPY, CPU ns per row": round(1e9 * reading / FILTERED_ROWS),
         "An INSERT of one row, ms": 1000 * inserting,
         "Peak MB": round(peak_mb),
     }
