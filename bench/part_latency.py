@@ -97,6 +97,7 @@ def through_sightline(harness: Harness, folder: Path, rows: int) -> tuple[list[f
 
 
 def run(harness: Harness) -> Findings:
+    os.sync()  # so that the disk is not still busy with the part before
     with scratch(harness) as folder:
         floors = [
             _row("The sender and receiver alone", _bare_loopback()),

@@ -11,6 +11,7 @@ import nexmark_data
 import stream_targets
 from comparison import require_same_rows
 from harness import Harness
+from measure import BenchError
 from nexmark import Cost, input_files, run_query
 from nexmark_queries import QUERIES, Query
 from results import Findings, Table
@@ -62,6 +63,8 @@ def _run_both(harness: Harness, query: Query, data: Path) -> Outcome:
         keeping, _ = _run_ours(harness, query, data, expected, keep_input=True)
     with scratch(harness) as folder:
         longer = run_query(harness, query, LONGER * events, data, folder)
+    if min(cost.cpu_seconds for cost in (theirs, ours, keeping)) <= 0:
+        raise BenchError(f"{query.name} was too short to time; raise --events")
     print(
         f"  {query.name}: {ours.cpu_seconds:.2f} CPU s against {theirs.cpu_seconds:.2f}",
         file=sys.stderr,

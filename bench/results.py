@@ -1,7 +1,8 @@
 """What a part of the benchmark found, and its Markdown."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from measure import BenchError
@@ -30,6 +31,21 @@ class Table:
 class Findings:
     tables: list[Table]
     verdicts: list[Verdict] = field(default_factory=list)
+
+
+def to_json(parts: Mapping[str, Findings], setup: str) -> str:
+    record = {"setup": setup, "parts": {name: asdict(part) for name, part in parts.items()}}
+    return json.dumps(record, indent=2) + "\n"
+
+
+def from_json(text: str) -> dict[str, Findings]:
+    return {
+        name: Findings(
+            [Table(**table) for table in part["tables"]],
+            [Verdict(**verdict) for verdict in part["verdicts"]],
+        )
+        for name, part in json.loads(text)["parts"].items()
+    }
 
 
 def _cell(column: str, value: Any) -> str:

@@ -5,12 +5,11 @@ and $FLINK_JARS name the folders of those, if they are not in .deps/.
 """
 
 import argparse
-import json
 import os
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import machine
 import part_agreement
@@ -98,10 +97,10 @@ def parse_arguments() -> argparse.Namespace:
         metavar="N",
         help="the length of a Nexmark run (default: %(default)s)",
     )
-    arguments = parser.parse_args()
-    if arguments.publish and not set(arguments.only) <= set(PAGES):
-        parser.error(f"--publish rewrites whole pages: with it, --only takes {' or '.join(PAGES)}")
-    return arguments
+    parser.add_argument(
+        "--keep", action="store_true", help="keep the last run's results for the other parts"
+    )
+    return parser.parse_args()
 
 
 def find_program(variable: str, default: str) -> str:
@@ -112,19 +111,22 @@ def find_program(variable: str, default: str) -> str:
     return path
 
 
-def run_page(harness: Harness, title: str, names: list[str], publish: bool) -> None:
+def run_page(harness: Harness, title: str, names: list[str], publish: bool, keep: bool) -> None:
     """Saves after each part, so that a failure loses only the part that it is in."""
     page = PAGES[title]
+    saved = harness.folder / f"{title}.json"
+    found = results.from_json(saved.read_text()) if keep and saved.exists() else {}
+    if publish and (missing := [name for name in page.parts if name not in [*found, *names]]):
+        raise BenchError(f"--publish rewrites all of {page.file}, so it needs {', '.join(missing)}")
     setup = page.setup(harness)
-    found: dict[str, Findings] = {}
     for name in names:
         print(name, file=sys.stderr)
         found[name] = page.parts[name](harness)
-        record = {"setup": setup, "parts": {name: asdict(part) for name, part in found.items()}}
-        (harness.folder / f"{title}.json").write_text(json.dumps(record, indent=2) + "\n")
+        saved.write_text(results.to_json(found, setup))
         picture = part_pets.PICTURE if "pets" in found else None
-        text = results.markdown(list(found.values()), setup, picture)
-        (harness.folder / f"{title}.md").write_text(text + "\n")
+        parts = [found[each] for each in page.parts if each in found]
+        text = results.markdown(parts, setup, picture)
+        saved.with_suffix(".md").write_text(text + "\n")
     print(text, end="\n\n")
     if publish:
         path = REPOSITORY / "docs" / page.file
@@ -147,7 +149,7 @@ def main() -> None:
     harness.folder.mkdir(parents=True, exist_ok=True)
     for title, page in PAGES.items():
         if names := [name for name in page.parts if {name, title} & set(arguments.only)]:
-            run_page(harness, title, names, arguments.publish)
+            run_page(harness, title, names, arguments.publish, arguments.keep)
     print(f"The results are in {harness.folder}", file=sys.stderr)
 
 

@@ -72,6 +72,12 @@ def test_publishing_replaces_only_the_old_results():
         results.with_results(f"{results.END_MARKER}\n{results.BEGIN_MARKER}", "new")
 
 
+def test_saved_results_come_back_the_same():
+    table = results.Table("title", [{"CPU s": 0.1, "Rows": 3, "Work": "a"}])
+    parts = {"memory": results.Findings([table], [targets.flat_memory(200, 221)])}
+    assert results.from_json(results.to_json(parts, "setup")) == parts
+
+
 def test_peak_memory_is_the_child_s_own():
     ballast = b"x" * 200_000_000
     run = measure([sys.executable, "-c", "print(len(b'x' * 50_000_000))"])
