@@ -21,7 +21,7 @@ static inline int open_bench(void **state)
 {
     struct bench *bench = *state = calloc(1, sizeof *bench);
     struct error error;
-    /* TSan cannot see how DuckDB's own threads hand work over. */
+    /* With one thread, DuckDB's start-up is all that TSan must overlook. */
     return !bench || db_open(NULL, &bench->db, &error) || db_set_threads(bench->db, 1, &error) ||
            db_worker_open(bench->db, &bench->worker, &error);
 }

@@ -125,7 +125,8 @@ static enum status deliver_held_rows(struct reading *reading, struct error *erro
 {
     struct piece piece = {0};
     enum status status = take_held_rows(reading->source, &piece, error);
-    return status || !piece.found ? status : deliver_piece(reading, &piece, false, error);
+    return status || !piece.found || !reading->file ? status
+                                                    : deliver_piece(reading, &piece, false, error);
 }
 
 static enum status read_file(struct reading *reading, const char *path, const json_t *saved,
