@@ -76,7 +76,9 @@ static enum status add_camera(struct camera_list *list, size_t row, bool named, 
             "the url in row %zu of the source's query is an address: videos must be local files",
             row + 1);
     char *name = named ? text_at(batch, list->extra_count + 1, row) : name_after(url);
-    bool repeated = name && text_list_contains(&list->names, name);
+    if (!name)
+        return error_no_memory(error);
+    bool repeated = text_list_contains(&list->names, name);
     if (!text_list_take(&list->names, name))
         return error_no_memory(error);
     if (!*url || !*name)

@@ -141,7 +141,8 @@ enum status detections_describe(const struct source_spec *spec, struct db_worker
                      (int)strcspn(error->message, "\n"), error->message);
     if (!status)
         status = check_columns(spec, &found, error);
-    if (!status && !(*typed = write_typed(spec, &found)))
+    *typed = status ? NULL : write_typed(spec, &found);
+    if (!status && !*typed)
         status = error_no_memory(error);
     columns_free(&found);
     text_free(&file);

@@ -103,6 +103,8 @@ static enum status begin_recording(struct playlist *playlist, struct ledger *led
 {
     struct recordings *recordings = &playlist->recordings;
     struct play_progress *progress = &playlist->progress;
+    if (look_if_due(playlist, error))
+        return error->status;
     bool begun = progress->file && progress->given_us >= 0;
     ptrdiff_t same = begun ? recordings_find(recordings, &progress->mark) : -1;
     bool has_next = recordings->count > 0;
@@ -266,7 +268,7 @@ enum status playlist_peek(struct playlist *playlist, struct ledger *ledger, enum
             drop_late_head(playlist, ledger);
         else if (playlist->playing.cursor)
             status = read_frame(playlist, ledger, step, error);
-        else if (!(status = look_if_due(playlist, error)))
+        else
             status = begin_recording(playlist, ledger, step, error);
         if (status)
             return status;
