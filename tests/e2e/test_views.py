@@ -336,3 +336,11 @@ def test_compression_can_be_turned_off(sightline):
         made += f"""SELECT DISTINCT compression = 'Uncompressed'
                     FROM pragma_storage_info('sightline_store.{table}') WHERE segment_type = 'VARCHAR';"""
     assert sightline.rows(made, *DB) == [(False,), (True,)]
+
+
+def test_a_view_stays_in_utc(sightline):
+    assert sightline.rows(
+        "CREATE SOURCE s (ts TIMESTAMPTZ);"
+        + view("w", "SELECT hour(ts) FROM s")
+        + "SET GLOBAL TimeZone = 'Asia/Tokyo'; INSERT INTO s VALUES ('2026-01-05 08:00:00Z'); FROM w"
+    ) == [(8,)]

@@ -54,6 +54,10 @@ static enum status open_store(struct streams *streams, bool create, struct error
         if (status)
             db_worker_run(engine->writer, "ROLLBACK", NULL, NULL, &ignored);
     }
+    /* So that a later SET GLOBAL cannot change what a view means halfway. */
+    struct db_worker *workers[] = {engine->compute, engine->writer};
+    for (size_t i = 0; !status && i < COUNT_OF(workers); i++)
+        status = db_worker_run(workers[i], "SET SESSION TimeZone = 'UTC'", NULL, NULL, error);
     if (!status)
         status = progress_open(engine, error);
     text_add(&name, ".rejected");
