@@ -14,6 +14,7 @@ from nexmark_queries import QUERIES, SIGHTLINE_WINDOWS, Query
 from session import scratch, session
 
 AFTER_THE_END = "TIMESTAMP '2025-06-01'"
+MEMORY_LIMIT = "100MB"  # DuckDB keeps the blocks that it has written until it reaches this
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,12 @@ def run_query(
     with session(harness, folder) as running:
         for stream in query.streams:
             running.follow(stream, nexmark_data.COLUMNS[stream], options)
-        unbounded = "WITH (unbounded = true)" if query.unbounded else ""
+        settings = f"unbounded = {query.unbounded}, compression = {keep_input}"
         running.run(
-            f"CREATE MATERIALIZED VIEW answer {unbounded} AS {query.sql(SIGHTLINE_WINDOWS)}"
+            f"CREATE MATERIALIZED VIEW answer WITH ({settings}) AS {query.sql(SIGHTLINE_WINDOWS)}"
         )
+        if not keep_input:
+            running.run(f"SET memory_limit = '{MEMORY_LIMIT}'")
 
         before = running.cpu_seconds()
         running.feed({name: (files[name], nexmark_data.row_count(name, events)) for name in files})

@@ -181,12 +181,19 @@ enum status options_set_all(const struct option_def *options, const struct db_ar
     return STATUS_OK;
 }
 
+/* Counted from 1; 0 if there is none of that name. */
+static size_t last_index(const struct option_list *list, const char *name)
+{
+    size_t index = list->names.count;
+    while (index > 0 && strcasecmp(list->names.items[index - 1], name) != 0)
+        index--;
+    return index;
+}
+
 const char *option_list_get(const struct option_list *list, const char *name)
 {
-    for (size_t i = list->names.count; i-- > 0;)
-        if (strcasecmp(list->names.items[i], name) == 0)
-            return list->values.items[i];
-    return NULL;
+    size_t index = last_index(list, name);
+    return index ? list->values.items[index - 1] : NULL;
 }
 
 enum status options_take(const struct option_def *options, const struct option_list *list,
@@ -197,7 +204,7 @@ enum status options_take(const struct option_def *options, const struct option_l
         const char *value = list->values.items[i];
         if (!option)
             continue;
-        if (option->type != OPTION_TEXT_LIST && value != option_list_get(list, option->name))
+        if (option->type != OPTION_TEXT_LIST && last_index(list, option->name) != i + 1)
             return error_set(error, STATUS_INVALID, "%s takes one value", option->name);
         enum status status = option_set(option, value, settings, error);
         if (status)

@@ -186,7 +186,7 @@ static enum status prepare(struct db_worker *worker, const char *sql,
     if (duckdb_prepare(worker->connection, sql, &prepared->prepared) != DuckDBSuccess) {
         enum status status = fail(worker, duckdb_prepare_error(prepared->prepared), error);
         db_statement_free(prepared);
-        return status;
+        return status ? status : STATUS_SQL;
     }
     *statement = prepared;
     return STATUS_OK;
@@ -236,7 +236,10 @@ enum status db_statement_prepare(struct db_worker *worker, const char *sql,
         sql ? find_stale_joins(worker, sql, &runs_once, error) : error_no_memory(error);
     if (!status)
         status = prepare(worker, sql, statement, error);
-    if (!status && runs_once && !((*statement)->sql = strdup(sql))) {
+    if (status || !runs_once)
+        return status;
+    (*statement)->sql = strdup(sql);
+    if (!(*statement)->sql) {
         db_statement_free(*statement);
         *statement = NULL;
         status = error_no_memory(error);

@@ -122,6 +122,22 @@ def test_a_difference_in_units_bounds_a_join(sightline, bound):
     )
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT ts FROM a JOIN t USING (k)",
+        "SELECT ts FROM a WHERE listed(k)",
+        "SELECT window_end - 1 FROM tumble(a, ts, 1) WHERE listed(k) GROUP BY window_end",
+        "SELECT window_start FROM window_between(a, ts, listed(k), v = 'end') WHERE k > 0",
+    ],
+)
+def test_a_table_is_seen_as_it_is_now_not_as_it_was_planned(sightline, query):
+    made = A + "CREATE TABLE t AS SELECT 1 AS k; CREATE MACRO listed(x) AS x IN (FROM t);"
+    feed = "INSERT INTO a VALUES (1, 1, ''), (2, 0, 'end'), (3, 0, ''); INSERT INTO t VALUES (900);"
+    feed += "INSERT INTO a VALUES (4, 900, ''), (5, 0, 'end'), (6, 0, '');"
+    assert sightline.rows(made + view("w", query) + feed + "FROM w ORDER BY 1") == [(1,), (4,)]
+
+
 def test_a_shared_subquery_is_computed_once(sightline):
     """Each value of random() is drawn once, so two views agree only if they share the draw."""
     drawn = "(SELECT ts, random() AS r FROM a)"
@@ -334,7 +350,8 @@ def test_compression_can_be_turned_off(sightline):
     made += "INSERT INTO a SELECT i, 1, 'the same' FROM range(50000) r(i); CHECKPOINT;"
     for table in ("rows_2", "rows_3"):
         made += f"""SELECT DISTINCT compression = 'Uncompressed'
-                    FROM pragma_storage_info('sightline_store.{table}') WHERE segment_type = 'VARCHAR';"""
+                    FROM pragma_storage_info('sightline_store.{table}')
+                    WHERE segment_type = 'VARCHAR';"""
     assert sightline.rows(made, *DB) == [(False,), (True,)]
 
 
@@ -342,5 +359,6 @@ def test_a_view_stays_in_utc(sightline):
     assert sightline.rows(
         "CREATE SOURCE s (ts TIMESTAMPTZ);"
         + view("w", "SELECT hour(ts) FROM s")
-        + "SET GLOBAL TimeZone = 'Asia/Tokyo'; INSERT INTO s VALUES ('2026-01-05 08:00:00Z'); FROM w"
+        + "SET GLOBAL TimeZone = 'Asia/Tokyo';"
+        + "INSERT INTO s VALUES ('2026-01-05 08:00:00Z'); FROM w"
     ) == [(8,)]

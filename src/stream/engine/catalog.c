@@ -61,10 +61,9 @@ static enum status open_store(struct streams *streams, bool create, struct error
     if (!status)
         status = progress_open(engine, error);
     text_add(&name, ".rejected");
-    if (!status && !(engine->rejected_table = text_take(&name)))
-        status = error_no_memory(error);
+    engine->rejected_table = status ? NULL : text_take(&name);
     text_free(&name);
-    return status;
+    return status || engine->rejected_table ? status : error_no_memory(error);
 }
 
 enum status catalog_ensure(struct streams *streams, struct error *error)

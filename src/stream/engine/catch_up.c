@@ -80,7 +80,7 @@ static enum status survey(struct streams *streams, struct backlog *backlog, bool
         is_read ? select_blocks(streams->engine, backlog, &rows, error) : STATUS_OK;
     backlog->block_count = rows.count;
     backlog->blocks = calloc(rows.count + 1, sizeof *backlog->blocks);
-    backlog->least = calloc((rows.count + 1) * columns + 1, sizeof *backlog->least);
+    backlog->least = calloc(rows.count + 1, columns * sizeof *backlog->least);
     if (!status && (!backlog->blocks || !backlog->least))
         status = error_no_memory(error);
     for (size_t i = 0; !status && i < columns; i++)

@@ -120,8 +120,7 @@ enum status streams_explain(struct streams *streams, const struct relation *view
     db_schema_free(&schema);
     if (!status)
         status = as_written(streams->engine, &report.text, error);
-    if (!status && !(*text = text_take(&report.text)))
-        status = error_no_memory(error);
+    *text = status ? NULL : text_take(&report.text);
     text_free(&report.text);
-    return status;
+    return status || *text ? status : error_no_memory(error);
 }

@@ -78,8 +78,10 @@ enum status node_acquire(struct streams *streams, int64_t id, const struct plan_
             (*node)->users++;
             return STATUS_OK;
         }
-    if (!ARRAY_RESERVE(engine->nodes, engine->node_capacity, engine->node_count + 1) ||
-        !(*node = calloc(1, sizeof **node)))
+    *node = ARRAY_RESERVE(engine->nodes, engine->node_capacity, engine->node_count + 1)
+                ? calloc(1, sizeof **node)
+                : NULL;
+    if (!*node)
         return error_no_memory(error);
     **node = (struct node){.id = id, .users = 1, .before = TICK_START};
     if (!id)

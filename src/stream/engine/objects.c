@@ -155,7 +155,9 @@ enum status streams_drop(struct streams *streams, const int64_t *ids, size_t cou
                          struct error *error)
 {
     enum status status = check_unused(streams, ids, count, error);
-    if (status || count == 0 || (status = transaction_begin(streams, error)))
+    if (!status && count > 0)
+        status = transaction_begin(streams, error);
+    if (status || count == 0)
         return status;
     for (size_t i = 0; !status && i < count; i++)
         status = drop_tables(streams, ids[i], error);

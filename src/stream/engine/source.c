@@ -81,7 +81,9 @@ enum status streams_create_source(struct streams *streams, struct definition *de
 {
     size_t count = streams->relation_count;
     enum status status = catalog_ensure(streams, error);
-    if (status || (status = transaction_begin(streams, error)))
+    if (!status)
+        status = transaction_begin(streams, error);
+    if (status)
         return status;
     status = add_source(streams, definition, error);
     for (; !status && companions && companions->suffix; companions++)

@@ -144,7 +144,9 @@ enum status streams_create_view(struct streams *streams, struct definition *defi
 {
     struct relation *view = NULL;
     enum status status = check_name_free(streams, definition->name, error);
-    if (status || (status = catalog_ensure(streams, error)))
+    if (!status)
+        status = catalog_ensure(streams, error);
+    if (status)
         return status;
     definition->id = streams->engine->next_id++;
     status = relation_add(streams, definition, &view, error);
@@ -155,7 +157,9 @@ enum status streams_create_view(struct streams *streams, struct definition *defi
     status = view_plan_query(streams, definition->query, view->view->unbounded, &view->schema,
                              &view->view->plan, error);
     streams->relation_count++;
-    if (!status && !(status = transaction_begin(streams, error))) {
+    if (!status)
+        status = transaction_begin(streams, error);
+    if (!status) {
         status = relation_create(streams, view, error);
         status = transaction_end(streams, status ? status : build(streams, view, error), error);
     }
@@ -247,7 +251,9 @@ enum status streams_refresh(struct streams *streams, struct relation *view, stru
 static enum status try_resuming(struct streams *streams, struct relation *view, struct error *error)
 {
     enum status status = replan(streams, view, error);
-    if (!status && !(status = transaction_begin(streams, error)))
+    if (!status)
+        status = transaction_begin(streams, error);
+    if (!status)
         status = transaction_end(streams, run_to_present(streams, view, false, error), error);
     struct relation *failed = streams->engine->failed_view;
     int64_t node = streams->engine->failed_node;
@@ -271,7 +277,8 @@ enum status streams_resume(struct streams *streams, struct relation *view, bool 
     /* A view further on may fail on the rows that this one now gives. */
     while (status && engine->failed_view && engine->failed_view != view) {
         struct error cause = *error;
-        if ((status = views_stop(streams, &cause, error)))
+        status = views_stop(streams, &cause, error);
+        if (status)
             break;
         status = try_resuming(streams, view, error);
     }

@@ -132,6 +132,7 @@ struct flow plan_as_of(struct planner *p, struct join *join)
         as_of.backward ? "the latest right row of each key, and left rows ahead of the right side"
                        : "left rows that have no match yet, and right rows ahead of the left side");
     node->detail = lasting(p, conditions_sql(p, join->conditions));
+    node->reads_tables = find_class(join->conditions, "SUBQUERY");
     node->clocks[0] = as_of.right_clock;
     node->clocks[1] = as_of.left_clock;
     left = node_input(p, node, left);

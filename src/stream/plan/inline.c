@@ -182,7 +182,9 @@ static json_t *in_place_of(struct planner *p, const json_t *table, const char *n
 static json_t *parse_view(struct planner *p, const char *statement)
 {
     struct tokens tokens;
-    if (p->status || (p->status = tokens_read(statement, strlen(statement), &tokens, p->error)))
+    if (!p->status)
+        p->status = tokens_read(statement, strlen(statement), &tokens, p->error);
+    if (p->status)
         return NULL;
     const char *columns = "";
     size_t at = 0;
@@ -279,7 +281,8 @@ static json_t *expand_macro(struct planner *p, const json_t *call, bool as_table
     json_t *body = as_table ? parse_query(p, text) : parse_expression(p, text);
     body =
         inline_nested(p, tree_rewrite(p, body, put_argument, &macro), place->ctes, place->nesting);
-    if (!reads_relation(p, body) && (as_table || !has_aggregate(p, body)))
+    if (!reads_relation(p, body) &&
+        (as_table || (!has_aggregate(p, body) && !find_class(body, "SUBQUERY"))))
         return NULL;
     if (macro.lacks_argument)
         refuse(p, "give every argument", "a view cannot use the default arguments of %s", name);

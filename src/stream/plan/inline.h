@@ -3,8 +3,8 @@
 
 #include "stream/plan/tree.h"
 
-/* Inlines CTEs, and the plain views and macros that may hide a stream or an aggregate. Fills the
- * plan's `names` and `inputs`. */
+/* Inlines CTEs, and the plain views and macros that hide a stream, an aggregate or a subquery.
+ * Fills the plan's `names` and `inputs`. */
 json_t *inline_definitions(struct planner *p, json_t *query);
 
 /* The source or materialized view that a table names, or NULL. */

@@ -164,7 +164,7 @@ static const char *add_partials(struct planner *p, struct grouping *grouping,
                                     &(struct fillers){names[0], names[1], rows.name, "", "@w"});
         if (indexes[i] == json_array_size(grouping->mergers))
             tree_add_text(p, grouping->mergers, merger);
-        merged[i] = filled(p, merger, &(struct fillers){.window = ""});
+        merged[i] = filled(p, merger, &(struct fillers){"", "", "", "", ""});
     }
     tree_add_text(p, grouping->first_partials, names[0]);
     return filled(p, recipe->final, &(struct fillers){merged[0], merged[1], "", "", ""});
@@ -222,7 +222,7 @@ const char *partials_list(struct planner *p, const struct grouping *grouping)
 
 const char *mergers_list(struct planner *p, const struct grouping *grouping, const char *window)
 {
-    struct fillers fillers = {.window = window ? fmt(p, " OVER %s", window) : ""};
+    struct fillers fillers = {"", "", "", "", window ? fmt(p, " OVER %s", window) : ""};
     const char *list = "";
     for (size_t i = 0; i < json_array_size(grouping->mergers); i++)
         list = listed(p, list,

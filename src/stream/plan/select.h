@@ -122,8 +122,9 @@ struct window_call {
     json_t *time, *keys; /* once it is planned, in the result's names */
     const char *time_sql, *slide, *size, *offset, *zone, *opens, *closes;
     struct flow_column clock; /* of the time */
-    const struct flow *rows;  /* of a session: its input, under the result's names; or NULL */
-    int64_t overlap;          /* of a hop with panes: a row is in at least this many windows */
+    bool reads_tables;
+    const struct flow *rows; /* of a session: its input, under the result's names; or NULL */
+    int64_t overlap;         /* of a hop with panes: a row is in at least this many windows */
 };
 
 bool is_window(const json_t *query);

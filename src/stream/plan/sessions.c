@@ -50,7 +50,7 @@ static size_t piece_map(struct planner *p, const struct grouping *grouping, cons
                            time, call->size, time, time);
     json_t *timed = tree_pair(p, parse_expression(p, fmt(p, "%s IS NOT NULL", time)), NULL);
     struct flow rows = *call->rows;
-    rows.reads_tables = grouping->select->flow.reads_tables;
+    rows.reads_tables = grouping->select->flow.reads_tables || call->reads_tables;
     const char *cells =
         flow_select(p, &rows, listed(p, listed(p, groups, partials_list(p, grouping)), list), timed,
                     "GROUP BY ALL");

@@ -103,6 +103,7 @@ void plan_best_rows(struct planner *p, struct select *select, const char *qualif
     size_t map = flow_map(p, &select->flow, *list ? list : "true", select->where);
     struct plan_node *node = node_begin(p, "keep the best rows", "the best rows so far");
     node->detail = lasting(p, qualify);
+    node->reads_tables = find_class(select_trees(p, select), "SUBQUERY");
     size_t input = node_input(p, node, map);
     size_t kept = node_buffer_like(p, node, BUFFER_STATE, input);
     node->output = node_buffer_like(p, node, BUFFER_SCRATCH, input);

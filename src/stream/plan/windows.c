@@ -39,6 +39,7 @@ static struct window_call *read_call(struct planner *p, const json_t *query,
         .kind = text_of(member(argument(arguments, "kind"), "value"), "value"),
         .time = argument(arguments, "time"),
         .keys = tree_list(p),
+        .reads_tables = find_class(arguments, "SUBQUERY"),
         .slide = length_sql(p, arguments, "slide"),
         .size = length_sql(p, arguments, "size"),
         .offset = length_sql(p, arguments, "offset"),
@@ -120,7 +121,9 @@ static const char *pane_from(struct planner *p, struct window_call *call, const 
 static struct flow plan_grid(struct planner *p, json_t *query, struct window_call *call,
                              const struct flow *input)
 {
-    struct flow flow = {.node = input->node, .from = body_over(p, query, input->from)};
+    struct flow flow = {.node = input->node,
+                        .from = body_over(p, query, input->from),
+                        .reads_tables = call->reads_tables};
     set_columns(p, &flow, input, NULL);
     if (!call->clock.clock || p->status)
         return flow;
@@ -218,6 +221,7 @@ static struct flow plan_look_back(struct planner *p, json_t *query, struct windo
     size_t map = flow_map(p, &input, list, timed);
     struct plan_node *node = node_begin(p, call->kind, "the rows of windows that are still open");
     node->clocks[0] = call->clock.clock;
+    node->reads_tables = call->reads_tables;
     size_t fresh = node_input(p, node, map);
     size_t kept = node_buffer_like(p, node, BUFFER_STATE, fresh);
     node->output = node_buffer(p, node, BUFFER_SCRATCH);

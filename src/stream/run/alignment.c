@@ -19,6 +19,17 @@ static enum time_kind kind_of(const struct relation *source)
     return source->schema.columns[source->time_column].time_kind;
 }
 
+/* NULL when out of memory. */
+static bool *find_related(const struct streams *streams, const struct relation *source)
+{
+    bool *marks = lineage_start(streams, source);
+    if (marks) {
+        lineage_mark_readers(streams, marks);
+        lineage_mark_inputs(streams, marks);
+    }
+    return marks;
+}
+
 bool alignment_must_wait(const struct streams *streams, const struct relation *source, size_t rows)
 {
     int64_t now_us = clock_monotonic_us();
@@ -29,10 +40,7 @@ bool alignment_must_wait(const struct streams *streams, const struct relation *s
         if (other->backlog_until_us < now_us || other->watermark >= source->watermark ||
             kind_of(other) != kind_of(source))
             continue;
-        if (!related && (related = lineage_start(streams, source))) {
-            lineage_mark_readers(streams, related);
-            lineage_mark_inputs(streams, related);
-        }
+        related = related ? related : find_related(streams, source);
         waits = related && related[i];
     }
     free(related);
