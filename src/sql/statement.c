@@ -23,6 +23,19 @@ struct statement {
     int threads_to_restore; /* or 0 */
 };
 
+static enum status find_stored_range_joins(struct session *session, struct error *error)
+{
+    char *found = NULL;
+    enum status status = db_select_text_aside(
+        session->db,
+        "SELECT max(view_name) FROM duckdb_views() WHERE NOT internal AND "
+        "regexp_matches(sql, '(LEFT|RIGHT|FULL|OUTER) JOIN.*(<|>|BETWEEN)', 's')",
+        &found, error);
+    session->hides_range_join = found && *found;
+    free(found);
+    return status;
+}
+
 enum status session_open(struct session *session, const char *path, struct error *error)
 {
     enum status status = db_open(path, &session->db, error);
@@ -32,6 +45,8 @@ enum status session_open(struct session *session, const char *path, struct error
         status = track_register(session->db, &session->monitor, error);
     if (!status)
         status = window_functions_register(session->db, error);
+    if (!status && path)
+        status = find_stored_range_joins(session, error);
     if (status)
         session_close(session);
     return status;
@@ -182,6 +197,16 @@ static bool may_have_outer_range_join(const struct tokens *tokens)
     return false;
 }
 
+static bool defines_view_or_macro(const struct tokens *tokens)
+{
+    static const char *const kinds[] = {"view", "macro", "function", NULL};
+    const size_t most_words_before = 4; /* CREATE OR REPLACE TEMP */
+    bool found = false;
+    for (size_t i = 1; i <= most_words_before; i++)
+        found |= token_is_any(tokens, i, kinds);
+    return found && token_is(tokens, 0, "create");
+}
+
 static enum status run_steps(struct statement *statement, struct error *error)
 {
     /* Planning read_csv reads the start of its input, which a pipe would not give again. */
@@ -189,7 +214,9 @@ static enum status run_steps(struct statement *statement, struct error *error)
         leave_cores_to_scans(statement);
         return db_query_run_whole(statement->query, statement->rewritten.sql, error);
     }
-    if (may_have_outer_range_join(&statement->tokens))
+    bool has_join = may_have_outer_range_join(&statement->tokens);
+    statement->session->hides_range_join |= has_join && defines_view_or_macro(&statement->tokens);
+    if (has_join || statement->session->hides_range_join)
         db_query_never_stream(statement->query);
     enum status status = STATUS_OK;
     for (size_t step = 0; !status && step < db_query_step_count(statement->query); step++)

@@ -16,6 +16,7 @@ struct session {
     struct db *db;
     struct scans *scans;
     struct shortcut shortcut; /* may be all zeros */
+    bool hides_range_join;    /* a view or macro has a join that DuckDB cannot stream */
     struct monitor monitor;   /* has a `cancelled`; its callbacks may run on any thread */
 };
 

@@ -221,3 +221,12 @@ def test_an_outer_interval_join_with_no_match(sightline, side):
     """)
     assert len(rows) == (4000 if "FULL" in side else 2000)
     assert all(None in row for row in rows)
+
+
+def test_an_outer_interval_join_inside_a_view(sightline):
+    made = """
+        CREATE TABLE a AS SELECT range * 3 AS ts FROM range(2000);
+        CREATE TABLE b AS SELECT range * 3 + 2 AS ts FROM range(2000);
+        CREATE VIEW pairs AS FROM a LEFT JOIN b ON b.ts BETWEEN a.ts AND a.ts + 1;"""
+    assert len(sightline.rows(made + "FROM pairs", "--db", "site.db")) == 2000
+    assert len(sightline.rows("FROM pairs", "--db", "site.db")) == 2000

@@ -66,10 +66,27 @@ static void note_trouble(void *context, const char *trouble)
     pthread_mutex_unlock(&reader->lock);
 }
 
+static void pause_for(int64_t length_us)
+{
+    nanosleep(&(struct timespec){.tv_nsec = length_us * 1000}, NULL);
+}
+
+/* A commit costs the same for a few rows as for hundreds, so a steady trickle would take a whole
+ * core. A single row is likely to be waiting for its answer. */
+static void let_rows_gather(size_t rows, int64_t began_us)
+{
+    const int64_t period_us = 2500;
+    const size_t plenty = 256;
+    int64_t left_us = began_us + period_us - clock_monotonic_us();
+    if (rows > 1 && rows < plenty && left_us > 0)
+        pause_for(left_us);
+}
+
 static enum status deliver(void *context, const struct arrival *arrival, struct error *error)
 {
     struct reader *reader = context;
     struct reader_link *link = reader->link;
+    int64_t began_us = clock_monotonic_us();
     bool has_news = arrival->rows.count > 0 || arrival->advances;
     if (has_news)
         atomic_store(&link->heard_us, HEARD_JUST_NOW);
@@ -79,7 +96,7 @@ static enum status deliver(void *context, const struct arrival *arrival, struct 
     while (!atomic_load(&reader->stopping) &&
            alignment_must_wait(link->streams, reader->source, arrival->rows.count)) {
         streams_unlock(link->streams);
-        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+        pause_for(2000);
         streams_lock(link->streams, cancelled);
     }
     enum status status = streams_ingest(link->streams, reader->source, arrival, error);
@@ -87,6 +104,7 @@ static enum status deliver(void *context, const struct arrival *arrival, struct 
     streams_unlock(link->streams);
     if (has_news)
         atomic_store(&link->heard_us, clock_monotonic_us());
+    let_rows_gather(arrival->rows.count, began_us);
     return status;
 }
 
