@@ -200,6 +200,8 @@ enum status db_worker_describe(struct db_worker *worker, const char *sql, struct
     if (status)
         return status;
     duckdb_prepared_statement prepared = statement->prepared;
+    if (duckdb_nparams(prepared) > 0)
+        status = error_set(error, STATUS_SQL, "the query cannot have parameters, such as ? or $1");
     for (idx_t i = 0; !status && i < duckdb_prepared_statement_column_count(prepared); i++) {
         const char *name = duckdb_prepared_statement_column_name(prepared, i);
         if (!name || !schema_take_column(

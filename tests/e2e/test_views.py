@@ -34,6 +34,8 @@ def state_rows(result, name):
         ("FROM a, (SELECT max(k) FROM b)", "window"),
         ("FROM range(3) r(k) LEFT JOIN a USING (k)", "aggregate it first"),
         ("SELECT k FROM a EXCEPT SELECT k FROM b", "ANTI JOIN"),
+        ("WITH RECURSIVE r AS (SELECT k FROM a UNION SELECT 0 FROM r) FROM r", "view of its own"),
+        ("SELECT column_name, count FROM (SUMMARIZE a)", "aggregate"),
         ("SELECT window_end, count(*) FROM session(a, k, 2) GROUP BY ALL", "time column"),
     ],
 )
@@ -362,3 +364,45 @@ def test_a_view_stays_in_utc(sightline):
         + "SET GLOBAL TimeZone = 'Asia/Tokyo';"
         + "INSERT INTO s VALUES ('2026-01-05 08:00:00Z'); FROM w"
     ) == [(8,)]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT lower(k), count(*) FROM s GROUP BY k",
+        "SELECT count(*) FROM s GROUP BY v COLLATE NOACCENT",
+        "SELECT ts, lag(ts) OVER (PARTITION BY k ORDER BY ts) FROM s",
+        "SELECT window_end, count(*) FROM session(s, ts, 2, partition_by := k) GROUP BY ALL",
+        "SELECT window_end, count(DISTINCT k) FROM tumble(s, ts, 5) GROUP BY ALL",
+    ],
+)
+def test_a_collation_holds_across_commits(sightline, query):
+    made = "CREATE SOURCE s (ts INT, k TEXT COLLATE NOCASE, v TEXT);" + view("w", query)
+    sightline.rows(made + "INSERT INTO s VALUES (1, 'a', 'e')", *DB)
+    feed = "INSERT INTO s VALUES (2, 'A', 'é');"
+    feed += "".join(f"ALTER SOURCE s ADVANCE TO {time};" for time in (3, 9))
+    found = sightline.rows(feed + "FROM w ORDER BY ALL", *DB)
+    assert found == sightline.rows(f"FROM ({query}) ORDER BY ALL", *DB)
+
+
+@pytest.mark.parametrize(
+    ("definition", "cause"),
+    [
+        ("AS FROM a WHERE k < getvariable('n')", "variable"),
+        ("AS SELECT ? FROM a", "parameters"),
+        ("WITH (unbounded = true) AS FROM histogram(a, k)", "cannot tell"),
+        ("WITH (unbounded = true) AS SELECT sum(ts) OVER (ORDER BY ts) FROM short", "retention"),
+    ],
+)
+def test_a_view_that_would_be_wrong_is_refused(sightline, definition, cause):
+    made = A + "CREATE SOURCE short (ts INT) WITH (retention = 5); SET VARIABLE n = 3;"
+    assert cause in sightline.error(f"{made} CREATE MATERIALIZED VIEW w {definition}")
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_an_epoch_number_years_ahead_makes_no_other_late(sightline, unit):
+    times = [1767600000, 2767600000, 1767600002]
+    feed = "".join(f"INSERT INTO s VALUES ({time * unit});" for time in times)
+    result = sightline.sql(f"CREATE SOURCE s (ts BIGINT); {feed} SELECT count(*) FROM s")
+    assert result.rows == [(3,)]
+    assert "max_leap" in result.stderr

@@ -106,6 +106,9 @@ static enum status run_to_present(struct streams *streams, struct relation *view
     enum status status = view_attach(streams, view, create, error);
     if (!status)
         status = view_catch_up(streams, view, error);
+    if (status == STATUS_SQL && create && streams->engine->failed_view && !error->hint[0])
+        error_hint(error, "a stored row makes %s fail: leave it out with WHERE, try_cast or CASE",
+                   view->definition.name);
     view->view->stale = true;
     if (!status)
         status = view_recompute(streams, view, error);

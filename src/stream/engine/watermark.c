@@ -57,15 +57,31 @@ static int64_t shifted(const struct relation *source, int64_t tick, int64_t leng
     return sum;
 }
 
+/* A number has no unit, but one that is a date of our age in seconds or milliseconds probably is.
+ */
+static int64_t year_after_epoch(const struct relation *source, int64_t tick)
+{
+    const double year_s = 366 * 86400;
+    const double first_s = 1e9;
+    const double last_s = 4e9;
+    bool is_fraction = kind_of(source) == TIME_FRACTION;
+    double time = is_fraction ? tick_to_fraction(tick) : (double)tick;
+    double unit = time < last_s ? 1 : 1000;
+    if (time < first_s * unit || time >= last_s * unit)
+        return TICK_END;
+    return is_fraction ? tick_from_fraction(time + year_s * unit) : (int64_t)(time + year_s * unit);
+}
+
 /* The latest time that is no leap. Before any row, a timestamp is held against the clock. */
 static int64_t horizon(const struct relation *source, int64_t now_us)
 {
     int64_t known = source->watermark > source->greatest ? source->watermark : source->greatest;
     if (known == TICK_START && kind_of(source) == TIME_TIMESTAMP)
         known = now_us;
-    if (!source->source->limits_leaps || known == TICK_START || known == TICK_END)
+    if (known == TICK_START || known == TICK_END)
         return TICK_END;
-    return shifted(source, known, source->source->max_leap, 1);
+    return source->source->limits_leaps ? shifted(source, known, source->source->max_leap, 1)
+                                        : year_after_epoch(source, known);
 }
 
 bool watermark_observe(struct relation *source, int64_t tick, int64_t now_us)

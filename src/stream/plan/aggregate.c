@@ -275,7 +275,8 @@ static void plan_in_place(struct planner *p, struct grouping *grouping,
 {
     struct select *select = grouping->select;
     split_aggregates(p, grouping);
-    if (maps_groups(p, grouping)) {
+    if (maps_groups(p, grouping) &&
+        (key || flow_can_hash(p, &select->flow, grouping->keys.expressions))) {
         plan_regrouping(p, grouping, key);
         return;
     }

@@ -151,3 +151,23 @@ const char *flow_used(struct planner *p, const struct flow *flow, json_t *trees)
             list = listed(p, list, quoted(p, flow->columns[i].name));
     return list;
 }
+
+bool flow_can_hash(struct planner *p, const struct flow *flow, json_t *keys)
+{
+    /* The C API does not give a type's collation, so it is tried on letters that only one tells
+     * apart. */
+    static const char letters[] = "UNION ALL VALUES ('a'), ('A'), (chr(225)), ('a' || chr(769))";
+    for (size_t i = 0; i < json_array_size(keys); i++) {
+        const char *key = expression_sql(p, json_array_get(keys, i));
+        const struct db_schema *type = flow_describe(p, flow, key);
+        if (type->count == 0 || !db_column_is_text(&type->columns[0]))
+            continue;
+        const char *sql = fmt(p,
+                              "SELECT count(*)::VARCHAR FROM (SELECT k FROM (SELECT %s AS k FROM "
+                              "%s WHERE false %s) GROUP BY k)",
+                              key, flow->from, letters);
+        if (strcmp(select_text(p, flow_lend(p, flow, sql)), "4") != 0)
+            return false;
+    }
+    return true;
+}

@@ -285,7 +285,8 @@ static json_t *expand_macro(struct planner *p, const json_t *call, bool as_table
         (as_table || (!has_aggregate(p, body) && !find_class(body, "SUBQUERY"))))
         return NULL;
     if (macro.lacks_argument)
-        refuse(p, "give every argument", "a view cannot use the default arguments of %s", name);
+        fail_to_plan(p, "give every argument", "a view cannot use the default arguments of %s",
+                     name);
     return body;
 }
 
@@ -301,13 +302,14 @@ static json_t *inline_table_function(struct planner *p, json_t *table, const str
                 ? select_text(p, fmt(p, "SELECT (%s)::VARCHAR", expression_sql(p, argument)))
                 : "";
         if (!*text || *text == '[') {
-            refuse(p, "name the table in FROM", "a view cannot tell what %s reads",
-                   text_of(call, "function_name"));
+            fail_to_plan(p, "name the table in FROM", "a view cannot tell what %s reads",
+                         text_of(call, "function_name"));
             return table;
         }
         query = parse_query(p, is_call(call, "query") ? text : fmt(p, "FROM %s", text));
         query = inline_nested(p, query, place->ctes, place->nesting);
-    } else if (!builtin(p, call)) {
+    } else if (!builtin(p, call) || is_call(call, "histogram") ||
+               is_call(call, "histogram_values")) {
         query = expand_macro(p, call, true, place);
     }
     if (query)
@@ -363,6 +365,9 @@ static json_t *inline_object(struct planner *p, json_t *object, void *context)
         return inline_table(p, object, place);
     if (has_text(object, "type", "TABLE_FUNCTION"))
         return inline_table_function(p, object, place);
+    if (is_call(object, "getvariable"))
+        fail_to_plan(p, "write the value in the query, or keep it in a table",
+                     "a view cannot read a variable, which lasts only as long as its connection");
     if (has_text(object, "class", "FUNCTION") && !builtin(p, object))
         return expand_macro(p, object, false, place);
     return NULL;

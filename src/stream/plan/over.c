@@ -17,7 +17,7 @@ struct stage {
 
 /* How far a stage's frames reach from their row. */
 struct reach {
-    int64_t rows_back, rows_ahead;
+    int64_t rows_back, rows_ahead, groups_back;
     json_t *back, *ahead; /* lengths of time, as SQL */
 };
 
@@ -164,9 +164,12 @@ static void reach_rows(struct reach *reach, int64_t ahead)
 static bool reach_bound(struct planner *p, struct reach *reach, const char *kind, json_t *length)
 {
     bool ahead = strstr(kind, "FOLLOWING");
-    if (strstr(kind, "UNBOUNDED") || strstr(kind, "GROUPS") || !is_constant(length))
+    if (strstr(kind, "UNBOUNDED") || strstr(kind, "FOLLOWING_GROUPS") || !is_constant(length))
         return false;
-    if (length && strstr(kind, "_ROWS"))
+    int64_t groups = length && strstr(kind, "GROUPS") ? whole_constant(p, length) : -1;
+    if (groups >= 0)
+        reach->groups_back = groups > reach->groups_back ? groups : reach->groups_back;
+    else if (length && strstr(kind, "_ROWS"))
         reach_rows(reach, ahead ? whole_constant(p, length) : -whole_constant(p, length));
     else if (length)
         tree_add_text(p, ahead ? reach->ahead : reach->back, expression_sql(p, length));
@@ -197,6 +200,8 @@ static void extend_reach(struct planner *p, struct reach *reach, json_t *call)
 static const char *reach_text(struct planner *p, const struct reach *reach)
 {
     const char *text = reach->rows_back ? fmt(p, "%" PRId64 " rows", reach->rows_back) : "";
+    if (reach->groups_back)
+        text = joined(p, text, " and ", fmt(p, "%" PRId64 " times", reach->groups_back));
     for (size_t i = 0; i < json_array_size(reach->back); i++)
         text = joined(p, text, " and ", text_at(reach->back, i));
     text = *text ? fmt(p, "%s for each partition", text) : "rows ahead of the watermark";
@@ -243,6 +248,9 @@ static const char *prune_sql(struct planner *p, const struct stage *stage,
             "UNBOUNDED FOLLOWING) < %" PRId64,
             waits, listed(p, keys, waits), orders_sql(p, by_arrival(p, stage->orders)),
             reach->rows_back);
+    if (reach->groups_back)
+        needed = fmt(p, "%s OR dense_rank() OVER (PARTITION BY %s ORDER BY %s DESC) <= %" PRId64,
+                     needed, listed(p, keys, waits), time, reach->groups_back);
     for (size_t i = 0; i < json_array_size(reach->back); i++) {
         const char *end = reach_end(p, clock, time, text_at(reach->back, i));
         needed =
@@ -278,7 +286,9 @@ static void plan_look_back(struct planner *p, const struct stage *stage)
     const char *due = due_sql(p, &reach, column.clock, time, window);
     const char *all = "sightline_rows(1, number := 'sightline_order')";
     const char *rows = all;
-    if (*keys && !looks_ahead) /* only partitions with rows that are due need be sorted */
+    /* Only partitions with rows that are due need be sorted. */
+    if (*keys && !looks_ahead &&
+        flow_can_hash(p, &stage->select->flow, member(stage->model, "partitions")))
         rows = fmt(p,
                    "(FROM %s WHERE hash(%s) IN (SELECT hash(%s) FROM sightline_rows(1) WHERE %s "
                    ">= " SQL_BEFORE " AND %s < " SQL_NOW "))",

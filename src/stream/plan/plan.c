@@ -75,6 +75,22 @@ static uint64_t layout_of(const struct plan *plan)
     return hash;
 }
 
+/* A query that runs again over the stored rows would change its past answers as they are deleted.
+ */
+static void require_whole_inputs(struct planner *p)
+{
+    for (size_t i = 0; !p->status && i < p->plan->input_count; i++) {
+        const struct definition *input =
+            &streams_find_id(p->request->streams, p->plan->inputs[i])->definition;
+        if (option_list_get(&input->options, "retention") ||
+            option_list_get(&input->options, "max_size"))
+            p->status = error_set(p->error, STATUS_SQL,
+                                  "the query needs all rows of %s, which keeps only some: it has a "
+                                  "retention or max_size",
+                                  input->name);
+    }
+}
+
 static void build(struct planner *p)
 {
     json_t *query = repeat_rank_limits(p, inline_definitions(p, parse_query(p, p->request->query)));
@@ -83,6 +99,7 @@ static void build(struct planner *p)
         p->status = STATUS_OK;
         p->plan->node_count = p->plan->holding_count = 0;
         outcome = (struct outcome){.sql = p->request->query};
+        require_whole_inputs(p);
     }
     if (outcome.is_stream)
         finish_stream(p, outcome.flow);

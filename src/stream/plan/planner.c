@@ -20,21 +20,37 @@ static const char *adopt_text(struct planner *p, struct text *text)
     return adopted ? adopted : "";
 }
 
-void refuse(struct planner *p, const char *fix, const char *reason, ...)
+__attribute__((format(printf, 3, 0))) static void fail_with(struct planner *p, const char *fix,
+                                                            const char *reason, va_list arguments)
 {
     if (p->status)
         return;
     struct text text = {0};
+    text_add_va(&text, reason, arguments);
+    p->status = error_set(p->error, STATUS_SQL, "%s", adopt_text(p, &text));
+    error_hint(p->error, "%s", fix);
+}
+
+void fail_to_plan(struct planner *p, const char *fix, const char *reason, ...)
+{
     va_list arguments;
     va_start(arguments, reason);
-    text_add_va(&text, reason, arguments);
+    fail_with(p, fix, reason, arguments);
     va_end(arguments);
-    p->status = error_set(p->error, STATUS_SQL, "%s", adopt_text(p, &text));
-    p->refused = true;
-    error_hint(p->error,
-               "%s; or allow the cost with CREATE MATERIALIZED VIEW name WITH (unbounded "
-               "= true) AS ...",
-               fix);
+}
+
+void refuse(struct planner *p, const char *fix, const char *reason, ...)
+{
+    p->refused |= !p->status;
+    va_list arguments;
+    va_start(arguments, reason);
+    fail_with(p,
+              fmt(p,
+                  "%s; or allow the cost with CREATE MATERIALIZED VIEW name WITH (unbounded = "
+                  "true) AS ...",
+                  fix),
+              reason, arguments);
+    va_end(arguments);
 }
 
 void *scratch(struct planner *p, size_t count, size_t size)

@@ -32,6 +32,10 @@ struct planner {
 /* ---- planner.c ---- */
 
 void fail_no_memory(struct planner *p);
+void fail_to_plan(struct planner *p, const char *fix, const char *reason, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The same for a query that could be recomputed from the stored rows instead. */
 void refuse(struct planner *p, const char *fix, const char *reason, ...)
     __attribute__((format(printf, 3, 4)));
 
@@ -159,6 +163,10 @@ size_t flow_map(struct planner *p, const struct flow *flow, const char *list, js
 
 /* The flow as the output of a node, which others can then share. */
 struct flow flow_settled(struct planner *p, struct flow flow);
+
+/* Whether values of these expressions that are equal also have equal hashes, which under a
+ * collation they need not. */
+bool flow_can_hash(struct planner *p, const struct flow *flow, json_t *keys);
 
 /* The quoted names of the columns that any of the trees mentions, or "". */
 const char *flow_used(struct planner *p, const struct flow *flow, json_t *trees);

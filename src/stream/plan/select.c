@@ -247,6 +247,9 @@ static enum visit find_stream(const json_t *object, void *planner)
  * are read as the tables that they are. */
 static json_t *settle_query(struct planner *p, json_t *object, void *top)
 {
+    if (has_text(object, "type", "RECURSIVE_CTE_NODE") && tree_find(object, find_stream, p))
+        refuse(p, "aggregate the stream in a view of its own",
+               "recursion over a stream needs unbounded state");
     if (object == top)
         return NULL;
     if (!tree_find(object, find_stream, p))
@@ -255,7 +258,9 @@ static json_t *settle_query(struct planner *p, json_t *object, void *top)
         refuse(p, "aggregate the stream in a subquery of its own, or give every part a window",
                "the query reads all rows of a stream again whenever others change, which needs "
                "unbounded state");
-    return member(object, "cte_map") ? parse_query(p, plan_query(p, object, false).sql) : NULL;
+    return member(object, "cte_map") && !p->status
+               ? parse_query(p, plan_query(p, object, false).sql)
+               : NULL;
 }
 
 static bool is_plain_star(const json_t *query)

@@ -85,7 +85,7 @@ struct flow plan_pieces(struct planner *p, struct grouping *grouping)
     node->clocks[0] = call->clock.clock;
     const char *closing = "sightline_due >= " SQL_BEFORE " AND sightline_due < " SQL_NOW;
     const char *near_end =
-        *partition
+        *partition && flow_can_hash(p, call->rows, call->keys)
             ? fmt(p,
                   "sightline_rows(1, size := 1000000) WHERE hash(%s) IN (SELECT hash(%s) FROM "
                   "sightline_rows(1) WHERE %s)",
