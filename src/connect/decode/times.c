@@ -200,12 +200,55 @@ static const char *order_date(struct date *date, enum day_order order, struct in
     return order || instant->shows ? NULL : ambiguous_date;
 }
 
+/* As in "Mon, 05 Jan 2026". The date alone says which day it is. */
+static void skip_weekday(struct cursor *cursor)
+{
+    static const char *const names[] = {"mon, ", "tue, ", "wed, ", "thu, ",
+                                        "fri, ", "sat, ", "sun, "};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (take_word(cursor, names[i]))
+            return;
+}
+
+enum {
+    BASIC_LENGTH = sizeof "20260105T080000" - 1,
+    BASIC_MARKS = sizeof "--::" - 1,
+    MOST_BASIC_LENGTH = 48,
+};
+
+static bool is_basic_time(struct db_text text)
+{
+    if (text.length < BASIC_LENGTH || text.length > MOST_BASIC_LENGTH || text.bytes[8] != 'T')
+        return false;
+    for (size_t i = 0; i < BASIC_LENGTH; i++)
+        if (i != 8 && !is_digit(text.bytes[i]))
+            return false;
+    return true;
+}
+
+/* Writes 20260105T080000Z as 2026-01-05T08:00:00Z. */
+static struct cursor extend_basic_time(struct db_text text, char *extended)
+{
+    char *end = extended;
+    for (size_t i = 0; i < text.length; i++) {
+        if (i == 4 || i == 6 || i == 11 || i == 13)
+            *end++ = i < 8 ? '-' : ':';
+        *end++ = text.bytes[i];
+    }
+    return (struct cursor){extended, end};
+}
+
 const char *read_calendar_time(struct db_text text, enum day_order order, struct instant *instant)
 {
     struct cursor cursor = {text.bytes, text.bytes + text.length};
     struct date date = {0};
     bool open_order = false;
+    char extended[MOST_BASIC_LENGTH + BASIC_MARKS];
     *instant = (struct instant){0};
+    if (is_basic_time(text))
+        cursor = extend_basic_time(text, extended);
+    else if (text.length > 3 && text.bytes[3] == ',')
+        skip_weekday(&cursor);
     if (!take_date(&cursor, &date, &open_order) ||
         (cursor.at < cursor.end && !take_clock(&cursor, instant)) || cursor.at < cursor.end)
         return not_a_time;
