@@ -222,3 +222,22 @@ def test_a_followed_folder_goes_on_past_a_damaged_file(sightline, tmp_path):
             file.write("0")
         until(lambda: program.rows("FROM s") == [(1,), (3,), (20,)])
         assert program.rows("SELECT place FROM sightline.rejected") == [("1.parquet",)]
+
+
+@pytest.mark.parametrize(("sure", "doubtful"), [("62,5", "48.137"), ("62.5", "48,137")])
+def test_thousands_on_the_evidence_of_another_column_are_pointed_out(
+    sightline, tmp_path, sure, doubtful
+):
+    (tmp_path / "a.csv").write_text(f"ts;kmh;lat\n1;{sure};{doubtful}\n2;{sure};{doubtful}\n")
+    script = "CREATE SOURCE s FROM 'a.csv' {}; SELECT DISTINCT kmh, lat FROM s"
+    (warning,) = sightline.sql(script.format("")).stderr.splitlines()
+    assert f"a.csv:2: lat: '{doubtful}' may be a fraction" in warning
+    assert "option decimal" in warning
+    assert sightline.rows(script.format(f"WITH (decimal = '{sure[2]}')")) == [(62.5, 48137)]
+    assert sightline.rows(script.format(f"WITH (decimal = '{doubtful[2]}')"))[0][1] == 48.137
+
+
+def test_thousands_on_a_columns_own_evidence_need_no_warning(sightline, tmp_path):
+    (tmp_path / "a.csv").write_text("ts;kg;n\n1;1.048;2.500\n2;62,5;1.000.000\n")
+    rows = sightline.rows("CREATE SOURCE s FROM 'a.csv'; FROM s")
+    assert rows == [(1, 1048, 2500), (2, 62.5, 1000000)]

@@ -170,6 +170,7 @@ void decoder_close(struct decoder *decoder)
     free(decoder->cells);
     text_free(&decoder->recoded);
     text_list_free(&decoder->names);
+    text_list_free(&decoder->marked_columns);
     decode_settings_free(&decoder->settings);
     free(decoder);
 }

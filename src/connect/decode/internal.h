@@ -51,7 +51,8 @@ struct decoder {
     const struct source_spec *spec;
     struct decode_settings settings;
     struct notation notation;
-    struct recoder *recoder; /* for the option `encoding`; NULL if lines come as UTF-8 */
+    struct text_list marked_columns; /* those whose own numbers showed the decimal mark */
+    struct recoder *recoder;         /* for the option `encoding`; NULL if lines come as UTF-8 */
     struct recoder *western;
     struct db_worker *worker;
 

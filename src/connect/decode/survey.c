@@ -301,6 +301,20 @@ static enum status list_columns(struct decoder *decoder, char **columns, struct 
     return *columns ? STATUS_OK : error_no_memory(error);
 }
 
+static bool list_marked_columns(struct decoder *decoder)
+{
+    text_list_free(&decoder->marked_columns);
+    for (size_t i = 0; i < decoder->names.count; i++) {
+        const size_t *numbers = decoder->survey->tallies[i].numbers;
+        size_t marked = decoder->notation.decimal == DECIMAL_COMMA
+                            ? numbers[MARKS_COMMA] + numbers[MARKS_MANY_POINTS]
+                            : numbers[MARKS_POINT];
+        if (marked && !text_list_add(&decoder->marked_columns, decoder->names.items[i]))
+            return false;
+    }
+    return true;
+}
+
 static enum status conclude(struct decoder *decoder, bool ended, char **columns,
                             struct error *error)
 {
@@ -308,6 +322,8 @@ static enum status conclude(struct decoder *decoder, bool ended, char **columns,
         return error_no_memory(error);
     struct evidence evidence = weigh(decoder);
     decoder->notation = evidence.notation;
+    if (!list_marked_columns(decoder))
+        return error_no_memory(error);
     if (evidence.ambiguous && !evidence.notation.order)
         return error_set(error, STATUS_INVALID, "%s %s", evidence.ambiguous, ambiguous_date);
     if (!columns)

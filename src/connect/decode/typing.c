@@ -60,7 +60,8 @@ struct column {
     struct db_vector *vector;
     void *data;
     struct db_text_writer writer;
-    bool is_null; /* in the row at hand */
+    bool is_null;      /* in the row at hand */
+    bool borrows_mark; /* only other columns say what 1.234 means, and no warning has said so */
 };
 
 struct typing {
@@ -86,6 +87,12 @@ static struct type_reader find_reader(const char *type)
     return (struct type_reader){.reading = is_decimal ? CAST_NUMBER : CAST_OTHER};
 }
 
+static bool borrows_mark(const struct decoder *decoder, const char *name, enum reading reading)
+{
+    return !decoder->settings.decimal && reading != READ_TEXT && reading < CAST_JSON &&
+           !text_list_contains(&decoder->marked_columns, name);
+}
+
 static bool plan_columns(struct decoder *decoder, const struct text_list *types,
                          const struct db_column *text)
 {
@@ -99,6 +106,7 @@ static bool plan_columns(struct decoder *decoder, const struct text_list *types,
             if (decoder->settings.time_pattern)
                 column->reader.reading = CAST_OTHER;
         }
+        column->borrows_mark = borrows_mark(decoder, wanted->name, column->reader.reading);
         typing->wants_json |= column->reader.reading == CAST_JSON;
         if (!db_schema_add(&typing->staged_schema, wanted->name,
                            column->reader.reading >= CAST_NUMBER ? text : wanted))
@@ -254,6 +262,27 @@ static bool start_batch(struct typing *typing)
     return batch != NULL;
 }
 
+/* Between commas, a comma is never taken for the decimal mark, so there is no doubt. */
+static bool is_read_as_thousands(const struct row *row, struct db_text cell)
+{
+    struct number number;
+    return row->delimiter != ',' && cell.length > 4 && !is_digit(cell.bytes[cell.length - 4]) &&
+           number_scan(cell, &number) && row->style.meanings[number.marks] == MEANS_THOUSANDS;
+}
+
+static void warn_of_thousands(struct decoder *decoder, const struct row *row, size_t column,
+                              struct db_text cell)
+{
+    char label[1024];
+    harvest_label(&decoder->harvest, row->record.place, label, sizeof label);
+    monitor_warn(&decoder->spec->monitor, WARNING_NOTICE,
+                 "%s: %s: '%.*s' may be a fraction, but is read as thousands, since the input has "
+                 "decimal %s elsewhere; the option decimal says which mark is the decimal one",
+                 label, decoder->names.items[column], (int)cell.length, cell.bytes,
+                 decoder->notation.decimal == DECIMAL_COMMA ? "commas" : "points");
+    decoder->typing->columns[column].borrows_mark = false;
+}
+
 /* False if the row is rejected. A mark of NULL cannot be undone, so those come afterwards. */
 static bool write_cells(struct decoder *decoder, const struct row *row, bool *has_nulls)
 {
@@ -273,6 +302,8 @@ static bool write_cells(struct decoder *decoder, const struct row *row, bool *ha
             return false;
         }
         column->is_null = !cell.bytes || problem;
+        if (column->borrows_mark && !column->is_null && is_read_as_thousands(row, cell))
+            warn_of_thousands(decoder, row, i, cell);
         *has_nulls |= column->is_null;
     }
     return true;
