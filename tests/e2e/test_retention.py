@@ -208,3 +208,20 @@ def test_a_newer_database_is_refused_untouched(sightline, tmp_path, ending):
     assert ("a.db.wal" in before) == (ending == "killed")
     assert "is in format 1000" in sightline.error(insert(10, 20), "--db", "a.db")
     assert files() == before
+
+
+def test_a_leap_in_time_holds_no_rows_back(sightline):
+    def days(*dates):
+        return "".join(f"INSERT INTO s VALUES ('{date}');" for date in dates)
+
+    kept = "".join(f"SELECT string_agg(ts::DATE, ' ' ORDER BY ts) FROM {name};" for name in "svw")
+    result = sightline.sql(
+        "CREATE SOURCE s (ts TIMESTAMP) WITH (retention = '1 day');"
+        "CREATE MATERIALIZED VIEW v WITH (retention = '1 day') AS FROM s;"
+        "CREATE MATERIALIZED VIEW w WITH (retention = '1 day') AS FROM v;"
+        f"{days('2020-01-01', '2062-01-01', '2020-01-03')} {kept}"
+        f"{days('2020-01-05', '2020-01-06', '2062-01-02')} {kept}"
+        f"ALTER SOURCE s ADVANCE TO 'infinity'; {kept}"
+    )
+    early, late = ("2020-01-03 2062-01-01",), ("2020-01-05 2020-01-06 2062-01-02",)
+    assert result.rows == [early] * 3 + [late] * 6

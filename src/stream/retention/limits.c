@@ -108,6 +108,57 @@ void limited_free(struct limited *limited)
     free(limited->size);
 }
 
+static enum time_kind time_kind_of(const struct relation *relation)
+{
+    return relation->schema.columns[relation->time_column].time_kind;
+}
+
+/* A source's max_leap past `tick`. */
+static int64_t leap_from(const struct relation *source, int64_t tick)
+{
+    enum time_kind kind = time_kind_of(source);
+    const char *text = option_list_get(&source->definition.options, "max_leap");
+    if (!text && kind == TIME_TIMESTAMP)
+        text = "366 days"; /* the default, as in engine/watermark.c */
+    struct limits leap = {0};
+    struct error ignored;
+    if (!text || parse_age(text, kind, &leap, &ignored))
+        return TICK_END;
+    if (kind == TIME_FRACTION)
+        return tick_from_fraction(tick_to_fraction(tick) + leap.fraction_age);
+    return __builtin_add_overflow(tick, leap.age, &tick) ? TICK_END : tick;
+}
+
+/* The latest of those of the sources under `relation`. */
+static int64_t inherited_horizon(const struct streams *streams, const struct relation *relation,
+                                 enum time_kind kind, int64_t watermark)
+{
+    if (relation->definition.kind == OBJECT_SOURCE) {
+        int64_t known = relation->greatest > watermark ? relation->greatest : watermark;
+        return time_kind_of(relation) == kind ? leap_from(relation, known) : TICK_END;
+    }
+    int64_t latest = TICK_START;
+    for (size_t i = 0; streams->relations[i] != relation; i++) {
+        const struct relation *input = streams->relations[i];
+        int64_t tick = streams_depends(streams, relation->definition.id, input->definition.id)
+                           ? inherited_horizon(streams, input, kind, watermark)
+                           : TICK_START;
+        latest = tick > latest ? tick : latest;
+    }
+    return latest;
+}
+
+/* A view's time may rightly be past its sources' greatest, as a window's end is. */
+int64_t limits_horizon(struct streams *streams, struct relation *relation)
+{
+    if (relation->definition.kind == OBJECT_SOURCE && !relation->definition.parent)
+        return relation->greatest == TICK_START ? TICK_END : relation->greatest;
+    int64_t watermark = streams_watermark(streams, relation);
+    int64_t horizon = inherited_horizon(streams, relation, time_kind_of(relation),
+                                        watermark == TICK_END ? TICK_START : watermark);
+    return horizon == TICK_START ? TICK_END : horizon;
+}
+
 #define ID_RANGE ID_COLUMN " >= %" PRId64 " AND " ID_COLUMN " < %" PRId64
 
 /* Leaves `value` as it is if the query gives NULL. Frees the rows. */
@@ -155,9 +206,10 @@ static enum status find_young(const struct limited *limited, struct db_worker *w
     int64_t now = limited->now;
     enum status status = STATUS_OK;
     if (now == TICK_END)
-        status = take_value(db_worker_runf(worker, &rows, error, "SELECT max(%s) FROM %s",
-                                           limited->tick, limited->table),
-                            &rows, &now);
+        status = take_value(
+            db_worker_runf(worker, &rows, error, "SELECT max(%s) FROM %s WHERE %s <= %" PRId64,
+                           limited->tick, limited->table, limited->tick, limited->horizon),
+            &rows, &now);
     *id = limited->keep_id;
     if (status || now == TICK_START || now == TICK_END)
         return status;
@@ -166,13 +218,30 @@ static enum status find_young(const struct limited *limited, struct db_worker *w
         int64_t end = search_end(limited, *id, &step);
         status = take_value(db_worker_runf(worker, &rows, error,
                                            "SELECT min(" ID_COLUMN ") FROM %s WHERE " ID_RANGE
-                                           " AND %s >= %" PRId64,
+                                           " AND %s BETWEEN %" PRId64 " AND %" PRId64,
                                            limited->table, *id, end, limited->tick,
-                                           oldest_kept_tick(limited, now)),
+                                           oldest_kept_tick(limited, now), limited->horizon),
                             &rows, &found);
         *id = found ? found : end;
     }
     return status;
+}
+
+/* Moves `id` back over the leaps just before it: they go only with an old row that came later. */
+static enum status spare_leaps(const struct limited *limited, struct db_worker *worker, int64_t *id,
+                               struct error *error)
+{
+    struct db_rows rows = {0};
+    int64_t end = *id;
+    if (end == limited->keep_id || limited->horizon == TICK_END)
+        return STATUS_OK;
+    *id = limited->keep_id;
+    return take_value(db_worker_runf(worker, &rows, error,
+                                     "SELECT max(" ID_COLUMN ") + 1 FROM %s WHERE " ID_RANGE
+                                     " AND (%s > %" PRId64 ") IS NOT TRUE",
+                                     limited->table, limited->keep_id, end, limited->tick,
+                                     limited->horizon),
+                      &rows, id);
 }
 
 static enum status pass_old_rows(struct limited *limited, struct db_worker *worker,
@@ -181,6 +250,8 @@ static enum status pass_old_rows(struct limited *limited, struct db_worker *work
     int64_t id = 0;
     int64_t bytes = 0;
     enum status status = find_young(limited, worker, &id, error);
+    if (!status)
+        status = spare_leaps(limited, worker, &id, error);
     if (!status && limited->size && id < limited->sized_id)
         status = sum_sizes(limited, worker, limited->keep_id, id, &bytes, error);
     if (status)

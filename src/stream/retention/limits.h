@@ -23,7 +23,8 @@ struct limited {
 
     /* As of when the lock was last held. */
     int64_t first_id, end_id;
-    int64_t now; /* the tick that ages count back from, or TICK_END for the greatest stored */
+    int64_t now;     /* the tick that ages count back from, or TICK_END for the greatest stored */
+    int64_t horizon; /* a row past this tick is a leap, and so has no age */
 
     int64_t keep_id;  /* the limits cover the rows from this one on */
     int64_t sized_id; /* `bytes` is the size of the rows from keep_id up to this */
@@ -34,6 +35,9 @@ struct limited {
 enum status limited_init(struct limited *limited, const struct relation *relation,
                          const struct option_list *options, struct error *error);
 void limited_free(struct limited *limited);
+
+/* With the lock. The latest time in a stream that is no leap; TICK_END if none can be told. */
+int64_t limits_horizon(struct streams *streams, struct relation *relation);
 
 /* Moves `keep_id` on. Its cost follows the rows that have come and gone since the last call. */
 enum status limited_update(struct limited *limited, struct db_worker *worker, struct error *error);

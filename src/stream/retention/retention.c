@@ -120,6 +120,7 @@ static void observe(struct streams *streams, struct relation *relation, struct w
     limited->first_id = atomic_load(&relation->first_stored_id);
     limited->end_id = end_id;
     limited->now = now;
+    limited->horizon = limited->tick ? limits_horizon(streams, relation) : TICK_END;
     if (stores_only_for_holds(relation))
         limited->keep_id = end_id;
 }
