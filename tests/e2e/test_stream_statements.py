@@ -272,3 +272,9 @@ def test_the_streams_of_an_attached_database_are_only_read(sightline):
     sightline.rows(f"{VIEW} INSERT INTO s VALUES (1, 2)", *DB)
     script = f"ATTACH 'streams.db' AS old; {VIEW} INSERT INTO s FROM old.m; FROM m"
     assert sightline.rows(script) == [(1, 2)]
+
+
+def test_the_rejected_rows_are_no_input_for_a_sink(sightline):
+    message = sightline.error(f"{SOURCE} CREATE SINK k FROM sightline.rejected INTO 'out.csv'")
+    assert "sightline.rejected is not a stream" in message
+    sightline.rows(f"{SOURCE} COPY sightline.rejected TO 'rejected.csv'")

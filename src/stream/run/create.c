@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool is_path(const char *url)
 {
@@ -247,6 +248,14 @@ static enum status create_view(const struct request *request, struct definition 
 static enum status create_sink(const struct request *request, struct definition *sink)
 {
     const struct qualified_name *name = &request->command->input;
+    if (name->schema && strcasecmp(name->schema, "sightline") == 0 &&
+        strcasecmp(name->name, "rejected") == 0) {
+        error_format(
+            request->error, STATUS_SQL,
+            "sightline.rejected is not a stream; a sink reads a source or a materialized view");
+        error_hint(request->error, "COPY sightline.rejected TO 'rejected.csv' saves its rows");
+        return request_blame(request, name->first);
+    }
     struct object input;
     enum status status = request_look_up(request, name, &input);
     if (status)
