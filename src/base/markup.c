@@ -12,7 +12,8 @@ static bool needs_quotes(const char *value, size_t length)
     for (size_t i = 0; i < length; i++)
         if (value[i] == ',' || value[i] == '"' || value[i] == '\r' || value[i] == '\n' || !value[i])
             return true;
-    return length == 0;
+    /* Many readers trim a field that has no quotes. */
+    return length == 0 || strchr(" \t", value[0]) || strchr(" \t", value[length - 1]);
 }
 
 /* Some spreadsheets trim a cell before they look at it. */

@@ -85,7 +85,9 @@ static enum status write_unfinished(struct parquet_writer *writer, const struct 
     struct text sql = {0};
     text_add(&sql, "COPY (FROM system.main.sightline_rows(0)) TO ");
     text_add_string(&sql, writer->unfinished);
-    text_add(&sql, " (FORMAT parquet, USE_TMP_FILE false, PRESERVE_ORDER true)");
+    /* GeoParquet 1 alone would make a BLOB of a column whose geometries are all NULL. */
+    text_add(&sql, " (FORMAT parquet, USE_TMP_FILE false, PRESERVE_ORDER true, "
+                   "GEOPARQUET_VERSION 'BOTH')");
     db_worker_lend(writer->worker, 0,
                    (struct db_loan){.schema = writer->spec->schema, .rows = rows});
     status = db_worker_run(writer->worker, sql.failed ? NULL : sql.bytes, NULL, NULL, error);

@@ -38,7 +38,7 @@ def test_csv_for_a_spreadsheet_keeps_formulas_text_and_numbers_numbers(sightline
         ["'@a", "b", "c", "d", "e", "f"],
         ["'=1+1", "' +1", "'-1", "-1", "-1.5", "a=b"],
     ]
-    assert printed(sightline, "csv", sql, "--no-header") == "=1+1, +1,-1,-1,-1.5,a=b\n"
+    assert printed(sightline, "csv", sql, "--no-header") == '=1+1," +1",-1,-1,-1.5,a=b\n'
 
 
 def test_every_type_prints_as_duckdb_casts_it(sightline):
