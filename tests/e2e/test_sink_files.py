@@ -292,3 +292,39 @@ def test_a_bad_sink_is_refused_with_its_cause(sightline, tmp_path, rest, cause):
     first = f"{SOURCE}; CREATE SINK first FROM s INTO 'taken.csv'"
     assert cause in sightline.error(f"{first}; CREATE SINK k FROM s INTO {rest}")
     assert [path.name for path in tmp_path.iterdir()] == ["taken.csv"]
+
+
+@pytest.mark.parametrize("end", ["", "WAIT; SELECT 'not reached'"])
+@pytest.mark.parametrize("view", ["v", "above", "total"])
+def test_a_script_fails_if_a_sink_reads_a_stopped_view(sightline, view, end):
+    script = (
+        f"{SOURCE}; CREATE MATERIALIZED VIEW v AS SELECT ts, note::DATE AS day FROM s;"
+        "CREATE MATERIALIZED VIEW above AS FROM v;"
+        "CREATE MATERIALIZED VIEW total AS SELECT count(*) FROM v;"
+        "CREATE SINK k FROM {} INTO '{}.csv'; INSERT INTO s VALUES (1, 'x'); {}"
+    )
+    result = sightline.sql(script.format(view, "a", end))
+    assert (result.status, result.stdout) == (1, "")
+    assert "the sink k lacks rows, since the materialized view v has stopped" in result.message
+    assert sightline.sql(script.format("s", "b", end)).status == 0
+
+
+def test_a_parquet_part_whose_geometries_are_all_null_keeps_the_type(sightline):
+    sightline.rows(
+        "CREATE SOURCE s (ts INT, g GEOMETRY);"
+        "CREATE SINK k FROM s INTO 'out.parquet' WITH (batch_rows = 1);"
+        "INSERT INTO s VALUES (1, NULL), (2, 'POINT(1 2)'), (3, NULL)"
+    )
+    rows = sightline.rows("SELECT ts, g FROM 'out.parquet/*.parquet' ORDER BY ts")
+    assert rows == [(1, None), (2, "POINT (1 2)"), (3, None)]
+
+
+def test_a_source_reads_back_the_blanks_around_a_text(sightline):
+    notes = "[' p ', 'q ', ' ', chr(9) || 'r', 's' || chr(9), 'a b']"
+    sightline.rows(
+        f"{SOURCE}; CREATE SINK k FROM s INTO 'out.csv' WITH (spreadsheet = false);"
+        + insert(1, 7, f"{notes}[i]")
+    )
+    assert sightline.rows(
+        f"CREATE SOURCE s FROM 'out.csv'; SELECT list(note ORDER BY ts) = {notes} FROM s"
+    ) == [(True,)]

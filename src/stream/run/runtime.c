@@ -134,7 +134,10 @@ enum status runtime_finish(struct runtime *runtime, struct error *error)
     runtime->finished = true;
     status = sinks_drain(runtime->sinks, DRAIN_BRIEFLY, runtime->session->monitor.cancelled,
                          INT64_MAX, error);
-    return status ? status : inlets_take_failure(runtime, error);
+    if (!status)
+        status = inlets_take_failure(runtime, error);
+    return status || runtime->origin == ORIGIN_TERMINAL ? status
+                                                        : check_views_of_sinks(runtime, error);
 }
 
 /* Afterwards `may_be_in_transaction` is exact. It fails if the transaction has been aborted. */

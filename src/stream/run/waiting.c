@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "stream/run/idleness.h"
+#include "stream/run/lineage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -216,6 +217,36 @@ static enum status tell_any_failure(struct runtime *runtime, struct error *error
     return STATUS_OK;
 }
 
+static enum status check_readers(const struct streams *streams, const struct relation *stopped,
+                                 struct error *error)
+{
+    bool *stale = lineage_start(streams, stopped);
+    if (!stale)
+        return error_no_memory(error);
+    lineage_mark_readers(streams, stale);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < streams->sink_count; i++)
+        if (lineage_reads_marked(streams, &streams->sinks[i], stale))
+            status =
+                error_set(error, STATUS_SQL,
+                          "the sink %s lacks rows, since the materialized view %s has stopped: %s",
+                          streams->sinks[i].name, stopped->definition.name, stopped->failure);
+    free(stale);
+    return status;
+}
+
+enum status check_views_of_sinks(struct runtime *runtime, struct error *error)
+{
+    const struct streams *streams = runtime->streams;
+    enum status status = STATUS_OK;
+    runtime_lock(runtime);
+    for (size_t i = 0; !status && i < streams->relation_count; i++)
+        if (streams->relations[i]->failure)
+            status = check_readers(streams, streams->relations[i], error);
+    runtime_unlock(runtime);
+    return status;
+}
+
 enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error *error)
 {
     const struct monitor *monitor = &runtime->session->monitor;
@@ -236,5 +267,7 @@ enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error
         status = sinks_drain(runtime->sinks, DRAIN_FOREVER, monitor->cancelled, deadline_us, error);
     if (status == STATUS_INTERRUPTED && !monitor_cancelled(monitor))
         status = STATUS_OK; /* the time is up */
-    return status ? status : tell_any_failure(runtime, error);
+    if (!status)
+        status = tell_any_failure(runtime, error);
+    return status ? status : check_views_of_sinks(runtime, error);
 }

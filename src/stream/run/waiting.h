@@ -23,5 +23,8 @@ enum status wait_before(struct runtime *runtime, const struct tokens *tokens,
 
 enum status wait_at_end(struct runtime *runtime, struct error *error);
 
+/* Fails if a sink reads a stopped view, directly or not. */
+enum status check_views_of_sinks(struct runtime *runtime, struct error *error);
+
 /* WAIT. `limit_us` may be INT64_MAX. */
 enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error *error);
