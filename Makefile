@@ -50,8 +50,9 @@ test-unit: configure
 	$(LIBS)/bin/ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error \
 	    --timeout 600 $(CTEST_ARGS)
 
+# Twice as many workers as cores, since the tests of streams wait much.
 test-e2e: all .deps/tools/.finished .deps/test/.finished .deps/kafka/.finished
-	$(PROGRAMS) $(VENV)/python -m pytest --numprocesses $(JOBS) $(PYTEST_ARGS)
+	$(PROGRAMS) $(VENV)/python -m pytest --numprocesses $$((2 * $(JOBS))) $(PYTEST_ARGS)
 
 test-package: all .deps/tools/.finished .deps/test/.finished
 	$(PROGRAMS) $(VENV)/python -m pytest tests/package

@@ -10,6 +10,9 @@
  * leaves it out of the columns that it infers, so that it can read what a sink wrote. */
 #define ID_COLUMN "sightline_id"
 
+/* For timestamps, unless a source says otherwise. */
+#define DEFAULT_MAX_LEAP "366 days"
+
 enum {
     /* The most rows that an arrival should have: one of DuckDB's row groups. */
     ARRIVAL_ROWS = 122880,

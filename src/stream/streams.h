@@ -63,7 +63,8 @@ struct relation {
     char *position;              /* or NULL */
     int64_t backlog_until_us;    /* see run/alignment.h */
 
-    char *failure; /* of a view: why it has stopped, or NULL */
+    char *failure;     /* of a view: why it has stopped, or NULL */
+    bool just_stopped; /* since the database was opened */
 
     struct stored *stored; /* the rest is the engine's own */
     struct source_state *source;

@@ -87,14 +87,15 @@ def test_a_file_that_cannot_be_read_fails_the_statement(sightline):
 
 def test_a_replay_blocks_only_the_queries_of_the_process_that_made_it(sightline, tmp_path):
     (tmp_path / "brief.csv").write_text("ts\n2026-01-05 08:00:00\n2026-01-05 08:00:03\n")
-    (tmp_path / "long.csv").write_text("ts\n2026-01-05 08:00:00\n2026-01-06 08:00:00\n")
+    (tmp_path / "long.csv").write_text("ts\n2026-01-05\n2026-01-06\n2026-01-07\n")
     brief = "CREATE SOURCE b FROM 'brief.csv' WITH (speed = 10); SELECT count(*) FROM b"
     assert sightline.rows(brief) == [(2,)]
     long = "CREATE SOURCE s FROM 'long.csv' WITH (speed = 1); SELECT 42 FROM s EMIT CHANGES"
     with live(sightline, *CSV, *DB, "-c", long) as program:
         program.read_until("42\n")
         assert program.end(signal.SIGTERM).status == 143
-    assert sightline.rows("SELECT count(*) FROM s", *DB) == [(1,)]
+    # The replay goes on at once with its next row, and the one after is a day away.
+    assert sightline.rows("SELECT count(*) FROM s", *DB) in ([(1,)], [(2,)])
 
 
 def test_an_ended_source_is_not_opened_again(sightline, tmp_path):

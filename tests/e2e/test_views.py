@@ -406,3 +406,10 @@ def test_an_epoch_number_years_ahead_makes_no_other_late(sightline, unit):
     result = sightline.sql(f"CREATE SOURCE s (ts BIGINT); {feed} SELECT count(*) FROM s")
     assert result.rows == [(3,)]
     assert "max_leap" in result.stderr
+
+
+def test_a_later_script_can_look_at_a_database_whose_sink_lacks_rows(sightline):
+    made = A + view("w", "SELECT v::INT FROM a") + "CREATE SINK k FROM w INTO 'w.csv';"
+    assert "lacks rows" in sightline.error(made + "INSERT INTO a VALUES (1, 1, 'x')", *DB)
+    assert sightline.rows("SELECT count(*) FROM a", *DB) == [(1,)]
+    assert "lacks rows" in sightline.error("WAIT", *DB)

@@ -166,7 +166,7 @@ static int64_t find_max_leap(const struct source_spec *spec, const struct intake
     enum time_kind kind = intake->schema->columns[intake->time_column].time_kind;
     int64_t length_us = 0;
     double length = 0;
-    if (kind == TIME_TIMESTAMP && db_parse_interval(given ? given : "366 days", &length_us))
+    if (kind == TIME_TIMESTAMP && db_parse_interval(given ? given : DEFAULT_MAX_LEAP, &length_us))
         return length_us;
     if (kind == TIME_WHOLE && given && db_parse_number(given, &length) && length < 0x1p62)
         return (int64_t)length;

@@ -51,6 +51,7 @@ static enum status stop(struct streams *streams, struct relation *view, const st
                      view->definition.name, error->message);
         return status;
     }
+    view->just_stopped = true;
     if (!view->definition.temporary)
         monitor_warn(&streams->monitor, WARNING_NOTICE,
                      "the materialized view %s has stopped: %s; %s", view->definition.name,

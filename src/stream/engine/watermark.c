@@ -38,7 +38,7 @@ enum status watermark_configure(struct relation *source, struct error *error)
     const char *lateness = option_list_get(&source->definition.options, "lateness");
     const char *max_leap = option_list_get(&source->definition.options, "max_leap");
     if (!max_leap && kind_of(source) == TIME_TIMESTAMP)
-        max_leap = "366 days";
+        max_leap = DEFAULT_MAX_LEAP;
     state->limits_leaps = max_leap != NULL;
     enum status status =
         read_length(source, "lateness", lateness ? lateness : "0", &state->lateness, error);

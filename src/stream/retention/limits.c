@@ -119,7 +119,7 @@ static int64_t leap_from(const struct relation *source, int64_t tick)
     enum time_kind kind = time_kind_of(source);
     const char *text = option_list_get(&source->definition.options, "max_leap");
     if (!text && kind == TIME_TIMESTAMP)
-        text = "366 days"; /* the default, as in engine/watermark.c */
+        text = DEFAULT_MAX_LEAP;
     struct limits leap = {0};
     struct error ignored;
     if (!text || parse_age(text, kind, &leap, &ignored))

@@ -136,8 +136,9 @@ enum status runtime_finish(struct runtime *runtime, struct error *error)
                          INT64_MAX, error);
     if (!status)
         status = inlets_take_failure(runtime, error);
-    return status || runtime->origin == ORIGIN_TERMINAL ? status
-                                                        : check_views_of_sinks(runtime, error);
+    return status || runtime->origin == ORIGIN_TERMINAL
+               ? status
+               : check_views_of_sinks(runtime, true, error);
 }
 
 /* Afterwards `may_be_in_transaction` is exact. It fails if the transaction has been aborted. */

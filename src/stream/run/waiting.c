@@ -235,13 +235,13 @@ static enum status check_readers(const struct streams *streams, const struct rel
     return status;
 }
 
-enum status check_views_of_sinks(struct runtime *runtime, struct error *error)
+enum status check_views_of_sinks(struct runtime *runtime, bool only_new, struct error *error)
 {
     const struct streams *streams = runtime->streams;
     enum status status = STATUS_OK;
     runtime_lock(runtime);
     for (size_t i = 0; !status && i < streams->relation_count; i++)
-        if (streams->relations[i]->failure)
+        if (streams->relations[i]->failure && (streams->relations[i]->just_stopped || !only_new))
             status = check_readers(streams, streams->relations[i], error);
     runtime_unlock(runtime);
     return status;
@@ -269,5 +269,5 @@ enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error
         status = STATUS_OK; /* the time is up */
     if (!status)
         status = tell_any_failure(runtime, error);
-    return status ? status : check_views_of_sinks(runtime, error);
+    return status ? status : check_views_of_sinks(runtime, false, error);
 }
