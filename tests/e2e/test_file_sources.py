@@ -66,7 +66,7 @@ def test_files_as_people_save_them(sightline, tmp_path, form):
         (b'[{"ts": 1},\n{"ts": 2}]', "FROM 'a.csv'", ["one object on each line"]),
         (b"", "FROM 'a.csv'", ["a.csv", "empty"]),
         (b"PK\3\4junk", "FROM 'a.csv'", ["a.csv", "workbook"]),
-        (gzip.compress(b"ts\n1\n")[:-6], "FROM 'a.csv'", ["a.csv", "damaged"]),
+        (gzip.compress(b"ts\n1\n", mtime=0)[:-6], "FROM 'a.csv'", ["a.csv", "damaged"]),
         (b"ts\n1\n", "FROM 'a.csv' WITH (format = 'parquet')", ["a.csv", "Parquet"]),
         (b"", "FROM 'b.csv'", ["b.csv", "No such file"]),
         (b"", "FROM 'b*.csv'", ["b*.csv", "has no"]),
