@@ -12,3 +12,6 @@ static inline double to_seconds(int64_t time_us)
 
 /* For progress and time-outs only: no row may depend on it. */
 int64_t clock_monotonic_us(void);
+
+/* A signal may cut it short. */
+void clock_sleep_us(int64_t length_us);

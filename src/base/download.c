@@ -1,5 +1,6 @@
 #include "base/download.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/http.h"
 
@@ -158,7 +159,7 @@ static enum status wait_for_lock(int lock, const char *lock_path, const struct t
         monitor_progress(transfer->monitor, transfer->download->task, -1);
         if (monitor_cancelled(transfer->monitor))
             return error_interrupted(error);
-        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+        clock_sleep_us(50000);
     }
     return STATUS_OK;
 }

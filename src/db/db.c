@@ -199,7 +199,6 @@ enum status db_select_text_aside(struct db *db, const char *sql, char **text, st
     return select_text_on(db, db->side, sql, NULL, text, error);
 }
 
-/* The C API does not say, and a BEGIN tried inside a transaction would abort it. */
 void db_roll_back(struct db *db)
 {
     /* An interrupt can stop the ROLLBACK too, which would leave the user inside our transaction. */
@@ -208,6 +207,7 @@ void db_roll_back(struct db *db)
         continue;
 }
 
+/* The C API does not say, and a BEGIN tried inside a transaction would abort it. */
 enum status db_in_transaction(struct db *db, bool *inside, struct error *error)
 {
     static const char sql[] = "SELECT system.main.txid_current()::VARCHAR";

@@ -51,6 +51,10 @@ enum status db_set_threads(struct db *db, int threads, struct error *error);
 /* Whether the file, when it was opened, had any table of ours but that of the format. */
 bool db_had_our_tables(const struct db *db);
 
+/* The schema `sightline` in SQL, for the caller to free. It comes with the catalog's name, or it
+ * would be ambiguous in a file named sightline.db. Only for the user's thread. */
+enum status db_our_schema(struct db *db, char **name, struct error *error);
+
 /* Records our format version in a file that has been written to and has none. Call it between
  * statements. */
 enum status db_record_format(struct db *db, struct error *error);

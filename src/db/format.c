@@ -22,8 +22,7 @@ static enum status check_magic(const char *path, struct error *error)
     return matches ? STATUS_OK : error_set(error, STATUS_INVALID, "'%s' is not a database", path);
 }
 
-/* With the catalog's name, or `sightline` would be ambiguous in a file named sightline.db. */
-static enum status schema_name(struct db *db, char **name, struct error *error)
+enum status db_our_schema(struct db *db, char **name, struct error *error)
 {
     return db_select_text_aside(
         db,
@@ -49,7 +48,7 @@ static enum status read_version(struct db *db, char **version, struct error *err
     free(tables);
     if (!has_version)
         return STATUS_OK;
-    status = schema_name(db, &schema, error);
+    status = db_our_schema(db, &schema, error);
     if (status)
         return status;
     char *sql = path_format("SELECT max(version)::VARCHAR FROM %s.format", schema);
@@ -94,7 +93,7 @@ enum status db_record_format(struct db *db, struct error *error)
     if (db_in_transaction(db, &inside, error) || inside)
         return STATUS_OK; /* it is tried again after the COMMIT */
     char *schema = NULL;
-    enum status status = schema_name(db, &schema, error);
+    enum status status = db_our_schema(db, &schema, error);
     if (status)
         return status;
     char *sql = path_format("CREATE SCHEMA IF NOT EXISTS %s;"

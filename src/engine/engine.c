@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include "base/redact.h"
+#include "base/text.h"
 #include "sql/tokenizer.h"
 
 #include <assert.h>
@@ -187,18 +188,9 @@ bool sightline_is_blank(const char *text, size_t length)
 
 char *sightline_quote(const char *text)
 {
-    char *quoted = malloc(2 * strlen(text) + sizeof "''");
-    if (!quoted)
-        return NULL;
-    char *end = quoted;
-    *end++ = '\'';
-    for (; *text; text++) {
-        if (*text == '\'')
-            *end++ = '\'';
-        *end++ = *text;
-    }
-    memcpy(end, "'", sizeof "'");
-    return quoted;
+    struct text quoted = {0};
+    text_add_string(&quoted, text);
+    return text_take(&quoted);
 }
 
 void sightline_redact(char *text)

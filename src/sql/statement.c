@@ -91,6 +91,15 @@ static enum status push_down_filters(struct statement *statement, struct error *
     return status;
 }
 
+/* Takes `sql`. */
+static enum status replace_query(struct statement *statement, char *sql, struct error *error)
+{
+    rewritten_replace(&statement->rewritten, sql);
+    db_query_free(statement->query);
+    statement->query = NULL;
+    return db_query_parse(statement->session->db, sql, &statement->query, error);
+}
+
 /* For a query that has been prepared, so that it is known to be right and to read no video. */
 static enum status take_shortcut(struct statement *statement, struct error *error)
 {
@@ -101,10 +110,7 @@ static enum status take_shortcut(struct statement *statement, struct error *erro
     if (!sql)
         return STATUS_OK;
     statement->owns_transaction = true;
-    rewritten_replace(&statement->rewritten, sql);
-    db_query_free(statement->query);
-    statement->query = NULL;
-    enum status status = db_query_parse(session->db, sql, &statement->query, error);
+    enum status status = replace_query(statement, sql, error);
     return status ? status : db_query_prepare(statement->query, 0, error);
 }
 
@@ -258,10 +264,7 @@ static enum status keep_arrival_order(struct statement *statement, struct error 
         free(sql);
         return STATUS_OK;
     }
-    rewritten_replace(&statement->rewritten, sql);
-    db_query_free(statement->query);
-    statement->query = NULL;
-    return db_query_parse(db, sql, &statement->query, error);
+    return replace_query(statement, sql, error);
 }
 
 static enum status run(struct statement *statement, size_t length, struct error *error)

@@ -9,6 +9,7 @@ import pytest
 
 from clips import make_clip
 from color_detector import write_color_detector
+from live import CSV, live
 from program import Program
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -61,3 +62,11 @@ def shared():
         return folder / name
 
     return find
+
+
+@pytest.fixture
+def program(sightline):
+    """The program, reading statements from standard input; it must end cleanly."""
+    with live(sightline, *CSV) as running:
+        yield running
+        assert running.end().status == 0

@@ -31,13 +31,6 @@ def broker(tmp_path_factory):
         yield server
 
 
-@pytest.fixture
-def program(sightline):
-    with live(sightline, *CSV) as running:
-        yield running
-        assert running.end().status == 0
-
-
 def source(url, options="start = 'earliest'", columns=COLUMNS):
     return f"CREATE SOURCE s {columns} FROM '{url}' WITH ({options})"
 

@@ -40,13 +40,6 @@ def broker(stopped):
     return stopped
 
 
-@pytest.fixture
-def program(sightline):
-    with live(sightline, *CSV) as running:
-        yield running
-        assert running.end().status == 0
-
-
 def source(url, options="version = '5'", columns=COLUMNS):
     return f"CREATE SOURCE s {columns} FROM '{url}' WITH ({options})"
 

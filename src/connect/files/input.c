@@ -73,11 +73,6 @@ void input_close(struct input *input)
     free(input);
 }
 
-bool input_is_compressed(const struct input *input)
-{
-    return input->compressed;
-}
-
 bool input_is_cut_short(const struct input *input)
 {
     return input->inside_member;

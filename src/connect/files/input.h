@@ -29,7 +29,5 @@ enum status input_read(struct input *input, struct db_text *text, enum input_sta
 enum status input_seek(struct input *input, int64_t offset, size_t most, struct text *before,
                        bool *reached, struct error *error);
 
-bool input_is_compressed(const struct input *input);
-
 /* Whether the compressed data that has been read stops short of its end. */
 bool input_is_cut_short(const struct input *input);

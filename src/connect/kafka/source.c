@@ -195,7 +195,7 @@ static enum status run_reader(void *context, const struct intake *intake, struct
         kafka_consumer_wait(consumer, INT64_MAX);
         /* One answer of the broker reaches the partitions' queues one after another. */
         if (consumer->started > 1)
-            nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+            clock_sleep_us(1000);
     }
     return status;
 }

@@ -1,5 +1,6 @@
 /* The definitions of sources, views and sinks, each a JSON object in the table `objects`. */
 #include "base/array.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "stream/engine/engine.h"
 
@@ -14,27 +15,11 @@ static const char *const kinds[] = {[OBJECT_SOURCE] = "source",
                                     [OBJECT_SINK] = "sink",
                                     [OBJECT_CHANGES] = "changes"};
 
-/* With the catalog's name, or `sightline` would be ambiguous in a file named sightline.db. */
-static enum status find_schema(struct streams *streams, struct text *schema, struct error *error)
-{
-    struct db_rows rows = {0};
-    enum status status =
-        db_worker_run(streams->engine->writer,
-                      "SELECT '\"' || replace(current_database(), '\"', '\"\"') || '\".sightline'",
-                      NULL, &rows, error);
-    if (!status) {
-        struct db_text name = db_vector_text(db_batch_column(rows.batches[0], 0), 0);
-        text_add_bytes(schema, name.bytes, name.length);
-    }
-    db_rows_free(&rows);
-    return schema->failed ? error_no_memory(error) : status;
-}
-
 static enum status open_store(struct streams *streams, bool create, struct error *error)
 {
     struct engine *engine = streams->engine;
-    struct text name = {0};
-    enum status status = find_schema(streams, &name, error);
+    char *schema = NULL;
+    enum status status = db_our_schema(streams->db, &schema, error);
     if (!status && create) {
         status =
             db_worker_runf(engine->writer, NULL, error,
@@ -49,7 +34,7 @@ static enum status open_store(struct streams *streams, bool create, struct error
                            " watermark BIGINT, greatest BIGINT, rejected BIGINT, leaps BIGINT, "
                            "leap_start BIGINT, position VARCHAR);"
                            "COMMIT",
-                           name.bytes, name.bytes, DB_FORMAT_VERSION, name.bytes);
+                           schema, schema, DB_FORMAT_VERSION, schema);
         struct error ignored;
         if (status)
             db_worker_run(engine->writer, "ROLLBACK", NULL, NULL, &ignored);
@@ -60,9 +45,8 @@ static enum status open_store(struct streams *streams, bool create, struct error
         status = db_worker_run(workers[i], "SET SESSION TimeZone = 'UTC'", NULL, NULL, error);
     if (!status)
         status = progress_open(engine, error);
-    text_add(&name, ".rejected");
-    engine->rejected_table = status ? NULL : text_take(&name);
-    text_free(&name);
+    engine->rejected_table = status ? NULL : path_format("%s.rejected", schema);
+    free(schema);
     return status || engine->rejected_table ? status : error_no_memory(error);
 }
 

@@ -11,9 +11,7 @@ int64_t first_whole(const struct db_rows *rows, int64_t fallback)
 static enum status read_input(struct streams *streams, const struct view_state *view,
                               const struct plan_clock *clock, int64_t *tick, struct error *error)
 {
-    size_t input = 0;
-    while (view->input_ids[input] != view->plan->nodes[clock->node]->relation)
-        input++;
+    size_t input = view_input_of(view, clock->node);
     if (!view->feeds)
         return relation_clock(streams, view->inputs[input], clock->column, tick, error);
     *tick = view->feeds[input].clocks[clock->column];

@@ -252,6 +252,9 @@ void view_detach(struct streams *streams, struct relation *view);
 void view_free(struct streams *streams, struct relation *view);
 size_t views_with_node(const struct streams *streams, int64_t id);
 
+/* Which of the view's inputs a node of its plan reads; `input_count` if it is no input node. */
+size_t view_input_of(const struct view_state *view, size_t node);
+
 enum status view_step(struct streams *streams, struct relation *view, struct error *error);
 enum status view_recompute(struct streams *streams, struct relation *view, struct error *error);
 

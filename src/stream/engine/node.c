@@ -110,11 +110,10 @@ static enum status run_skipping(const struct run *run, size_t index, const struc
 static const char *stored_input(const struct run *run)
 {
     const struct view_state *view = run->view->view;
-    int64_t input = run->spec->body ? view->plan->nodes[run->spec->buffers[0].input]->relation : 0;
-    for (size_t i = 0; view->feeds && i < view->input_count; i++)
-        if (view->input_ids[i] == input)
-            return view->feeds[i].table;
-    return NULL;
+    if (!view->feeds || !run->spec->body)
+        return NULL;
+    size_t input = view_input_of(view, run->spec->buffers[0].input);
+    return input < view->input_count ? view->feeds[input].table : NULL;
 }
 
 static enum status find_rows(const struct run *run, size_t index, struct db_rows *result,

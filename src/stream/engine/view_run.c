@@ -36,11 +36,17 @@ static enum status blame(struct engine *engine, struct relation *view, int64_t n
     return status;
 }
 
-static enum status take_input(struct view_state *view, size_t node, struct error *error)
+size_t view_input_of(const struct view_state *view, size_t node)
 {
     size_t input = 0;
-    while (view->input_ids[input] != view->plan->nodes[node]->relation)
+    while (input < view->input_count && view->input_ids[input] != view->plan->nodes[node]->relation)
         input++;
+    return input;
+}
+
+static enum status take_input(struct view_state *view, size_t node, struct error *error)
+{
+    size_t input = view_input_of(view, node);
     const struct db_rows *rows =
         view->feeds ? &view->feeds[input].rows : &view->inputs[input]->stored->fresh;
     return db_rows_share(&view->nodes[node]->buffers[0].rows, rows) ? STATUS_OK

@@ -231,7 +231,7 @@ static enum status enforce(struct retention *retention, struct watched *watched,
                              limited->first_id < watched->held_id;) {
         /* A lock that is taken again at once would keep those who wait for it waiting. */
         if (before)
-            nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+            clock_sleep_us(1000);
         before = limited->first_id;
         status = delete_step(retention, limited, error);
     }

@@ -4,6 +4,7 @@
  * checkpoints, so a crash at any point loses nothing. */
 #include "stream/retention/shrink.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "stream/streams.h"
 
@@ -42,7 +43,7 @@ static enum status checkpoint(struct db_worker *worker, struct error *error)
 {
     enum status status = db_worker_run(worker, "CHECKPOINT", NULL, NULL, error);
     for (int i = 1; status == STATUS_SQL && i < CHECKPOINT_TRIES; i++) {
-        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+        clock_sleep_us(5000);
         status = db_worker_run(worker, "CHECKPOINT", NULL, NULL, error);
     }
     return status;

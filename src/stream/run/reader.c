@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     MAX_OPTION_TABLES = 16,
@@ -66,11 +65,6 @@ static void note_trouble(void *context, const char *trouble)
     pthread_mutex_unlock(&reader->lock);
 }
 
-static void pause_for(int64_t length_us)
-{
-    nanosleep(&(struct timespec){.tv_nsec = length_us * 1000}, NULL);
-}
-
 /* A commit costs the same for a few rows as for hundreds, so a steady trickle would take a whole
  * core. A single row is likely to be waiting for its answer. */
 static void let_rows_gather(size_t rows, int64_t began_us)
@@ -79,7 +73,7 @@ static void let_rows_gather(size_t rows, int64_t began_us)
     const size_t plenty = 256;
     int64_t left_us = began_us + period_us - clock_monotonic_us();
     if (rows > 1 && rows < plenty && left_us > 0)
-        pause_for(left_us);
+        clock_sleep_us(left_us);
 }
 
 static enum status deliver(void *context, const struct arrival *arrival, struct error *error)
@@ -96,7 +90,7 @@ static enum status deliver(void *context, const struct arrival *arrival, struct 
     while (!atomic_load(&reader->stopping) &&
            alignment_must_wait(link->streams, reader->source, arrival->rows.count)) {
         streams_unlock(link->streams);
-        pause_for(2000);
+        clock_sleep_us(2000);
         streams_lock(link->streams, cancelled);
     }
     enum status status = streams_ingest(link->streams, reader->source, arrival, error);
