@@ -46,7 +46,7 @@ include(cmake/library.cmake)
 add_custom_target(generated_sources DEPENDS ${GENERATED_SOURCES})
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
-file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c src/server/*.c)
 list(REMOVE_ITEM CORE_SOURCES ${CLI_SOURCES} "")
 
 # Compiled once, for the shared library and for the static one, whose insides the tests can reach.

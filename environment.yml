@@ -22,6 +22,7 @@ dependencies:
   - libedit=3.1.20260512
   # The reference build, which starts no threads.
   - liblapacke=3.11.0=*netlib
+  - libmicrohttpd=1.0.10
   - librdkafka=2.14.1
   - libsodium=1.0.22
   # libmosquitto, and the broker that the tests start.

@@ -33,6 +33,7 @@ enum sightline_status {
     SIGHTLINE_ERROR_LIMIT = 4,   /* past a documented limit */
     SIGHTLINE_ERROR_NO_MEMORY = 5,
     SIGHTLINE_ERROR_INTERRUPTED = 6,
+    SIGHTLINE_ERROR_DENIED = 7, /* the role may not do it */
 };
 
 struct sightline_error {

@@ -11,6 +11,7 @@ enum status {
     STATUS_LIMIT,   /* past a documented limit */
     STATUS_NO_MEMORY,
     STATUS_INTERRUPTED,
+    STATUS_DENIED, /* the role may not do it */
 };
 
 enum {

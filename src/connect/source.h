@@ -57,6 +57,7 @@ struct companion_def {
 struct source_spec {
     struct db *db;
     struct site *site;
+    struct live_parts *live;
     const char *name;
     const char *url;   /* NULL if there is a query */
     const char *query; /* of FROM (SELECT url, ...), or NULL */

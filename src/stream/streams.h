@@ -80,6 +80,7 @@ struct relation {
 struct streams {
     struct db *db;
     struct site *site; /* for sources; its owner sets it */
+    struct live_parts *live;
     struct monitor monitor;
     pthread_mutex_t lock;
     struct relation **relations; /* each after all that it reads */

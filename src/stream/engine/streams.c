@@ -1,6 +1,8 @@
 /* Opening and closing the engine, and its lock. */
 #include "stream/engine/engine.h"
 
+#include "connect/camera/live_parts.h"
+
 #include <stdlib.h>
 
 static size_t find_step_rows(void)
@@ -62,7 +64,8 @@ enum status streams_open(struct db *db, const struct monitor *monitor, struct st
     *opened = (struct streams){.db = db, .monitor = *monitor, .engine = engine};
     opened->monitor.cancelled = NULL;
     pthread_mutex_init(&opened->lock, NULL);
-    enum status status = start(opened, error);
+    opened->live = live_parts_create();
+    enum status status = opened->live ? start(opened, error) : error_no_memory(error);
     if (status)
         streams_close(opened);
     else
@@ -96,6 +99,7 @@ void streams_close(struct streams *streams)
     free(engine);
     free((void *)streams->relations);
     free(streams->sinks);
+    live_parts_destroy(streams->live);
     pthread_mutex_destroy(&streams->lock);
     free(streams);
 }

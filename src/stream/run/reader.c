@@ -191,6 +191,7 @@ static bool fill_spec(struct reader *reader, const struct definition *definition
     reader->spec = (struct source_spec){
         .db = reader->link->streams->db,
         .site = reader->link->streams->site,
+        .live = reader->link->streams->live,
         .name = reader->definition.name,
         .url = reader->definition.url,
         .query = reader->definition.query,
