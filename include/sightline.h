@@ -80,6 +80,24 @@ SIGHTLINE_API void sightline_set_origin(struct sightline *db, enum sightline_ori
 SIGHTLINE_API enum sightline_status sightline_finish(struct sightline *db,
                                                      struct sightline_error *error);
 
+/* ---- Tokens ----
+ * CREATE TOKEN makes them. Both calls are safe from any thread, and see DROP TOKEN at once. */
+
+enum sightline_role {
+    SIGHTLINE_ROLE_READER = 1,
+    SIGHTLINE_ROLE_WRITER = 2,
+    SIGHTLINE_ROLE_ADMIN = 3,
+};
+
+/* Expired ones count. */
+SIGHTLINE_API bool sightline_has_tokens(struct sightline *db);
+
+/* The role of the token with that secret. Fails with SIGHTLINE_ERROR_DENIED if there is none, or
+ * if it has expired. */
+SIGHTLINE_API enum sightline_status sightline_authenticate(struct sightline *db, const char *token,
+                                                           enum sightline_role *role,
+                                                           struct sightline_error *error);
+
 /* ---- Warnings and progress ----
  * Callbacks run one at a time, on any thread. Progress comes while a call is under way; a stream's
  * warning may come at any time until sightline_close returns, and those from before the first

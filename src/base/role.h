@@ -6,3 +6,10 @@ enum role {
     ROLE_WRITER,
     ROLE_ADMIN,
 };
+
+static inline const char *role_name(enum role role)
+{
+    if (role == ROLE_ADMIN)
+        return "admin";
+    return role == ROLE_WRITER ? "writer" : "reader";
+}

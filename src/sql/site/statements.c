@@ -117,7 +117,7 @@ static const struct site_entry *find(const struct declaration *declaration)
                      declaration->entry.camera);
 }
 
-static enum status create(struct declaration *declaration, bool replaces)
+static enum status create(struct declaration *declaration, bool replaces, char **sql)
 {
     struct parser *parser = &declaration->parser;
     bool is_conditional = !replaces && parser_take(parser, "if not exists");
@@ -128,12 +128,18 @@ static enum status create(struct declaration *declaration, bool replaces)
         return is_conditional
                    ? STATUS_OK
                    : refuse(declaration, "the ", " exists already", "CREATE OR REPLACE changes it");
-    status = declaration->kind->read(declaration->session, parser, &declaration->entry);
+    const struct site_kind *kind = declaration->kind;
+    status = kind->read ? kind->read(declaration->session, parser, &declaration->entry)
+                        : kind->read_and_answer(parser, &declaration->entry, sql);
     if (!status)
         status = expect_end(parser);
     if (!status)
         status = site_put(declaration->session->site, declaration->kind, &declaration->entry, 1,
                           parser->error);
+    if (status) {
+        free(*sql);
+        *sql = NULL;
+    }
     return name_cause(declaration, status);
 }
 
@@ -197,7 +203,7 @@ static enum status run(struct declaration *declaration, bool *ran, char **sql)
     if (parser_take(parser, "create")) {
         bool replaces = parser_take(parser, "or replace");
         if (take_kind(declaration, false))
-            return create(declaration, replaces);
+            return create(declaration, replaces, sql);
     } else if (parser_take(parser, "drop")) {
         if (take_kind(declaration, false))
             return drop(declaration);
