@@ -22,8 +22,11 @@ static const struct {
 } own_keywords[] = {
     {"", {"REFRESH", "WAIT"}},
     {"CREATE",
-     {"SOURCE", "SINK", "RULE", "MATERIALIZED", "ZONE", "CALIBRATION", "CONCEPT", "MODEL", "TOKEN"}},
-    {"DROP", {"SOURCE", "SINK", "RULE", "MATERIALIZED", "ZONE", "CALIBRATION", "CONCEPT", "MODEL", "TOKEN"}},
+     {"SOURCE", "SINK", "RULE", "MATERIALIZED", "ZONE", "CALIBRATION", "CONCEPT", "MODEL",
+      "TOKEN"}},
+    {"DROP",
+     {"SOURCE", "SINK", "RULE", "MATERIALIZED", "ZONE", "CALIBRATION", "CONCEPT", "MODEL",
+      "TOKEN"}},
     {"DESCRIBE", {"SOURCE", "SINK", "RULE", "MATERIALIZED"}},
     {"ALTER", {"SOURCE", "RULE", "MATERIALIZED", "CONCEPT"}},
     {"SHOW",

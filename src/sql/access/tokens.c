@@ -141,9 +141,10 @@ static enum status compile_one(const struct site_entry *entry, struct access_tok
     json_int_t created_us = 0;
     json_int_t expires_us = 0;
     size_t length = 0;
-    bool is_whole = !json_unpack(entry->body, "{ss ss sI sI}", "role", &role, "blake2b", &hash,
-                                 "created", &created_us, "expires", &expires_us) &&
-                    !sodium_hex2bin(token->hash, HASH_BYTES, hash, strlen(hash), NULL, &length, NULL);
+    bool is_whole =
+        !json_unpack(entry->body, "{ss ss sI sI}", "role", &role, "blake2b", &hash, "created",
+                     &created_us, "expires", &expires_us) &&
+        !sodium_hex2bin(token->hash, HASH_BYTES, hash, strlen(hash), NULL, &length, NULL);
     for (enum role each = ROLE_READER; each <= ROLE_ADMIN; each++)
         if (strcmp(role, role_name(each)) == 0)
             token->role = each;
@@ -181,10 +182,9 @@ static char *show(struct session *session, const void *compiled)
     const struct token_set *set = compiled;
     int64_t time_us = now_us();
     struct text sql = {0};
-    text_add(&sql,
-             "SELECT name, role, system.main.make_timestamp(created) AS created_at, "
-             "system.main.make_timestamp(expires) AS expires_at, expired FROM (VALUES "
-             "(NULL::VARCHAR, NULL::VARCHAR, NULL::BIGINT, NULL::BIGINT, NULL::BOOLEAN)");
+    text_add(&sql, "SELECT name, role, system.main.make_timestamp(created) AS created_at, "
+                   "system.main.make_timestamp(expires) AS expires_at, expired FROM (VALUES "
+                   "(NULL::VARCHAR, NULL::VARCHAR, NULL::BIGINT, NULL::BIGINT, NULL::BOOLEAN)");
     for (size_t i = 0; i < set->count; i++) {
         const struct access_token *token = &set->items[i];
         text_add(&sql, ", (");

@@ -37,7 +37,8 @@ struct site_kind {
      * `entry->body`. The caller puts "noun name: " before an error that is not one of syntax. */
     enum status (*read)(struct session *session, struct parser *parser, struct site_entry *entry);
 
-    /* In place of `read`, where CREATE gives rows: also sets their query, for the caller to free. */
+    /* In place of `read`, where CREATE gives rows: also sets their query, for the caller to free.
+     */
     enum status (*read_and_answer)(struct parser *parser, struct site_entry *entry, char **sql);
 
     /* All of the kind's entries, oldest first; there may be none. It runs before each change is
