@@ -43,6 +43,7 @@ foreach(proto ${PROTOS})
 endforeach()
 include(cmake/font.cmake)
 include(cmake/library.cmake)
+include(cmake/openapi.cmake)
 add_custom_target(generated_sources DEPENDS ${GENERATED_SOURCES})
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
@@ -66,8 +67,10 @@ set_target_properties(sightline_shared PROPERTIES OUTPUT_NAME sightline VERSION 
 if(CLI_SOURCES)
   # The library exports only its API, so the command has its own build of these text helpers.
   add_executable(sightline ${CLI_SOURCES} src/base/array.c src/base/markup.c src/base/text.c)
+  target_sources(sightline PRIVATE ${OPENAPI_SOURCE})
   target_include_directories(sightline PRIVATE src)
-  target_link_libraries(sightline PRIVATE sightline_shared dep::edit dep::jansson Threads::Threads m)
+  target_link_libraries(sightline PRIVATE sightline_shared dep::edit dep::gnutls dep::jansson
+                        dep::microhttpd dep::sodium Threads::Threads m)
   include(cmake/install.cmake)
 endif()
 

@@ -39,6 +39,8 @@ core_dependency(rdkafka librdkafka/rdkafka.h)
 core_dependency(sodium sodium.h)
 core_dependency(z zlib.h)
 find_dependency_by_name(edit histedit.h)
+find_dependency_by_name(gnutls gnutls/gnutls.h)
+find_dependency_by_name(microhttpd microhttpd.h)
 
 find_program(PROTOC protoc REQUIRED)
 find_program(PROTOC_GEN_C protoc-gen-c REQUIRED)

@@ -9,6 +9,7 @@ const char general_help[] =
     "Sightline: SQL for cameras and sensor streams.\n"
     "\n"
     "usage: sightline [--db PATH] [-c SQL | -f FILE] [--format FORMAT] [--no-header]\n"
+    "       sightline serve [--db PATH] [options]        (see sightline serve --help)\n"
     "       sightline render INPUT -o OUTPUT [options]   (see sightline render --help)\n"
     "\n"
     "  -c SQL           run these statements\n"

@@ -1,3 +1,4 @@
+#include "cli/commands.h"
 #include "cli/glyphs.h"
 #include "cli/script.h"
 #include "cli/shell.h"
@@ -78,6 +79,9 @@ int main(int argc, char **argv)
     fill_closed_streams();
     setvbuf(stderr, NULL, _IOLBF, 0); /* so that a message is one write, not one for each letter */
     glyphs_use_utf8();
+    const struct command *command = argc > 1 ? command_find(argv[1]) : NULL;
+    if (command)
+        return command->run(argc - 1, argv + 1);
     struct arguments arguments;
     if (!arguments_parse(argc, argv, &arguments))
         return EXIT_USAGE;

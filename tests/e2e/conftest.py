@@ -11,6 +11,7 @@ from clips import make_clip
 from color_detector import write_color_detector
 from live import CSV, live
 from program import Program
+from serving import serving
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -72,3 +73,24 @@ def program(sightline):
     with live(sightline, *CSV) as running:
         yield running
         assert running.end().status == 0
+
+
+@pytest.fixture
+def server(sightline):
+    """`sightline serve` on site.db in tmp_path."""
+    with serving(sightline, "--db", "site.db") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def module_sightline(program_path, color_model, tmp_path_factory):
+    """As `sightline`, in one folder for all the tests of a file."""
+    folder, cache = tmp_path_factory.mktemp("site"), tmp_path_factory.mktemp("cache")
+    return Program(program_path, folder, cache, color_model)
+
+
+@pytest.fixture(scope="module")
+def module_server(module_sightline):
+    """As `server`, shared by the tests of a file."""
+    with serving(module_sightline, "--db", "site.db") as running:
+        yield running

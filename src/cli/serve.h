@@ -1,0 +1,13 @@
+/* Running the server until a signal stops it. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "server/server.h"
+
+/* Call it before the database is opened, so that no thread is ever handed the signals that
+ * serve_until_stopped waits for. */
+void serve_hold_signals(void);
+
+/* Prints the server's address, and returns after SIGTERM or SIGINT, with all requests ended. The
+ * caller then closes `db`. */
+enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options);

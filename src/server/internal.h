@@ -1,0 +1,169 @@
+/* What the files of the server's core share. Routes need only http.h. */
+#pragma once
+
+#include "server/routes.h"
+#include "server/server.h"
+
+#include <microhttpd.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/socket.h>
+
+enum {
+    MAX_PATH_PARAMETERS = 4,
+    MAX_ARGUMENTS = 32,
+    MAX_TOKEN_BYTES = 256,
+};
+
+/* A socket that takes connections. */
+struct listener {
+    struct server *server;
+    struct MHD_Daemon *daemon;
+    bool is_local; /* the socket beside the database, which only its owner can reach */
+};
+
+struct connection {
+    struct connection *next, *previous;
+    int socket;
+    bool is_local;
+    /* Under the lock of the connections: */
+    struct request *request; /* NULL until a request's head has come */
+    double idle_since_s;
+    double deadline_s; /* for what it is sending; 0 for none */
+    bool is_cut;
+};
+
+struct connections {
+    pthread_mutex_t lock;
+    struct connection *first;
+    int count;    /* of those that are not cut */
+    int requests; /* under way */
+    pthread_t watcher;
+    bool is_watched;
+    atomic_bool must_end;
+};
+
+struct server {
+    struct sightline *db;
+    struct server_options options;
+    struct listener network, local;
+    char url[128];
+    int port;
+    bool is_loopback;
+    atomic_bool is_stopping;
+    struct connections connections;
+    atomic_size_t body_bytes; /* held by all requests */
+    atomic_int streams;
+
+    struct tls *tls; /* or NULL */
+    struct logins *logins;
+    struct queries *queries;
+    struct sessions *sessions;
+    struct local_socket *local_socket;
+};
+
+struct named_text {
+    char *name, *value;
+};
+
+struct request {
+    struct server *server;
+    struct MHD_Connection *http;
+    struct connection *connection;
+    bool is_local;
+    const char *method;
+    double started_s;
+
+    const struct route *route;
+    struct named_text parameters[MAX_PATH_PARAMETERS], arguments[MAX_ARGUMENTS];
+    size_t parameter_count, argument_count;
+    struct text body;
+    size_t body_dropped; /* of a request that is refused */
+    json_t *json;
+
+    enum access role;
+    char token[MAX_TOKEN_BYTES]; /* that it came with; empty if it needed none */
+
+    atomic_bool is_over;
+    /* Under the lock of the connections: */
+    bool is_running;
+    double checked_s; /* when its token was last found good */
+    struct sightline *session;
+    void (*wake)(void *context);
+    void *wake_context;
+
+    struct MHD_Response *response;
+    int status;
+    struct stream stream;
+    struct text unsent;
+    size_t sent; /* of `unsent` */
+    bool stream_has_ended;
+};
+
+double server_clock_s(void);
+
+/* Fills `error`, with no hint or position, and gives `status`. */
+enum sightline_status server_fail(struct sightline_error *error, enum sightline_status status,
+                                  const char *format, ...) __attribute__((format(printf, 3, 4)));
+void server_hint(struct sightline_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* ---- dispatch.c: libmicrohttpd's callbacks, whose context is the listener ---- */
+
+enum MHD_Result dispatch_request(void *context, struct MHD_Connection *http, const char *path,
+                                 const char *method, const char *version, const char *upload,
+                                 size_t *upload_size, void **state);
+void dispatch_end(void *context, struct MHD_Connection *http, void **state,
+                  enum MHD_RequestTerminationCode why);
+
+/* ---- request.c ---- */
+
+/* Finds the route, and decodes the path and the arguments. If it cannot, replies and gives false.
+ */
+bool request_route(struct request *request, const char *path);
+void request_free(struct request *request);
+
+/* ---- reply.c ---- */
+
+/* Takes `response`, which may be NULL. So may `type`. */
+void reply_with(struct request *request, int status, const char *type,
+                struct MHD_Response *response);
+void reply_release_stream(struct request *request);
+
+/* The object under "error". */
+json_t *error_as_json(const char *code, const char *message, const char *hint, ptrdiff_t position);
+const char *error_code_of(enum sightline_status status);
+
+/* With U+FFFD for each byte that is no UTF-8. */
+json_t *json_mended(const char *bytes, size_t length);
+
+/* ---- connections.c ---- */
+
+bool connections_start(struct server *server);
+void connections_notify(void *context, struct MHD_Connection *http, void **state,
+                        enum MHD_ConnectionNotificationCode what);
+
+/* A request's head has come; its whole body has; it has ended. */
+void connection_begin(struct request *request, double body_seconds);
+void connection_run(struct request *request);
+void connection_end(struct request *request);
+
+/* Once the server is stopping: waits a little for requests to give their last answers. */
+void connections_drain(struct server *server);
+void connections_stop(struct server *server);
+
+/* ---- guard.c and auth.c ---- Each replies and gives false if the request must not go on. */
+
+bool guard_request(struct request *request, const char *path);
+bool auth_request(struct request *request);
+bool auth_has_tokens(const struct server *server);
+
+/* Whether whoever came with `token`, which may be empty, would still be let in. */
+bool auth_still_holds(struct server *server, const char *token);
+
+/* ---- address.c ---- */
+
+/* Sets the server's url, port and is_loopback, and gives a socket that is bound to its address. */
+enum sightline_status address_bind(struct server *server, int *bound,
+                                   struct sightline_error *error);
+bool address_is_loopback(const struct sockaddr *address);

@@ -1,0 +1,35 @@
+#include "server/routes.h"
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+extern const unsigned char openapi_bytes[];
+extern const size_t openapi_size;
+
+void route_openapi(struct request *request)
+{
+    reply_static(request, "application/json", openapi_bytes, openapi_size);
+}
+
+const struct route routes[] = {
+    /* The console */
+
+    /* Signing in */
+    {"GET", "/openapi.json", ACCESS_ANYONE, route_openapi, 0},
+    {"GET", "/v1/me", ACCESS_READER, route_me, 0},
+
+    /* SQL */
+    {"POST", "/v1/sql", ACCESS_READER, route_sql, 32 * MIB},
+
+    /* Streams */
+
+    /* Health */
+
+    /* Cameras */
+
+    /* Live pictures */
+
+    /* Recordings and alerts */
+
+    {0},
+};

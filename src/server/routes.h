@@ -1,0 +1,23 @@
+/* The API. Each route is also described in openapi.json, and a test holds the two together. */
+#pragma once
+
+#include "server/http.h"
+
+struct route {
+    const char *method; /* GET also answers HEAD */
+    const char *path;   /* {name} stands for one segment, and a last {name...} for the rest */
+    enum access role;   /* the least that may call it */
+    void (*handle)(struct request *request);
+    size_t max_body; /* in bytes */
+};
+
+extern const struct route routes[];
+
+void route_openapi(struct request *request);
+
+void route_sql(struct request *request);
+void route_cancel(struct request *request);
+
+void route_login(struct request *request);
+void route_logout(struct request *request);
+void route_me(struct request *request);

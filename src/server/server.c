@@ -1,0 +1,141 @@
+#include "server/internal.h"
+
+#include <math.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    CONNECTION_BYTES = 32 * 1024,  /* which is also the most for a request's head */
+    STACK_BYTES = 8 * 1024 * 1024, /* statements are planned on it; unused pages cost nothing */
+    SPARE_CONNECTIONS = 256,       /* for those that were cut, and have yet to close */
+};
+
+static void log_warning(void *context, enum sightline_warning kind, const char *message)
+{
+    (void)context;
+    (void)kind;
+    server_log("warning: %s", message);
+}
+
+/* Half of the descriptors stay free for cameras, files and sinks. */
+static int fit_connections(int wanted)
+{
+    const rlim_t enough = (rlim_t)1 << 20;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return wanted;
+    struct rlimit raised = {limit.rlim_max < enough ? limit.rlim_max : enough, limit.rlim_max};
+    if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
+        limit = raised;
+    if (limit.rlim_cur / 2 >= (rlim_t)wanted)
+        return wanted;
+    server_log("warning: the limit on open files (ulimit -n) leaves room for only %d connections",
+               (int)(limit.rlim_cur / 2));
+    return (int)(limit.rlim_cur / 2);
+}
+
+static void fill_defaults(struct server_options *options)
+{
+    if (!options->listen)
+        options->listen = "127.0.0.1:8470";
+    if (!options->max_time_limit_s)
+        options->max_time_limit_s = fmax(600, options->time_limit_s);
+    if (!options->time_limit_s)
+        options->time_limit_s = fmin(60, options->max_time_limit_s);
+    if (!options->request_timeout_s)
+        options->request_timeout_s = 20;
+    if (!options->session_timeout_s)
+        options->session_timeout_s = 300;
+    if (!options->max_queries)
+        options->max_queries = 8;
+    options->max_connections =
+        fit_connections(options->max_connections ? options->max_connections : 4096);
+}
+
+static size_t leave_encoded(void *context, struct MHD_Connection *http, char *text)
+{
+    (void)context;
+    (void)http;
+    return strlen(text);
+}
+
+/* Takes the socket. */
+static enum sightline_status start_listener(struct server *server, struct listener *listener,
+                                            int bound, struct sightline_error *error)
+{
+    const struct server_options *options = &server->options;
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
+    /* The command may be piped into a pager, and so not read for as long as its user likes. */
+    unsigned timeout_s = listener->is_local ? 0 : (unsigned)ceil(3 * options->request_timeout_s);
+    struct MHD_OptionItem settings[] = {
+        {MHD_OPTION_LISTEN_SOCKET, bound, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, options->max_connections + SPARE_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, timeout_s, NULL},
+        {MHD_OPTION_THREAD_STACK_SIZE, STACK_BYTES, NULL},
+        {MHD_OPTION_CLIENT_DISCIPLINE_LVL, 1, NULL},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    listener->server = server;
+    listener->daemon =
+        MHD_start_daemon(flags, 0, NULL, NULL, dispatch_request, listener, MHD_OPTION_ARRAY,
+                         settings, MHD_OPTION_NOTIFY_COMPLETED, dispatch_end, listener,
+                         MHD_OPTION_NOTIFY_CONNECTION, connections_notify, listener,
+                         MHD_OPTION_UNESCAPE_CALLBACK, leave_encoded, NULL, MHD_OPTION_END);
+    return listener->daemon
+               ? SIGHTLINE_OK
+               : server_fail(error, SIGHTLINE_ERROR_IO, "cannot start the HTTP server's threads");
+}
+
+enum sightline_status server_start(struct sightline *db, const struct server_options *options,
+                                   struct server **server, struct sightline_error *error)
+{
+    *server = NULL;
+    struct server *made = sodium_init() >= 0 ? calloc(1, sizeof *made) : NULL;
+    if (!made)
+        return server_fail(error, SIGHTLINE_ERROR_NO_MEMORY, "out of memory");
+    made->db = db;
+    made->options = *options;
+    made->local.is_local = true;
+    fill_defaults(&made->options);
+    pthread_mutex_init(&made->connections.lock, NULL);
+    sightline_on_warning(db, log_warning, NULL);
+    sightline_set_origin(db, SIGHTLINE_ORIGIN_TERMINAL);
+    int bound = -1;
+    enum sightline_status status =
+        connections_start(made) ? address_bind(made, &bound, error)
+                                : server_fail(error, SIGHTLINE_ERROR_IO, "cannot start a thread");
+    if (!status)
+        status = start_listener(made, &made->network, bound, error);
+    if (status)
+        server_stop(made);
+    else
+        *server = made;
+    return status;
+}
+
+const char *server_url(const struct server *server)
+{
+    return server->url;
+}
+
+void server_reload(struct server *server)
+{
+    (void)server;
+}
+
+void server_stop(struct server *server)
+{
+    if (!server)
+        return;
+    atomic_store(&server->is_stopping, true);
+    connections_drain(server);
+    if (server->network.daemon)
+        MHD_stop_daemon(server->network.daemon);
+    connections_stop(server);
+    pthread_mutex_destroy(&server->connections.lock);
+    free(server);
+}
