@@ -121,6 +121,21 @@ SIGHTLINE_API void sightline_on_warning(struct sightline *db, sightline_warning_
 SIGHTLINE_API void sightline_on_progress(struct sightline *db, sightline_progress_callback callback,
                                          void *context);
 
+/* ---- Running for long ---- All of these are safe from any thread. */
+
+/* How the database and its streams are doing, as a JSON object that the caller frees with free. It
+ * waits half a second at most for a busy engine, and then says that it is. */
+SIGHTLINE_API enum sightline_status sightline_health(struct sightline *db, char **json,
+                                                     struct sightline_error *error);
+
+/* While less than `size`, such as "256 MB", is free on the database's disk, sources wait and
+ * statements that add rows fail. At first there is no reserve. */
+SIGHTLINE_API enum sightline_status
+sightline_set_disk_reserve(struct sightline *db, const char *size, struct sightline_error *error);
+
+/* Whether rows are refused, for want of room or since a write has failed. It never waits. */
+SIGHTLINE_API bool sightline_is_paused(struct sightline *db);
+
 /* ---- SQL text ---- */
 
 /* The length of the first statement in `text`, with its semicolon; 0 if the text ends first. */

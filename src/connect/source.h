@@ -74,7 +74,8 @@ struct intake {
     size_t time_column;
     const struct db_schema *companion_schemas[MAX_COMPANIONS];
     /* Returns once the rows, all views of them and the position are on disk. Only then may the
-     * sender be acknowledged. On failure nothing was taken, and `run` should give that error. */
+     * sender be acknowledged. On failure nothing was taken, and `run` should give that error.
+     * It waits while db_awaits_room, as on a full disk. */
     enum status (*deliver)(void *context, const struct arrival *arrival, struct error *error);
     /* For SHOW SOURCES, as "cannot connect: ..." while it retries; NULL when all is well again. */
     void (*report)(void *context, const char *trouble);

@@ -97,6 +97,8 @@ enum status db_open(const char *path, struct db **db, struct error *error)
     enum status status =
         opened->in_memory ? db_connect(opened, NULL, false, error) : open_file(opened, path, error);
     if (!status)
+        status = room_open(opened->in_memory ? NULL : path, &opened->room, error);
+    if (!status)
         status = db_run(opened, session_settings, error);
     if (!status)
         status = db_run(opened, zone_setting, error);
@@ -117,6 +119,7 @@ void db_close(struct db *db)
     if (!db)
         return;
     db_disconnect(db);
+    room_close(db->room);
     pthread_mutex_destroy(&db->failure_lock);
     pthread_mutex_destroy(&db->workers_lock);
     free(db);

@@ -50,6 +50,7 @@ enum status db_fail(struct db *db, const char *message, struct error *error)
         error_interrupted(error);
     else
         error_format(error, status_of(type), "%s", text);
+    room_heed_error(db, type, text);
     if (strstr(text, failure_marker))
         take_failure(db, error);
     const char *position = member(report, "position");

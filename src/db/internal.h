@@ -17,6 +17,7 @@ struct db {
 
     duckdb_logical_type geometry_type; /* NULL until a function needs it */
 
+    struct db_room *room;
     bool in_memory;
     bool lacks_format; /* a file without our format version */
     bool had_more_than_format;
@@ -84,6 +85,13 @@ const char *db_keep_failure(struct db *db, const struct error *error);
 
 /* Fills `error` from a message of DuckDB's. Its position is in the SQL that DuckDB was given. */
 enum status db_fail(struct db *db, const char *message, struct error *error);
+
+/* `path` is NULL in memory. Close it even after a failure. */
+enum status room_open(const char *path, struct db_room **room, struct error *error);
+void room_close(struct db_room *room);
+
+/* Notes an error after which the file must be opened again. `type` may be empty. */
+void room_heed_error(struct db *db, const char *type, const char *text);
 
 /* The caller frees it with duckdb_free. NULL if there is no such setting. */
 char *db_setting_text(duckdb_client_context context, const char *name);

@@ -98,6 +98,9 @@ struct streams {
     const struct relation *arriving_at;
     const struct arrival *arriving;
 
+    /* When the lock was last taken or a step ended, by the monotonic clock. It needs no lock. */
+    _Atomic int64_t headway_us;
+
     struct engine *engine;
 };
 

@@ -1,6 +1,7 @@
 /* Opening and closing the engine, and its lock. */
 #include "stream/engine/engine.h"
 
+#include "base/clock.h"
 #include "connect/camera/live_parts.h"
 
 #include <stdlib.h>
@@ -107,6 +108,7 @@ void streams_close(struct streams *streams)
 void streams_lock(struct streams *streams, const atomic_bool *cancelled)
 {
     pthread_mutex_lock(&streams->lock);
+    atomic_store(&streams->headway_us, clock_monotonic_us());
     streams->engine->cancelled = cancelled;
     atomic_store(&streams->engine->interruptible, cancelled != NULL);
 }

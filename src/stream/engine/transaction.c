@@ -1,4 +1,6 @@
 /* Steps and commits. Rows, results, states and positions reach the disk together or not at all. */
+#include "base/clock.h"
+#include "db/room.h"
 #include "stream/engine/engine.h"
 
 #include <stdlib.h>
@@ -14,6 +16,8 @@ enum status transaction_begin(struct streams *streams, struct error *error)
     }
     if (engine->read_only)
         return error_set(error, STATUS_IO, "the database is read-only");
+    if (db_check_sound(streams->db, error))
+        return error->status;
     rules_mark_inputs(streams);
     return db_statement_run(engine->begin, NULL, error);
 }
@@ -40,6 +44,7 @@ static void end_step(struct streams *streams)
             buffer_free(&view->nodes[j]->buffers[view->plan->nodes[j]->output]);
     }
     streams->engine->step++;
+    atomic_store(&streams->headway_us, clock_monotonic_us());
 }
 
 enum status run_step(struct streams *streams, struct error *error)
@@ -65,8 +70,10 @@ enum status streams_recompute(struct streams *streams, struct error *error)
     return status;
 }
 
-static void break_down(struct engine *engine, enum status status, const char *cause)
+static void break_down(struct streams *streams, enum status status, const char *cause)
 {
+    struct engine *engine = streams->engine;
+    db_note_failure(streams->db, cause);
     error_format(&engine->broken, status, "streams have stopped, since the database has failed: %s",
                  cause);
     error_hint(&engine->broken, "all that was committed is safe; open the database again");
@@ -88,7 +95,7 @@ static enum status commit(struct streams *streams, struct error *error)
     /* DuckDB 1.5 takes back the rows of a commit that fails, but not their text, and would add that
      * to the next text in each column. Only opening the file again clears it. */
     if (status && status != STATUS_INTERRUPTED)
-        break_down(engine, STATUS_IO, error->message);
+        break_down(streams, STATUS_IO, error->message);
     return status;
 }
 
@@ -118,7 +125,7 @@ static void roll_back(struct streams *streams)
     for (size_t i = 0; i < streams->relation_count; i++)
         forget_clocks(streams->relations[i]->view);
     if (status)
-        break_down(engine, status, error.message);
+        break_down(streams, status, error.message);
 }
 
 enum status transaction_end(struct streams *streams, enum status status, struct error *error)

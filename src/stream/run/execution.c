@@ -1,5 +1,6 @@
 #include "stream/run/execution.h"
 
+#include "db/room.h"
 #include "sql/error_place.h"
 #include "stream/run/attribute_hint.h"
 #include "stream/run/emission.h"
@@ -118,6 +119,20 @@ static enum status run_in_duckdb(struct execution *execution, const struct reque
     return status;
 }
 
+/* What frees room, or takes next to none, works on a full disk. */
+static enum status check_room(const struct request *request, const struct write_target *target)
+{
+    static const char *const adding[] = {"merge", "import", NULL};
+    static const char *const tables[] = {"table", "index", NULL};
+    const struct tokens *tokens = request->tokens;
+    struct db *db = request->runtime->session->db;
+    bool makes_table = token_is(tokens, 0, "create") && target->kind &&
+                       find_top_level(tokens, 0, tables) < target->name.first;
+    if (target->kind == WRITE_INSERT || makes_table || token_is_any(tokens, 0, adding))
+        return db_check_room(db, request->error);
+    return target->kind ? db_check_sound(db, request->error) : STATUS_OK;
+}
+
 static enum status run_plain(struct execution *execution, const struct request *request,
                              size_t length)
 {
@@ -128,6 +143,8 @@ static enum status run_plain(struct execution *execution, const struct request *
     enum status status = write_target_find(request->tokens, &target, request->error);
     if (!status)
         status = guard_write(request, &target, &source);
+    if (!status)
+        status = check_room(request, &target);
     if (!status)
         status = wait_before(runtime, request->tokens, &target, request->error);
     let_rules_catch_up(runtime);
@@ -152,6 +169,8 @@ static enum status prepare_change(const struct request *request)
     };
     enum command_verb verb = request->command->verb;
     enum status status = runtime_prepare(request->runtime, names[verb], request->error);
+    if (!status && (verb == COMMAND_CREATE || verb == COMMAND_REFRESH))
+        status = db_check_room(request->runtime->session->db, request->error);
     return status || verb == COMMAND_DROP ? status
                                           : wait_for_finite(request->runtime, request->error);
 }

@@ -87,9 +87,12 @@ struct inlet *inlet_of(const struct runtime *runtime, const struct relation *sou
 
 static void keep_refusal(struct runtime *runtime, struct inlet *inlet, const struct error *error)
 {
-    inlet->refusal = malloc(sizeof *error);
-    if (inlet->refusal)
-        *inlet->refusal = *error;
+    struct error *refusal = malloc(sizeof *error);
+    if (refusal)
+        *refusal = *error;
+    runtime_lock(runtime);
+    inlet->refusal = refusal;
+    runtime_unlock(runtime);
     if (!atomic_load(&inlet->link.awaited))
         monitor_warn(&runtime->session->monitor, WARNING_NOTICE, "the source %s has failed: %s",
                      inlet->source->definition.name, error->message);
@@ -126,9 +129,9 @@ void inlet_pause(struct runtime *runtime, struct inlet *inlet)
     runtime_lock(runtime);
     inlet->paused =
         source_has_input(&inlet->source->definition) && inlet->source->watermark != TICK_END;
-    runtime_unlock(runtime);
     free(inlet->refusal);
     inlet->refusal = NULL;
+    runtime_unlock(runtime);
     inlet->failure_told = false;
 }
 

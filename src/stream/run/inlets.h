@@ -8,7 +8,7 @@
 struct inlet {
     struct relation *source;
     struct reader_link link;
-    /* These two change only with the engine's lock. */
+    /* These three change only with the engine's lock. */
     struct reader *reader; /* NULL if it is fed by INSERT, has ended, or has not been opened */
     bool paused;           /* it reads nothing until inlet_start */
     struct error *refusal; /* why it could not be given a reader, or NULL */

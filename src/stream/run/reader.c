@@ -2,6 +2,7 @@
 
 #include "base/background.h"
 #include "base/clock.h"
+#include "db/room.h"
 #include "stream/run/alignment.h"
 
 #include <stdio.h>
@@ -76,6 +77,17 @@ static void let_rows_gather(size_t rows, int64_t began_us)
         clock_sleep_us(left_us);
 }
 
+/* A stop ends the wait, and the rows then go into the reserve, since some cannot be read again. */
+static void await_room(struct reader *reader)
+{
+    struct reader_link *link = reader->link;
+    while (!atomic_load(&reader->stopping) && db_awaits_room(link->streams->db)) {
+        atomic_store(&link->awaits_room, true);
+        clock_sleep_us(SECOND_US / 10);
+    }
+    atomic_store(&link->awaits_room, false);
+}
+
 static enum status deliver(void *context, const struct arrival *arrival, struct error *error)
 {
     struct reader *reader = context;
@@ -84,6 +96,7 @@ static enum status deliver(void *context, const struct arrival *arrival, struct 
     bool has_news = arrival->rows.count > 0 || arrival->advances;
     if (has_news)
         atomic_store(&link->heard_us, HEARD_JUST_NOW);
+    await_room(reader);
     /* Rows that a pipe or a socket gave cannot be read again, so a stop lets them commit. */
     const atomic_bool *cancelled = reader->ending == SOURCE_FINITE ? &reader->stopping : NULL;
     streams_lock(link->streams, cancelled);
@@ -308,4 +321,6 @@ void reader_trouble(struct reader *reader, char trouble[TROUBLE_SIZE])
     pthread_mutex_lock(&reader->lock);
     memcpy(trouble, reader->trouble, TROUBLE_SIZE);
     pthread_mutex_unlock(&reader->lock);
+    if (atomic_load(&reader->link->awaits_room))
+        snprintf(trouble, TROUBLE_SIZE, "it waits for room on the database's disk");
 }

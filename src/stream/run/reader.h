@@ -26,6 +26,7 @@ struct reader_link {
     _Atomic int64_t heard_us; /* by the monotonic clock: when something last came */
     /* A statement is waiting for the reader: it wants progress, and will report a failure. */
     atomic_bool awaited;
+    atomic_bool awaits_room; /* it holds rows that the disk has no room for */
 };
 
 struct reader;

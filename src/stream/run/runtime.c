@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "connect/video/sources.h"
 #include "sql/site/site.h"
+#include "stream/health.h"
 #include "stream/index/shortcut.h"
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
@@ -82,6 +83,7 @@ static enum status start_parts(struct runtime *runtime, struct error *error)
         return status;
     sinks_report_to(runtime->sinks, &runtime->news);
     listen_to_commits(runtime, true);
+    health_attach(runtime->health, runtime);
     return STATUS_OK;
 }
 
@@ -92,8 +94,11 @@ static enum status load(struct runtime *runtime, struct error *error)
         return status;
     for (size_t i = 0; i < runtime->streams->relation_count; i++)
         runtime->had_stopped_views |= runtime->streams->relations[i]->failure != NULL;
-    if (runtime->read_only)
-        return open_rules(runtime, error);
+    if (runtime->read_only) {
+        status = open_rules(runtime, error);
+        health_attach(runtime->health, status ? NULL : runtime);
+        return status;
+    }
     status = start_parts(runtime, error);
     if (!status)
         status = inlets_restore(runtime, error);
@@ -129,6 +134,9 @@ enum status runtime_open(struct runtime *runtime, struct session *session, bool 
     session->catalog.time_column = find_time_column;
     session->catalog.context = runtime;
     enum status status = waker_open(&runtime->news, error);
+    runtime->health = health_create(session->db);
+    if (!status && !runtime->health)
+        status = error_no_memory(error);
     if (status || in_memory)
         return status;
     runtime->read_only = db_setting_is(session->db, "access_mode", "read_only");
@@ -157,6 +165,8 @@ static void unload(struct runtime *runtime)
         inlets_pause(runtime);
         rules_stop(runtime->rules);
     }
+    if (runtime->health)
+        health_attach(runtime->health, NULL);
     inlets_free(runtime);
     deliver_before_loss(runtime);
     if (runtime->streams)
@@ -178,6 +188,7 @@ void runtime_close(struct runtime *runtime)
     if (!runtime->session)
         return;
     unload(runtime);
+    health_destroy(runtime->health);
     db_worker_close(runtime->user);
     free(runtime->catalog);
     waker_close(&runtime->news);

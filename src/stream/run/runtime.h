@@ -23,6 +23,8 @@ struct runtime {
     atomic_bool awaits_lock;
     atomic_bool has_lock; /* a statement has the engine, so an interrupt is meant for that too */
 
+    struct health *health;
+
     /* These are opened when they are first needed. */
     struct streams *streams;
     struct retention *retention;

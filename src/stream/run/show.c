@@ -2,6 +2,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 #include "stream/rule_engine.h"
+#include "stream/run/condition.h"
 #include "stream/run/request.h"
 #include "stream/run/waiting.h"
 
@@ -61,42 +62,24 @@ static void begin_row(struct text *sql, const struct definition *object)
     add_text(sql, object->name);
 }
 
-static const char *source_state(const struct relation *source, const struct inlet *inlet,
-                                const char *trouble)
-{
-    if (source->watermark == TICK_END)
-        return "ended";
-    if (!inlet || inlet->paused)
-        return "paused";
-    if (inlet_failure(inlet))
-        return "failed";
-    return *trouble ? "retrying" : "running";
-}
-
 static void add_source(struct text *sql, const struct runtime *runtime, struct relation *source)
 {
-    int64_t parent = source->definition.parent;
-    const struct relation *fed = parent ? streams_find_id(runtime->streams, parent) : source;
-    const struct inlet *inlet = inlet_of(runtime, fed);
-    const struct error *failure = inlet ? inlet_failure(inlet) : NULL;
-    char trouble[TROUBLE_SIZE] = "";
-    if (inlet && inlet_is_reading(inlet))
-        reader_trouble(inlet->reader, trouble);
+    struct source_condition condition;
+    source_condition_find(runtime, source, &condition);
     begin_row(sql, &source->definition);
-    add_text(sql, source_state(fed, inlet, trouble));
+    add_text(sql, condition.state);
     add_count(sql, source->next_id - 1);
     add_watermark(sql, runtime->streams, source);
     add_count(sql, source->rejected);
-    add_text(sql, fed->definition.url);
-    add_text(sql, failure ? failure->message : trouble);
+    add_text(sql, condition.fed->definition.url);
+    add_text(sql, condition.failure ? condition.failure->message : condition.trouble);
     text_add(sql, ")");
 }
 
 static void add_view(struct text *sql, const struct runtime *runtime, struct relation *view)
 {
-    const char *state = runtime->read_only ? "paused" : "running";
     begin_row(sql, &view->definition);
-    add_text(sql, view->failure ? "stopped" : state);
+    add_text(sql, view_condition(runtime, view));
     add_text(sql, view->in_place ? "in place" : "stream");
     if (view->in_place)
         text_add(sql, ", (SELECT count(*) FROM %s)", view->table);
@@ -106,15 +89,6 @@ static void add_view(struct text *sql, const struct runtime *runtime, struct rel
     add_count(sql, (int64_t)streams_state_rows(view));
     add_text(sql, view->failure);
     text_add(sql, ")");
-}
-
-static const struct relation *sink_input(const struct streams *streams,
-                                         const struct definition *sink)
-{
-    const struct relation *parent = streams_find_id(streams, sink->parent);
-    return parent->definition.kind == OBJECT_CHANGES
-               ? streams_find_id(streams, parent->definition.parent)
-               : parent;
 }
 
 static void add_sink_url(struct text *sql, const char *url)
@@ -129,9 +103,8 @@ static void add_sink_url(struct text *sql, const char *url)
 
 static void add_sink(struct text *sql, const struct runtime *runtime, const struct definition *sink)
 {
-    struct sink_status status = {.state = "paused"};
-    if (runtime->sinks)
-        sinks_status(runtime->sinks, sink->id, &status);
+    struct sink_status status;
+    sink_condition_find(runtime, sink, &status);
     begin_row(sql, sink);
     add_text(sql, status.state);
     add_text(sql, sink_input(runtime->streams, sink)->definition.name);
@@ -146,29 +119,15 @@ static void add_sink(struct text *sql, const struct runtime *runtime, const stru
     text_add(sql, ")");
 }
 
-static const char *rule_state(const struct runtime *runtime, const struct relation *rule,
-                              const struct rule_status *own, const struct sink_status *delivery)
-{
-    if (!streams_rule_is_enabled(rule))
-        return "disabled";
-    if (runtime->read_only)
-        return "paused";
-    return *own->trouble ? "retrying" : delivery->state;
-}
-
 static void add_rule(struct text *sql, const struct runtime *runtime, const struct relation *rule)
 {
     const struct streams *streams = runtime->streams;
-    const struct definition *sink = sink_of_rule(streams, rule->definition.id);
-    struct rule_status own;
-    struct sink_status delivery = {.state = "running"};
-    rules_status(runtime->rules, rule, &own);
-    if (sink && runtime->sinks)
-        sinks_status(runtime->sinks, sink->id, &delivery);
-    else
-        delivery.waiting = rule->committed_id - rule->first_stored_id;
+    struct rule_condition condition;
+    rule_condition_find(runtime, rule, &condition);
+    const struct definition *sink = condition.sink;
+    const struct rule_status own = condition.own;
     begin_row(sql, &rule->definition);
-    add_text(sql, rule_state(runtime, rule, &own, &delivery));
+    add_text(sql, condition.state);
     add_text(sql, streams_find_id(streams, rule->definition.parent)->definition.name);
     add_count(sql, own.priority);
     add_text(sql, own.target ? "insert" : "notify");
@@ -177,10 +136,10 @@ static void add_rule(struct text *sql, const struct runtime *runtime, const stru
     else
         add_text(sql, own.target);
     add_count(sql, rule->next_id - 1);
-    add_count(sql, streams_rule_pending(streams, rule) + delivery.waiting);
+    add_count(sql, condition.pending);
     text_add(sql, ", (SELECT count(*) FROM " COOLDOWN_TABLE ")", rule->definition.id);
-    add_count(sql, *own.trouble ? own.attempts : delivery.attempts);
-    add_text(sql, *own.trouble ? own.trouble : delivery.trouble);
+    add_count(sql, *own.trouble ? own.attempts : condition.delivery.attempts);
+    add_text(sql, *own.trouble ? own.trouble : condition.delivery.trouble);
     text_add(sql, ")");
 }
 
