@@ -1,6 +1,7 @@
 /* A request's way from its head to its reply. libmicrohttpd calls once for the head, once for each
  * piece of the body, and once when all has come. */
 #include "server/internal.h"
+#include "server/tally.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,8 @@ static enum MHD_Result send_reply(struct request *request)
         request->status != MHD_HTTP_SERVICE_UNAVAILABLE && request->route)
         server_log("error: %s %s failed with status %d", request->route->method,
                    request->route->path, request->status);
+    tally_add(request->server->tally, request->route, request->status,
+              server_clock_s() - request->started_s);
     return MHD_queue_response(request->http, (unsigned)request->status, request->response);
 }
 

@@ -54,6 +54,7 @@ struct server {
     struct connections connections;
     atomic_size_t body_bytes; /* held by all requests */
     atomic_int streams;
+    struct tally *tally;
 
     struct tls *tls; /* or NULL */
     struct logins *logins;

@@ -158,6 +158,13 @@ static int usual_status(const struct request *request, enum sightline_status sta
 
 void reply_failure(struct request *request, int status, const struct sightline_error *error)
 {
+    static const char paused[] = "ingest is paused";
+    if (error->status == SIGHTLINE_ERROR_IO &&
+        strncmp(error->message, paused, strlen(paused)) == 0) {
+        reply_json(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                   error_as_json("paused", error->message, error->hint, -1));
+        return;
+    }
     reply_json(
         request, status ? status : usual_status(request, error->status),
         error_as_json(error_code_of(error->status), error->message, error->hint, error->position));

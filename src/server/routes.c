@@ -24,6 +24,9 @@ const struct route routes[] = {
     /* Streams */
 
     /* Health */
+    {"GET", "/health", ACCESS_ANYONE, route_health_state, 0},
+    {"GET", "/v1/health", ACCESS_READER, route_health, 0},
+    {"GET", "/metrics", ACCESS_READER, route_metrics, 0},
 
     /* Cameras */
 

@@ -18,6 +18,10 @@ void route_openapi(struct request *request);
 void route_sql(struct request *request);
 void route_cancel(struct request *request);
 
+void route_health_state(struct request *request);
+void route_health(struct request *request);
+void route_metrics(struct request *request);
+
 void route_login(struct request *request);
 void route_logout(struct request *request);
 void route_me(struct request *request);

@@ -1,4 +1,5 @@
 #include "server/internal.h"
+#include "server/tally.h"
 
 #include <math.h>
 #include <sodium.h>
@@ -95,8 +96,12 @@ enum sightline_status server_start(struct sightline *db, const struct server_opt
 {
     *server = NULL;
     struct server *made = sodium_init() >= 0 ? calloc(1, sizeof *made) : NULL;
-    if (!made)
+    if (made)
+        made->tally = tally_create();
+    if (!made || !made->tally) {
+        free(made);
         return server_fail(error, SIGHTLINE_ERROR_NO_MEMORY, "out of memory");
+    }
     made->db = db;
     made->options = *options;
     made->local.is_local = true;
@@ -137,5 +142,6 @@ void server_stop(struct server *server)
         MHD_stop_daemon(server->network.daemon);
     connections_stop(server);
     pthread_mutex_destroy(&server->connections.lock);
+    free(server->tally);
     free(server);
 }
