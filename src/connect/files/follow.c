@@ -257,7 +257,7 @@ static void watch_folders(struct follower *follower, const struct text_list *pat
             continue;
         char *folder = path_folder(path);
         if (folder)
-            watch_add_folder(&follower->watch, folder, true);
+            notices_add_folder(&follower->watch, folder, true);
         free(folder);
     }
 }
@@ -270,7 +270,7 @@ static enum status list_files(struct follower *follower, struct sightings *liste
     follower->many = pattern_is_many(source->pattern);
     if (!folder)
         return error_no_memory(error);
-    watch_add_folder(&follower->watch, folder, follower->many);
+    notices_add_folder(&follower->watch, folder, follower->many);
     enum status status =
         path_is_folder(folder)
             ? pattern_list(source->pattern, source->decoding.format, &listed->paths, error)
@@ -371,13 +371,13 @@ static enum status read_open_files(struct follower *follower, bool *needs_look, 
 enum status follow_files(struct file_source *source, struct error *error)
 {
     struct follower follower = {.source = source};
-    watch_open(&follower.watch);
+    notices_open(&follower.watch);
     enum status status = follower_load(&follower, error);
     int64_t next_look_us = 0;
     while (!status && !waker_stopped(&source->waker)) {
         struct news news = {.follower = &follower};
-        watch_wait(&follower.watch, &source->waker, next_look_us - clock_monotonic_us(), on_change,
-                   &news);
+        notices_wait(&follower.watch, &source->waker, next_look_us - clock_monotonic_us(),
+                     on_change, &news);
         news.needs_look |= clock_monotonic_us() >= next_look_us;
         if (news.of_open_files)
             status = read_open_files(&follower, &news.needs_look, error);
@@ -388,6 +388,6 @@ enum status follow_files(struct file_source *source, struct error *error)
                        (follower.watch.descriptor < 0 ? UNWATCHED_LOOK_US : LOOK_US);
     }
     follower_free(&follower);
-    watch_close(&follower.watch);
+    notices_close(&follower.watch);
     return status;
 }

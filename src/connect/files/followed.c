@@ -49,7 +49,7 @@ void followed_close(struct follower *follower, struct followed *followed)
     if (followed->file)
         forget_stored(followed);
     follower->open_count -= followed->file != NULL;
-    watch_remove(&follower->watch, followed->watch_number);
+    notices_remove(&follower->watch, followed->watch_number);
     data_file_close(followed->file);
     followed->file = NULL;
     followed->watch_number = -1;
@@ -183,7 +183,7 @@ enum opening followed_open(struct follower *follower, struct followed *followed,
     }
     followed->file = file;
     followed->stamp.inode = sighting->stamp.inode;
-    followed->watch_number = watch_add_file(&follower->watch, sighting->path);
+    followed->watch_number = notices_add_file(&follower->watch, sighting->path);
     follower->open_count++;
     return OPENING_DONE;
 }

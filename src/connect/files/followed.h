@@ -3,8 +3,8 @@
 #pragma once
 
 #include "connect/files/data_file.h"
+#include "connect/files/notices.h"
 #include "connect/files/sightings.h"
-#include "connect/files/watch.h"
 
 struct followed {
     char *path;             /* where the pattern last matched it */
@@ -21,7 +21,7 @@ struct followed {
 
 struct follower {
     struct file_source *source;
-    struct watch watch;
+    struct notices watch;
     bool many; /* the pattern is a folder or a glob */
     struct followed **files;
     size_t count, capacity, open_count;

@@ -180,10 +180,39 @@ enum status gate_choose(struct gate *gate, struct tracker *tracker, const struct
                   tracker->now_us - gate->surveyed_us >=
                       (camera == CAMERA_MOVING ? MOVING_SURVEY_US : SURVEY_EVERY_US);
     if (survey)
-        gate->surveyed_us = tracker->now_us;
+        gate->surveyed_us = tracker->now_us - (gate->withholds ? SURVEY_EVERY_US : 0);
+    int64_t explored_us = gate->explored_us;
     struct view whole = view_of_whole(&gate->settings.input, tracker->picture);
     size_t count = want_views(gate, tracker, &whole, survey, last);
+    gate->passed_over = gate->withholds && count > 0;
+    if (gate->withholds) {
+        gate->explored_us = explored_us;
+        count = 0;
+    }
     gate->view_count = views_plan(&gate->settings.input, &whole, gate->wanted, count, gate->views);
+    return STATUS_OK;
+}
+
+bool gate_is_still(const struct gate *gate, const struct tracker *tracker)
+{
+    for (size_t i = 0; i < tracker->count; i++)
+        if (is_moving(tracker, &tracker->tracks[i]) && !tracker->tracks[i].aside)
+            return false;
+    return !gate->passed_over && gate->changes.camera == CAMERA_STEADY &&
+           tracker->now_us - gate->explored_us > EXPLORE_EVERY_US;
+}
+
+enum status gate_notices(struct gate *gate, const struct tracker *tracker,
+                         const struct picture *picture, bool *changed, struct error *error)
+{
+    *changed = picture->width != gate->changes.format.width ||
+               picture->height != gate->changes.format.height;
+    if (*changed)
+        return STATUS_OK;
+    if (change_map_update(&gate->changes, picture, tracker->now_us, error))
+        return error->status;
+    struct box blobs[CHANGE_MAX_BLOBS];
+    *changed = find_unexplained(gate, tracker, blobs) > 0;
     return STATUS_OK;
 }
 

@@ -22,6 +22,8 @@ struct gate {
     struct change_map changes;
     int64_t surveyed_us; /* the last look at the whole picture */
     int64_t explored_us; /* the last look at change that no track explained */
+    bool withholds;      /* its owner has no time for a look at this picture */
+    bool passed_over;    /* and one was due, which it still is */
     struct view *wanted, *views;
     size_t wanted_capacity, view_capacity, view_count;
 };
@@ -30,6 +32,14 @@ struct gate {
  * With `last`, nothing is put off. */
 enum status gate_choose(struct gate *gate, struct tracker *tracker, const struct picture *picture,
                         bool last, struct error *error);
+
+/* Whether nothing has moved lately, neither a track nor the pixels. */
+bool gate_is_still(const struct gate *gate, const struct tracker *tracker);
+
+/* Whether a later picture of a still scene shows a change. The pictures between may yet be given to
+ * gate_choose. */
+enum status gate_notices(struct gate *gate, const struct tracker *tracker,
+                         const struct picture *picture, bool *changed, struct error *error);
 
 /* Views are magnified to find what moves. Scenery that happens to be in one is not admitted: it
  * would be found or not by chance, and at that scale much of it is mistaken for objects. */

@@ -73,12 +73,13 @@ int64_t watch_floor(struct watch *watch);
 /* ---- For any thread ---- */
 
 struct watch_status {
-    int width, height;   /* 0 before the first picture */
-    int64_t frames;      /* that came */
-    int64_t looks;       /* pictures that the detector saw */
-    int64_t shed_looks;  /* that were due, and were passed over */
-    int64_t shed_frames; /* that were dropped, and have no rows */
-    int64_t lag_us;      /* from arrival to being ready, lately */
+    int width, height;    /* 0 before the first picture */
+    int64_t frames;       /* that came */
+    int64_t looks;        /* pictures that the detector saw */
+    int64_t shed_looks;   /* that were due, and were passed over */
+    int64_t shed_frames;  /* that were dropped, and have no rows */
+    int64_t lag_us;       /* from arrival to being ready, lately */
+    const char *shedding; /* "nothing", "still frames", "looks", "decoding" or "stretches" */
 };
 
 struct watch_status watch_status(struct watch *watch);

@@ -1,7 +1,6 @@
 #include "vision/scan/analysis.h"
 
 #include "base/array.h"
-#include "vision/detect/detector.h"
 #include "vision/gate/gate.h"
 
 #include <stdlib.h>
@@ -17,8 +16,8 @@ struct analysis {
     struct video_frame unseen; /* the latest picture, if it got no look */
     struct analysed_frame *held;
     size_t held_first, held_count, held_capacity;
-    struct tracked_object *objects;
-    size_t object_capacity;
+    struct tracked_object *objects, *previews;
+    size_t object_capacity, preview_capacity;
 };
 
 struct analysis *analysis_create(const struct analysis_settings *settings)
@@ -30,6 +29,8 @@ struct analysis *analysis_create(const struct analysis_settings *settings)
     analysis->gate.settings =
         (struct gate_settings){settings->model->input, settings->exact, settings->wanted_labels};
     analysis->regions = settings->regions;
+    analysis->tracker.live = settings->live;
+    analysis->tracker.last_id = settings->last_id;
     return analysis;
 }
 
@@ -43,17 +44,18 @@ void analysis_destroy(struct analysis *analysis)
     picture_release(&analysis->unseen.picture);
     free(analysis->held);
     free(analysis->objects);
+    free(analysis->previews);
     free(analysis);
 }
 
-static enum status detect_in_views(struct analysis *analysis, const struct picture *picture,
-                                   size_t first, struct error *error)
+static enum status detect_in_views(struct analysis *analysis, struct detector *detector,
+                                   const struct picture *picture, size_t first, struct error *error)
 {
     const struct gate *gate = &analysis->gate;
-    struct detection_list *found = &analysis->detector.found;
+    struct detection_list *found = &detector->found;
     for (size_t v = first; v < gate->view_count; v++) {
         size_t kept = found->count;
-        if (detector_look(&analysis->detector, picture, &gate->views[v], error))
+        if (detector_look(detector, picture, &gate->views[v], error))
             return error->status;
         for (size_t i = kept; i < found->count; i++)
             if (gate_admits(gate, &analysis->tracker, &gate->views[v], found->items[i].box))
@@ -63,23 +65,23 @@ static enum status detect_in_views(struct analysis *analysis, const struct pictu
     return STATUS_OK;
 }
 
-static enum status look_if_due(struct analysis *analysis, const struct picture *picture, bool last,
-                               struct error *error)
+static enum status look_if_due(struct analysis *analysis, struct detector *detector,
+                               const struct picture *picture, bool last, struct error *error)
 {
     struct gate *gate = &analysis->gate;
-    struct detector *detector = &analysis->detector;
+    gate->withholds = !detector;
     if (gate_choose(gate, &analysis->tracker, picture, last, error))
         return error->status;
     if (gate->changes.camera == CAMERA_CUT)
         tracker_change_scene(&analysis->tracker);
     size_t chosen = gate->view_count;
-    if (chosen == 0)
+    if (chosen == 0 || !detector)
         return STATUS_OK;
     detector->found.count = detector->cut_count = 0;
-    if (detect_in_views(analysis, picture, 0, error))
+    if (detect_in_views(analysis, detector, picture, 0, error))
         return error->status;
     gate_follow_up(gate, &analysis->tracker, detector);
-    if (detect_in_views(analysis, picture, chosen, error))
+    if (detect_in_views(analysis, detector, picture, chosen, error))
         return error->status;
     detections_merge(&detector->found);
     struct look look = {detector->found.items,
@@ -112,16 +114,33 @@ static bool hold(struct analysis *analysis, const struct video_frame *frame)
 }
 
 /* Other proportions, as when a phone is turned, would show the detector a stretched picture. */
-static void adopt_size(struct analysis *analysis, struct picture *picture)
+bool analysis_fits(const struct analysis *analysis, const struct picture *picture)
 {
     float across = (float)picture->display_width / (float)analysis->width;
     float down = (float)picture->display_height / (float)analysis->height;
-    if (analysis->width == 0 || fabsf(across / down - 1) > 0.05F) {
+    return analysis->width == 0 || fabsf(across / down - 1) <= 0.05F;
+}
+
+static void adopt_size(struct analysis *analysis, struct picture *picture)
+{
+    if (analysis->width == 0 || !analysis_fits(analysis, picture)) {
         analysis->width = picture->display_width;
         analysis->height = picture->display_height;
     }
     picture->display_width = analysis->width;
     picture->display_height = analysis->height;
+}
+
+static enum status see(struct analysis *analysis, struct detector *detector, int64_t time_us,
+                       struct picture *picture, struct error *error)
+{
+    struct box shown = {0, 0, (float)picture->display_width, (float)picture->display_height};
+    adopt_size(analysis, picture);
+    tracker_advance(&analysis->tracker, time_us, picture);
+    if (analysis->regions &&
+        !focus_place(&analysis->gate.focus, analysis->regions, shown, analysis->tracker.picture))
+        return error_no_memory(error);
+    return look_if_due(analysis, detector, picture, false, error);
 }
 
 enum status analysis_push(struct analysis *analysis, struct video_frame *frame, struct error *error)
@@ -137,13 +156,7 @@ enum status analysis_push(struct analysis *analysis, struct video_frame *frame, 
     if (!has_picture)
         return STATUS_OK;
     struct picture *picture = &analysis->unseen.picture;
-    struct box shown = {0, 0, (float)picture->display_width, (float)picture->display_height};
-    adopt_size(analysis, picture);
-    tracker_advance(&analysis->tracker, frame->time_us, picture);
-    if (analysis->regions &&
-        !focus_place(&analysis->gate.focus, analysis->regions, shown, analysis->tracker.picture))
-        return error_no_memory(error);
-    enum status status = look_if_due(analysis, picture, false, error);
+    enum status status = see(analysis, &analysis->detector, frame->time_us, picture, error);
     if (analysis->gate.view_count > 0)
         picture_release(picture);
     return status;
@@ -157,7 +170,9 @@ bool analysis_looked(const struct analysis *analysis)
 enum status analysis_finish(struct analysis *analysis, struct error *error)
 {
     const struct picture *picture = &analysis->unseen.picture;
-    enum status status = picture->owner ? look_if_due(analysis, picture, true, error) : STATUS_OK;
+    enum status status = picture->owner
+                             ? look_if_due(analysis, &analysis->detector, picture, true, error)
+                             : STATUS_OK;
     return status ? status : tracker_finish(&analysis->tracker, error);
 }
 
@@ -171,6 +186,20 @@ enum status analysis_pull(struct analysis *analysis, struct analysed_frame *fram
     if (!*found)
         return STATUS_OK;
     *frame = analysis->held[analysis->held_first++];
+    return analysis_describe(analysis, frame, error);
+}
+
+static struct box in_frame(const struct analysis *analysis, const struct analysed_frame *frame,
+                           struct box box)
+{
+    return box_scaled(box, (float)frame->width / (float)analysis->width,
+                      (float)frame->height / (float)analysis->height);
+}
+
+enum status analysis_describe(struct analysis *analysis, struct analysed_frame *frame,
+                              struct error *error)
+{
+    struct tracker *tracker = &analysis->tracker;
     const struct tracked_object *rows = NULL;
     size_t count = 0;
     if (tracker_rows(tracker, frame->time_us, &rows, &count, error))
@@ -181,12 +210,62 @@ enum status analysis_pull(struct analysis *analysis, struct analysed_frame *fram
     for (size_t i = 0; i < count; i++) {
         struct tracked_object *object = &analysis->objects[frame->object_count];
         *object = rows[i];
-        object->box = box_scaled(object->box, (float)frame->width / (float)analysis->width,
-                                 (float)frame->height / (float)analysis->height);
+        object->box = in_frame(analysis, frame, object->box);
         frame->object_count += !wanted || wanted[object->label];
     }
     frame->objects = analysis->objects;
     frame->hidden_ids = tracker->hidden_ids;
     frame->hidden_count = tracker->hidden_count;
     return STATUS_OK;
+}
+
+enum status analysis_preview(struct analysis *analysis, struct analysed_frame *frame,
+                             struct error *error)
+{
+    const struct tracker *tracker = &analysis->tracker;
+    if (!ARRAY_RESERVE(analysis->previews, analysis->preview_capacity, tracker->count))
+        return error_no_memory(error);
+    frame->objects = analysis->previews;
+    frame->object_count = 0;
+    for (size_t i = 0; i < tracker->count; i++) {
+        struct tracked_object *object = &analysis->previews[frame->object_count];
+        if (!tracker->tracks[i].id ||
+            !tracker_object_at(tracker, &tracker->tracks[i], frame->time_us, object))
+            continue;
+        object->box = in_frame(analysis, frame, object->box);
+        frame->object_count++;
+    }
+    return STATUS_OK;
+}
+
+enum status analysis_see(struct analysis *analysis, int64_t time_us, const struct picture *picture,
+                         struct detector *detector, enum glance *glance, struct error *error)
+{
+    struct picture resized = *picture;
+    if (detector)
+        detector->model = analysis->detector.model;
+    enum status status = see(analysis, detector, time_us, &resized, error);
+    *glance = analysis->gate.passed_over ? GLANCE_PASSED_OVER : GLANCE_QUIET;
+    if (analysis_looked(analysis))
+        *glance = GLANCE_LOOKED;
+    return status;
+}
+
+bool analysis_is_still(const struct analysis *analysis)
+{
+    return gate_is_still(&analysis->gate, &analysis->tracker);
+}
+
+enum status analysis_notices(struct analysis *analysis, const struct picture *picture,
+                             bool *changed, struct error *error)
+{
+    struct picture resized = *picture;
+    resized.display_width = analysis->width;
+    resized.display_height = analysis->height;
+    return gate_notices(&analysis->gate, &analysis->tracker, &resized, changed, error);
+}
+
+int64_t analysis_last_id(const struct analysis *analysis)
+{
+    return analysis->tracker.last_id;
 }

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "vision/track/associate.h"
+#include "vision/track/forecast.h"
 #include "vision/track/relink.h"
 
 #include <stdlib.h>
@@ -347,6 +348,14 @@ static int by_id(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+bool tracker_object_at(const struct tracker *tracker, const struct track *track, int64_t time_us,
+                       struct tracked_object *object)
+{
+    return tracker->live && !track->ended && time_us > track_known_us(track)
+               ? forecast_object(tracker, track, time_us, object)
+               : track_object_at(track, time_us, tracker->picture, object);
+}
+
 enum status tracker_rows(struct tracker *tracker, int64_t time_us,
                          const struct tracked_object **rows, size_t *count, struct error *error)
 {
@@ -361,7 +370,7 @@ enum status tracker_rows(struct tracker *tracker, int64_t time_us,
         if ((!track->id && track->closeness == CLOSENESS_FAR) ||
             (!track_is_proven(track) && !track_is_glimpse(track, tracker->finished)))
             continue;
-        if (!track_object_at(track, time_us, tracker->picture, row)) {
+        if (!tracker_object_at(tracker, track, time_us, row)) {
             if (track->id)
                 tracker->hidden_ids[tracker->hidden_count++] = track->id;
             continue;

@@ -2,7 +2,7 @@
  *
  * For each frame in order: tracker_advance, then tracker_look if the detector ran. A frame's rows
  * are final, and may be taken with tracker_rows, once it is TRACK_HOLD_US old or after
- * tracker_finish. */
+ * tracker_finish. If it is `live`, they may be taken at any time, and are its best guess. */
 #pragma once
 
 #include "base/error.h"
@@ -22,6 +22,7 @@ struct tracker {
     int64_t next_cut_us; /* where tracks are next reconsidered */
     int64_t scene_since_us;
     int64_t last_id;
+    bool live;
     bool has_looked, finished;
     struct box picture; /* no area if there are no pictures */
     struct box scene;   /* the picture, or else the box around all detections so far */
@@ -56,6 +57,10 @@ enum status tracker_finish(struct tracker *tracker, struct error *error);
 /* Times must rise from call to call. The rows are by id, and valid until the next call. */
 enum status tracker_rows(struct tracker *tracker, int64_t time_us,
                          const struct tracked_object **rows, size_t *count, struct error *error);
+
+/* Where a track was or is expected at a time, if anywhere. It changes nothing. */
+bool tracker_object_at(const struct tracker *tracker, const struct track *track, int64_t time_us,
+                       struct tracked_object *object);
 
 /* Whether it may take a sighting now: it has not ended, nor is it parked and long hidden. */
 bool tracker_follows(const struct tracker *tracker, const struct track *track);

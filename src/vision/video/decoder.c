@@ -14,15 +14,14 @@ static int get_bounded_buffer(AVCodecContext *context, AVFrame *frame, int flags
     return AVERROR(EINVAL);
 }
 
-enum status video_decoder_open(struct video_decoder *decoder, const struct container *container,
-                               struct error *error)
+static enum status open_codec(struct video_decoder *decoder, const char *path,
+                              const AVCodecParameters *parameters, bool live, struct error *error)
 {
-    const AVCodecParameters *parameters = container->stream->codecpar;
-    *decoder = (struct video_decoder){.path = container->path};
+    *decoder = (struct video_decoder){.path = path};
     const AVCodec *codec = avcodec_find_decoder(parameters->codec_id);
     if (!codec)
         return error_set(error, STATUS_INVALID, "cannot read '%s': no decoder for its codec (%s)",
-                         container->path, avcodec_get_name(parameters->codec_id));
+                         path, avcodec_get_name(parameters->codec_id));
     AVCodecContext *context = decoder->context = avcodec_alloc_context3(codec);
     decoder->frame = av_frame_alloc();
     if (!context || !decoder->frame || avcodec_parameters_to_context(context, parameters) < 0)
@@ -34,13 +33,25 @@ enum status video_decoder_open(struct video_decoder *decoder, const struct conta
     /* A backstop for decoders that allocate by themselves; FFmpeg counts padding too. */
     context->max_pixels = VIDEO_MAX_PIXELS + 128 * VIDEO_MAX_SIDE;
     /* Otherwise it guesses how far frames are reordered, and drops one at each wrong guess. */
-    if (codec->id == AV_CODEC_ID_H264)
+    if (codec->id == AV_CODEC_ID_H264 && !live)
         context->strict_std_compliance = FF_COMPLIANCE_STRICT;
     int result = avcodec_open2(context, codec, NULL);
     if (result < 0)
         return error_set(error, STATUS_INVALID, "cannot decode the %s video in '%s': %s",
-                         avcodec_get_name(codec->id), container->path, av_err2str(result));
+                         avcodec_get_name(codec->id), path, av_err2str(result));
     return STATUS_OK;
+}
+
+enum status video_decoder_open(struct video_decoder *decoder, const struct container *container,
+                               struct error *error)
+{
+    return open_codec(decoder, container->path, container->stream->codecpar, false, error);
+}
+
+enum status video_decoder_open_live(struct video_decoder *decoder, const char *name,
+                                    const AVCodecParameters *parameters, struct error *error)
+{
+    return open_codec(decoder, name, parameters, true, error);
 }
 
 void video_decoder_close(struct video_decoder *decoder)

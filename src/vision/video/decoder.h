@@ -16,6 +16,9 @@ struct video_decoder {
 /* `decoder` must not move afterwards. Close it even on failure. */
 enum status video_decoder_open(struct video_decoder *decoder, const struct container *container,
                                struct error *error);
+/* The same for a camera, which is called `name`. It holds no frame longer than it must. */
+enum status video_decoder_open_live(struct video_decoder *decoder, const char *name,
+                                    const AVCodecParameters *parameters, struct error *error);
 void video_decoder_close(struct video_decoder *decoder);
 
 /* Sends a packet, or NULL to have the frames still held. Receive them all before the next. */

@@ -40,32 +40,39 @@ static struct orientation orientation_of(const uint8_t *bytes)
     return (struct orientation){.flip_x = a < 0, .flip_y = d < 0};
 }
 
-static const uint8_t *stream_data(const AVStream *stream, enum AVPacketSideDataType type,
+static const uint8_t *stream_data(const AVCodecParameters *codec, enum AVPacketSideDataType type,
                                   size_t size)
 {
-    const AVPacketSideData *data = av_packet_side_data_get(
-        stream->codecpar->coded_side_data, stream->codecpar->nb_coded_side_data, type);
+    const AVPacketSideData *data =
+        av_packet_side_data_get(codec->coded_side_data, codec->nb_coded_side_data, type);
     return data && data->size >= size ? data->data : NULL;
 }
 
-struct picture_maker picture_maker_for(const char *path, const AVStream *stream)
+struct picture_maker picture_maker_for_codec(const char *path, const AVCodecParameters *codec)
 {
     struct picture_maker maker = {.path = path,
-                                  .pixel_aspect = stream->sample_aspect_ratio,
-                                  .is_jpeg = stream->codecpar->codec_id == AV_CODEC_ID_MJPEG ||
-                                             stream->codecpar->codec_id == AV_CODEC_ID_WEBP};
-    const uint8_t *matrix = stream_data(stream, AV_PKT_DATA_DISPLAYMATRIX, DISPLAY_MATRIX_SIZE);
+                                  .pixel_aspect = {0, 1},
+                                  .is_jpeg = codec->codec_id == AV_CODEC_ID_MJPEG ||
+                                             codec->codec_id == AV_CODEC_ID_WEBP};
+    const uint8_t *matrix = stream_data(codec, AV_PKT_DATA_DISPLAYMATRIX, DISPLAY_MATRIX_SIZE);
     if (matrix) {
         maker.has_orientation = true;
         maker.orientation = orientation_of(matrix);
     }
-    const uint8_t *crop = stream_data(stream, AV_PKT_DATA_FRAME_CROPPING, CROPPING_SIZE);
+    const uint8_t *crop = stream_data(codec, AV_PKT_DATA_FRAME_CROPPING, CROPPING_SIZE);
     if (crop) {
         maker.crop_top = AV_RL32(crop);
         maker.crop_bottom = AV_RL32(crop + 4);
         maker.crop_left = AV_RL32(crop + 8);
         maker.crop_right = AV_RL32(crop + 12);
     }
+    return maker;
+}
+
+struct picture_maker picture_maker_for(const char *path, const AVStream *stream)
+{
+    struct picture_maker maker = picture_maker_for_codec(path, stream->codecpar);
+    maker.pixel_aspect = stream->sample_aspect_ratio;
     return maker;
 }
 

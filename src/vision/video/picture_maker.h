@@ -20,6 +20,7 @@ struct picture_maker {
 
 /* Borrows `path`. */
 struct picture_maker picture_maker_for(const char *path, const AVStream *stream);
+struct picture_maker picture_maker_for_codec(const char *path, const AVCodecParameters *codec);
 void picture_maker_close(struct picture_maker *maker);
 
 /* Leaves `frame` to be unreferenced. */

@@ -1,0 +1,154 @@
+#include "vision/live/governor.h"
+
+#include <math.h>
+
+/* Between these shares of the workers' time nothing changes, which keeps the levels steady. */
+#define FULL 0.85
+#define ROOMY 0.7
+#define IDLE 0.4
+#define BUSY_SMOOTHING 0.25
+
+#define LATE 0.5
+#define DRAINING 0.9 /* waits that shrink by this share each period need no more help */
+
+/* A level that was given back and soon needed again is kept for longer the next time. */
+#define MIN_CAUTION_US (2 * SECOND_US)
+#define MAX_CAUTION_US (64 * SECOND_US)
+#define RELAPSE_US (10 * SECOND_US)
+#define GIVE_BACK_EVERY_US SECOND_US
+/* A step shows its effect by the next key frame. */
+#define SETTLING_US SECOND_US
+#define TAKE_TURNS_EVERY_US (5 * SECOND_US)
+
+enum {
+    LATE_PERIODS = 2,
+    /* So large a part of the cameras moves by one step at once. */
+    LARGE_PART = 4,
+    SMALL_PART = 16,
+};
+
+/* Whether `a` should shed before `b`: the lower priority; then the one that sheds less; then the
+ * one that has been left alone longer. */
+static bool sheds_before(const struct claim *a, const struct claim *b)
+{
+    if (a->priority != b->priority)
+        return a->priority < b->priority;
+    return a->level != b->level ? a->level < b->level : a->changed_us < b->changed_us;
+}
+
+static bool recovers_before(const struct claim *a, const struct claim *b)
+{
+    if (a->priority != b->priority)
+        return a->priority > b->priority;
+    return a->level != b->level ? a->level > b->level : a->changed_us < b->changed_us;
+}
+
+static struct claim *next_to_shed(struct claim *const *claims, size_t count)
+{
+    struct claim *best = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (claims[i]->running && claims[i]->level < SHED_MOST &&
+            (!best || sheds_before(claims[i], best)))
+            best = claims[i];
+    return best;
+}
+
+static struct claim *next_to_recover(struct claim *const *claims, size_t count)
+{
+    struct claim *best = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (claims[i]->level > SHED_NOTHING && claims[i]->decoding < IDLE &&
+            (!best || recovers_before(claims[i], best)))
+            best = claims[i];
+    return best;
+}
+
+static void move(struct claim *claim, int steps, int64_t now_us)
+{
+    claim->level = (enum shed_level)((int)claim->level + steps);
+    claim->changed_us = now_us;
+}
+
+static void note_raise(struct governor *governor, int64_t now_us)
+{
+    bool relapse =
+        governor->lowered_us > governor->raised_us && now_us - governor->lowered_us < RELAPSE_US;
+    if (relapse && governor->caution_us < MAX_CAUTION_US)
+        governor->caution_us *= 2;
+    else if (now_us - governor->raised_us > 2 * MAX_CAUTION_US)
+        governor->caution_us = MIN_CAUTION_US;
+    governor->raised_us = now_us;
+}
+
+static void shed_more(struct governor *governor, struct claim *const *claims, size_t count,
+                      int64_t now_us)
+{
+    for (size_t i = 0; i < (count + LARGE_PART - 1) / LARGE_PART; i++) {
+        struct claim *claim = next_to_shed(claims, count);
+        if (!claim || now_us - claim->changed_us < SETTLING_US)
+            return;
+        move(claim, 1, now_us);
+        note_raise(governor, now_us);
+    }
+}
+
+static void shed_less(struct governor *governor, struct claim *const *claims, size_t count,
+                      int64_t now_us)
+{
+    bool idle = governor->busy < IDLE;
+    if (now_us - governor->raised_us < governor->caution_us ||
+        now_us - governor->lowered_us < (idle ? GOVERNOR_PERIOD_US : GIVE_BACK_EVERY_US))
+        return;
+    size_t part = idle ? LARGE_PART : SMALL_PART;
+    for (size_t i = 0; i < (count + part - 1) / part; i++) {
+        struct claim *claim = next_to_recover(claims, count);
+        if (!claim || now_us - claim->changed_us < 2 * SETTLING_US)
+            return;
+        move(claim, -1, now_us);
+        governor->lowered_us = now_us;
+    }
+}
+
+/* Equals take turns at the harder step; and a camera that has just come takes its share. */
+static void even_out(struct governor *governor, struct claim *const *claims, size_t count,
+                     int64_t now_us)
+{
+    struct claim *spared = next_to_shed(claims, count);
+    struct claim *burdened = next_to_recover(claims, count);
+    if (!spared || !burdened || !burdened->running || spared->priority > burdened->priority)
+        return;
+    bool unjust = spared->priority < burdened->priority || spared->level + 1 < burdened->level;
+    if (!unjust &&
+        (spared->level >= burdened->level || now_us - governor->turned_us < TAKE_TURNS_EVERY_US))
+        return;
+    move(spared, 1, now_us);
+    move(burdened, -1, now_us);
+    governor->turned_us = now_us;
+}
+
+void governor_review(struct governor *governor, struct claim *const *claims, size_t count,
+                     double busy, int64_t now_us)
+{
+    if (governor->caution_us == 0)
+        governor->caution_us = MIN_CAUTION_US;
+    governor->busy += (busy - governor->busy) * BUSY_SMOOTHING;
+    double lateness = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct claim *claim = claims[i];
+        lateness = fmax(lateness, claim->lateness);
+        /* A camera has one worker at a time, however many are free. */
+        if (claim->decoding > FULL && claim->lateness > LATE && claim->level < SHED_MOST &&
+            now_us - claim->changed_us >= SETTLING_US) {
+            move(claim, 1, now_us);
+            note_raise(governor, now_us);
+        }
+    }
+    governor->late_periods = lateness > LATE && busy > FULL ? governor->late_periods + 1 : 0;
+    if (governor->late_periods >= LATE_PERIODS && lateness > DRAINING * governor->lateness)
+        shed_more(governor, claims, count, now_us);
+    else if (governor->busy < ROOMY && busy < FULL)
+        shed_less(governor, claims, count, now_us);
+    if (governor->busy >= ROOMY)
+        even_out(governor, claims, count, now_us);
+    governor->lateness = lateness;
+}

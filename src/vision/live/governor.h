@@ -1,0 +1,32 @@
+/* Decides how much each camera sheds, from how long cameras wait and how busy the workers are. */
+#pragma once
+
+#include "vision/live/shedding.h"
+
+#include <stddef.h>
+
+#define GOVERNOR_PERIOD_US (SECOND_US / 4)
+
+/* What the governor knows of a camera. */
+struct claim {
+    int priority;
+    bool running;
+    /* In the last period: its longest wait for a worker, as a share of what it can afford; and the
+     * share of one worker that it took, looks aside. */
+    double lateness, decoding;
+    enum shed_level level;
+    int64_t changed_us;
+};
+
+/* Zero it to start. */
+struct governor {
+    double busy;      /* smoothed */
+    double lateness;  /* the worst of the last period */
+    int late_periods; /* in a row */
+    int64_t raised_us, lowered_us, turned_us;
+    int64_t caution_us; /* how long all must be calm before anything is given back */
+};
+
+/* Once in each period. `busy` is the share of the workers' time that went to work in it. */
+void governor_review(struct governor *governor, struct claim *const *claims, size_t count,
+                     double busy, int64_t now_us);

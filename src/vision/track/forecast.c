@@ -1,0 +1,32 @@
+#include "vision/track/forecast.h"
+
+/* How far past its last sighting an object is believed in: while no look has missed it, and after.
+ */
+#define UNLOOKED_REACH_US (2 * SECOND_US)
+#define MISSED_REACH_US SECOND_US
+#define CENTRE_SECONDS 0.5F
+#define SIDE_SECONDS 1.0F
+#define MIN_SHARE_IN_PICTURE 0.5F
+
+bool forecast_object(const struct tracker *tracker, const struct track *track, int64_t time_us,
+                     struct tracked_object *object)
+{
+    int64_t known_us = track_known_us(track);
+    if (!track_object_at(track, known_us, (struct box){0}, object))
+        return false;
+    object->observed = false;
+    if (!tracker_sees_at_rest(tracker, track)) {
+        if (time_us - known_us > (track->misses > 0 ? MISSED_REACH_US : UNLOOKED_REACH_US))
+            return false;
+        if (known_us == track_last(track)->time_us && !track->parked) {
+            struct trend trend = track_trend(track, track->count - 1, CENTRE_SECONDS, SIDE_SECONDS);
+            float seconds = (float)to_seconds(time_us - known_us);
+            object->box.x += trend.speed_x * seconds;
+            object->box.y += trend.speed_y * seconds;
+        }
+    }
+    if (box_share_inside(object->box, tracker->picture) < MIN_SHARE_IN_PICTURE)
+        return false;
+    object->box = box_intersection(object->box, tracker->picture);
+    return true;
+}
