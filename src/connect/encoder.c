@@ -144,12 +144,14 @@ static enum status add_geometry(struct db_text wkb, struct text *lines, struct e
     return status;
 }
 
-static enum status add_json(const struct encoder *encoder, const struct db_batch *batch, size_t row,
-                            struct text *lines, struct error *error)
+enum status encoder_add_json(const struct encoder *encoder, const struct db_batch *batch, size_t row,
+                             struct text *lines, uint32_t *starts, struct error *error)
 {
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < encoder->schema->count; i++) {
         struct db_text value = value_at(batch, i, row);
+        if (starts)
+            starts[i] = (uint32_t)lines->length;
         add(lines, encoder->keys.items[i]);
         if (!value.bytes)
             add(lines, "null");
@@ -170,6 +172,6 @@ enum status encoder_add_row(const struct encoder *encoder, const struct db_batch
     else if (encoder->encoding.format == SINK_XML)
         add_xml(encoder, batch, row, lines);
     else
-        return add_json(encoder, batch, row, lines, error);
+        return encoder_add_json(encoder, batch, row, lines, NULL, error);
     return STATUS_OK;
 }

@@ -29,3 +29,8 @@ struct db_text encoder_footer(const struct encoder *encoder);
 /* Adds one row and its line feed. Running out of memory shows in `lines`. */
 enum status encoder_add_row(const struct encoder *encoder, const struct db_batch *batch, size_t row,
                             struct text *lines, struct error *error);
+
+/* The same for JSON. `starts` may be NULL; else it gets, for each column, the place in `lines` of
+ * the brace or comma before its name. */
+enum status encoder_add_json(const struct encoder *encoder, const struct db_batch *batch,
+                             size_t row, struct text *lines, uint32_t *starts, struct error *error);

@@ -48,6 +48,23 @@ struct hold {
     struct hold *next;
 };
 
+/* How soon a relation's rows are wanted. A higher priority comes first, then a shorter latency. */
+struct urgency {
+    int64_t priority, latency_us;
+};
+
+struct relation;
+
+/* Someone who follows one relation's commits. Each is called with the lock, and must be quick. */
+struct watcher {
+    /* For an in-place view, before the commit: rows as a stream of changes has them. */
+    void (*on_changes)(struct watcher *watcher, const struct db_rows *changes);
+    /* A transaction that touched the relation has ended. The watcher may take itself away. */
+    void (*on_end)(struct watcher *watcher, struct relation *relation, bool committed);
+    /* The relation is dropped, or the database is being closed. */
+    void (*on_removal)(struct watcher *watcher);
+};
+
 /* A source, view, rule or stream of changes. It stays at its address until it is dropped. */
 struct relation {
     struct definition definition;
@@ -61,11 +78,19 @@ struct relation {
     _Atomic int64_t committed_id;    /* all rows under it are on disk; readable without the lock */
     _Atomic int64_t first_stored_id; /* rows under it are gone */
     struct hold *holds;
+    struct watcher *watcher; /* or NULL */
+    int64_t refreshed_id;    /* of a view: the first id since the last REFRESH, or 0 */
+
+    /* Its own, or what it inherits; readable without the lock. */
+    _Atomic int64_t priority, latency_us;
 
     /* Of a source. */
     int64_t watermark, greatest; /* ticks */
     int64_t rejected;            /* rows, ever */
+    int64_t shed_rows;           /* ever */
     char *position;              /* or NULL */
+    /* What is being stored in it, which other connections cannot see yet; or NULL. */
+    const struct arrival *arriving;
     int64_t backlog_until_us;    /* see run/alignment.h */
 
     char *failure;     /* of a view: why it has stopped, or NULL */
@@ -82,7 +107,6 @@ struct streams {
     struct site *site; /* for sources; its owner sets it */
     struct live_parts *live;
     struct monitor monitor;
-    pthread_mutex_t lock;
     struct relation **relations; /* each after all that it reads */
     size_t relation_count;
     struct definition *sinks; /* which the engine only keeps */
@@ -94,9 +118,7 @@ struct streams {
     void (*on_unlock)(void *context);
     void *context;
 
-    /* What streams_ingest is storing, which other connections cannot see yet; or NULL. */
-    const struct relation *arriving_at;
-    const struct arrival *arriving;
+    _Atomic int64_t subscriber_count;
 
     /* When the lock was last taken or a step ended, by the monotonic clock. It needs no lock. */
     _Atomic int64_t headway_us;
@@ -118,6 +140,15 @@ void streams_close(struct streams *streams);
 /* While the lock is held with a `cancelled`, long work heeds it. It may be NULL. */
 void streams_lock(struct streams *streams, const atomic_bool *cancelled);
 void streams_unlock(struct streams *streams);
+
+/* The lock goes to the most urgent of those who wait; streams_lock waits as a relation with no
+ * priority or latency does. A look at the catalog takes no time, so that goes before all. */
+void streams_lock_for(struct streams *streams, const atomic_bool *cancelled,
+                      struct urgency urgency);
+void streams_lock_briefly(struct streams *streams);
+
+/* It needs no lock. */
+struct urgency streams_urgency(const struct relation *relation);
 
 /* Stops the statement that runs for a holder of the lock who has a `cancelled`. Set that first.
  * Safe in a signal handler. */
@@ -169,7 +200,42 @@ enum status streams_drop(struct streams *streams, const int64_t *ids, size_t cou
 enum status streams_ingest(struct streams *streams, struct relation *source,
                            const struct arrival *arrival, struct error *error);
 
-/* The same for one INSERT: a query that gives the source's columns, and the same rows each time
+enum {
+    RECEIPT_REASONS = 10,
+};
+
+/* What became of an arrival's rows. */
+struct receipt {
+    int64_t accepted, rejected, shed;
+    bool repeated; /* its key was known, so nothing was stored, and the counts are the first's */
+    struct text_list reasons; /* of the first rejects, if they were asked for; the caller's to free */
+};
+
+/* Hashes of the name that a sender gave to its rows, and of the rows. */
+struct delivery_key {
+    int64_t name[2], content;
+};
+
+/* An arrival from a sender that does not wait for us, so its source's latency is at stake. */
+struct delivery {
+    int64_t source_id;
+    const struct arrival *arrival;
+    const struct delivery_key *key; /* or NULL */
+    struct urgency urgency;         /* the source's */
+    int64_t began_us;               /* by the monotonic clock, when the rows were ready */
+    bool wants_reasons;
+    struct receipt receipt;
+};
+
+/* As streams_ingest, but it may shed rows, and let views fall behind. */
+enum status streams_take_delivery(struct streams *streams, struct delivery *delivery,
+                                  struct error *error);
+
+/* The same without the lock, which it takes. Small deliveries that wait together share a commit. */
+enum status streams_deliver(struct streams *streams, struct delivery *delivery,
+                            struct error *error);
+
+/* The same as streams_ingest for one INSERT: a query that gives the source's columns, and the same rows each time
  * that it is started. Its worker must not be the engine's. */
 enum status streams_insert(struct streams *streams, struct relation *source,
                            struct db_statement *query, struct error *error);
@@ -195,6 +261,19 @@ const char *streams_rejected_table(const struct streams *streams);
 
 /* The watermark of a relation's `time_column`, as a tick. */
 int64_t streams_watermark(struct streams *streams, struct relation *relation);
+
+struct flow_status {
+    int64_t priority;
+    int64_t latency_us;   /* 0 if it neither has a goal nor inherits one */
+    int64_t lag_us;       /* how long its latest rows took, or its oldest have waited */
+    int64_t pending_rows; /* of its inputs, that a view has still to read */
+    int64_t shed_rows;
+    bool behind, shedding;
+};
+
+/* How a source or view keeps up. */
+void streams_flow(const struct streams *streams, const struct relation *relation,
+                  struct flow_status *status);
 
 /* How many rows a view's operators hold. */
 size_t streams_state_rows(const struct relation *view);

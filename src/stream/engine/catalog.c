@@ -33,7 +33,7 @@ static enum status open_store(struct streams *streams, bool create, struct error
                            "CREATE TABLE IF NOT EXISTS " STORE_SCHEMA
                            ".progress (id BIGINT, serial BIGINT, next_id BIGINT, first_id BIGINT,"
                            " watermark BIGINT, greatest BIGINT, rejected BIGINT, leaps BIGINT, "
-                           "leap_start BIGINT, position VARCHAR);"
+                           "leap_start BIGINT, shed BIGINT, position VARCHAR);"
                            "COMMIT",
                            schema, schema, DB_FORMAT_VERSION, schema);
         struct error ignored;
@@ -80,6 +80,8 @@ static json_t *view_to_json(const struct relation *view)
                              "cursors", cursors, "layout", (json_int_t)state->layout, "in_place",
                              view->in_place, "time_column", (json_int_t)view->time_column,
                              "failure", view->failure ? json_string(view->failure) : NULL);
+    if (view->refreshed_id)
+        failed |= json_object_set_new(json, "refreshed_id", json_integer(view->refreshed_id));
     if (!failed && (!view->failure || json_is_string(json_object_get(json, "failure"))))
         return json;
     json_decref(json);
@@ -168,6 +170,7 @@ static enum status view_from_json(struct relation *view, const json_t *json, str
         state->cursors[i].from_id = whole_at(json_object_get(json, "cursors"), i);
     }
     state->layout = (uint64_t)json_integer_value(json_object_get(json, "layout"));
+    view->refreshed_id = json_integer_value(json_object_get(json, "refreshed_id"));
     view->in_place = json_is_true(json_object_get(json, "in_place"));
     view->time_column = (ptrdiff_t)json_integer_value(json_object_get(json, "time_column"));
     return STATUS_OK;

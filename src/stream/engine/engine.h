@@ -6,6 +6,7 @@
 #pragma once
 
 #include "stream/engine/buffer.h"
+#include "stream/engine/turns.h"
 #include "stream/plan/plan.h"
 #include "stream/rule_engine.h"
 
@@ -79,6 +80,7 @@ struct source_state {
     char first_untold[256];
     int64_t leap_told_at_us;
     struct tally fed; /* by rules, in this transaction */
+    bool has_keys;    /* its table of delivery keys is known to exist */
 };
 
 /* Which of its input's rows a rule has still to see. */
@@ -100,9 +102,16 @@ struct stored {
     int64_t first_id;      /* what `first_stored_id` will be once it commits */
     bool feeds_rule;       /* directly, or through views */
     struct db_statement *insert;
+
+    bool has_priority, has_latency; /* among its options */
+    bool has_goal;                  /* a latency of its own, or one that it inherits */
+    struct urgency declared, inherited;
+    int64_t lag_us, lag_noted_us; /* of the last delivery that reached it */
 };
 
 struct engine {
+    struct turns turns;
+    bool has_ranks; /* some relations are more urgent than others */
     struct db_worker *compute, *writer;
     struct db_statement *begin, *commit, *insert_progress;
     struct db_schema progress_schema;
@@ -244,6 +253,33 @@ void rules_mark_inputs(struct streams *streams);
 enum status rules_order_rows(struct streams *streams, const struct relation *view,
                              const struct db_rows *rows, struct db_rows *ordered,
                              struct error *error);
+
+/* ---- urgency.c ---- */
+
+/* Reads its options `priority` and `latency`. */
+enum status urgency_configure(struct relation *relation, struct error *error);
+
+/* Sets what each relation inherits, after the catalog has changed. */
+void urgency_spread(struct streams *streams);
+
+/* ---- delivery_keys.c ---- */
+
+/* A format for the source's id. */
+#define KEYS_TABLE STORE_SCHEMA ".keys_%" PRId64
+
+struct key_entry {
+    int64_t serial; /* the last that the source has given */
+    bool found;
+    int64_t content, accepted, rejected, shed;
+};
+
+/* Both are for use in a transaction. `entry` is what the first has found. */
+enum status keys_look_up(struct engine *engine, struct relation *source,
+                         const struct delivery_key *key, struct key_entry *entry,
+                         struct error *error);
+enum status keys_add(struct engine *engine, const struct relation *source,
+                     const struct delivery *delivery, const struct key_entry *entry,
+                     struct error *error);
 
 /* ---- source.c ---- */
 

@@ -1,25 +1,14 @@
 /* Rows on their way into a source: judged, stored, run through the views, and committed. */
+#include "stream/engine/ingest.h"
+
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "stream/engine/watermark.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-
-struct ingest {
-    struct streams *streams;
-    struct relation *source;
-    const struct arrival *arrival;
-    struct db_statement *query; /* in place of the arrival's rows */
-
-    int64_t now_us;
-    int64_t judged_by; /* the watermark before the arrival, if its rows may be in any order */
-    size_t rows_seen;
-    struct tally tally;
-    int64_t *later_least; /* for each slice of a query, the least tick of those after it */
-    size_t slice_count, slice_capacity;
-};
 
 /* One slice's rows, parted. */
 struct verdict {
@@ -35,6 +24,10 @@ static enum status note_rejects(struct ingest *ingest, const struct reject *reje
     if (count > 0 && ingest->tally.rejected == 0)
         snprintf(ingest->tally.first_reject, sizeof ingest->tally.first_reject, "%s: %s",
                  rejects[0].place ? rejects[0].place : "a row", rejects[0].reason);
+    struct text_list *reasons = ingest->reasons;
+    for (size_t i = 0; reasons && i < count && reasons->count < RECEIPT_REASONS; i++)
+        if (!text_list_take(reasons, path_format("%s: %s", rejects[i].place, rejects[i].reason)))
+            return error_no_memory(error);
     ingest->tally.rejected += count;
     ingest->source->rejected += (int64_t)count;
     return rejects_store(ingest->streams, ingest->source->definition.name, rejects, count, error);
@@ -163,7 +156,7 @@ static enum status take_companion(const struct ingest *ingest, struct relation *
     return status;
 }
 
-static enum status step(struct ingest *ingest, const struct db_rows *companion_rows,
+static enum status mark_moved(struct ingest *ingest, const struct db_rows *companion_rows,
                         struct error *error)
 {
     struct streams *streams = ingest->streams;
@@ -182,10 +175,10 @@ static enum status step(struct ingest *ingest, const struct db_rows *companion_r
         if (relation != source && companion_rows && companion < MAX_COMPANIONS)
             status = take_companion(ingest, relation, &companion_rows[companion++], error);
     }
-    return status ? status : run_step(streams, error);
+    return status;
 }
 
-static enum status take_arrival(struct ingest *ingest, struct error *error)
+enum status ingest_store(struct ingest *ingest, struct error *error)
 {
     const struct arrival *arrival = ingest->arrival;
     struct relation *source = ingest->source;
@@ -199,7 +192,13 @@ static enum status take_arrival(struct ingest *ingest, struct error *error)
         source->position = strdup(arrival->position);
         status = source->position ? STATUS_OK : error_no_memory(error);
     }
-    return status ? status : step(ingest, arrival->companion_rows, error);
+    return status ? status : mark_moved(ingest, arrival->companion_rows, error);
+}
+
+static enum status take_arrival(struct ingest *ingest, struct error *error)
+{
+    enum status status = ingest_store(ingest, error);
+    return status ? status : run_step(ingest->streams, error);
 }
 
 static int64_t least_tick(const struct ingest *ingest, const struct db_rows *rows)
@@ -255,7 +254,8 @@ static enum status take_query(struct ingest *ingest, struct error *error)
             status = take_rows(ingest, &rows,
                                slice < ingest->slice_count ? ingest->later_least[slice] : TICK_END,
                                error);
-            status = status ? status : step(ingest, NULL, error);
+            status = status ? status : mark_moved(ingest, NULL, error);
+            status = status ? status : run_step(ingest->streams, error);
             slice++;
         }
         db_rows_free(&rows);
@@ -263,7 +263,7 @@ static enum status take_query(struct ingest *ingest, struct error *error)
     return status;
 }
 
-static void tell(const struct ingest *ingest)
+void ingest_tell(const struct ingest *ingest)
 {
     struct relation *source = ingest->source;
     struct source_state *state = source->source;
@@ -302,7 +302,7 @@ static enum status ingest_all(struct ingest *ingest, struct error *error)
         again = transaction_can_repeat(streams, &status, error);
     }
     if (!status)
-        tell(ingest);
+        ingest_tell(ingest);
     free(ingest->later_least);
     return status;
 }
@@ -310,12 +310,10 @@ static enum status ingest_all(struct ingest *ingest, struct error *error)
 enum status streams_ingest(struct streams *streams, struct relation *source,
                            const struct arrival *arrival, struct error *error)
 {
-    streams->arriving_at = source;
-    streams->arriving = arrival;
+    source->arriving = arrival;
     enum status status = ingest_all(
         &(struct ingest){.streams = streams, .source = source, .arrival = arrival}, error);
-    streams->arriving_at = NULL;
-    streams->arriving = NULL;
+    source->arriving = NULL;
     return status;
 }
 
@@ -361,7 +359,7 @@ static void end_feeding(struct streams *streams, bool committed)
         if (!fed || (fed->rejected == 0 && fed->ignored == 0))
             continue;
         if (committed)
-            tell(&(struct ingest){.streams = streams,
+            ingest_tell(&(struct ingest){.streams = streams,
                                   .source = source,
                                   .arrival = &(struct arrival){.any_order = false},
                                   .tally = *fed});

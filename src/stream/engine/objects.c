@@ -129,6 +129,8 @@ static enum status drop_tables(struct streams *streams, int64_t id, struct error
         text_add(&sql, "DROP TABLE IF EXISTS %s;", relation->table);
     if (relation && relation->cursor)
         text_add(&sql, "DROP TABLE IF EXISTS " COOLDOWN_TABLE ";", id);
+    if (relation && relation->source)
+        text_add(&sql, "DROP TABLE IF EXISTS " KEYS_TABLE ";", id);
     if (relation && relation_is_named(relation)) {
         text_add(&sql, "DROP VIEW IF EXISTS main.");
         text_add_name(&sql, relation->definition.name);
@@ -153,6 +155,7 @@ static void remove_objects(struct streams *streams, const int64_t *ids, size_t c
     for (size_t i = streams->relation_count; i-- > 0;)
         if (is_listed(ids, count, streams->relations[i]->definition.id))
             relation_remove(streams, streams->relations[i]);
+    urgency_spread(streams);
 }
 
 enum status streams_drop(struct streams *streams, const int64_t *ids, size_t count,

@@ -28,6 +28,7 @@ enum field {
     FIELD_REJECTED,
     FIELD_LEAPS,
     FIELD_LEAP_START,
+    FIELD_SHED,
     FIELD_POSITION,
 };
 
@@ -70,6 +71,7 @@ static bool add_relation(struct engine *engine, struct db_rows *rows,
         [FIELD_REJECTED] = relation->rejected,
         [FIELD_LEAPS] = source ? source->leaps : 0,
         [FIELD_LEAP_START] = source ? source->leap_start : 0,
+        [FIELD_SHED] = relation->shed_rows,
     };
     if (!relation->cursor)
         return add_row(engine, rows, numbers, relation->position);
@@ -144,6 +146,7 @@ static bool apply_to_relation(struct relation *relation, const int64_t *numbers,
     relation->watermark = numbers[FIELD_WATERMARK];
     relation->greatest = numbers[FIELD_GREATEST];
     relation->rejected = numbers[FIELD_REJECTED];
+    relation->shed_rows = numbers[FIELD_SHED];
     if (relation->source) {
         relation->source->leaps = numbers[FIELD_LEAPS];
         relation->source->leap_start = numbers[FIELD_LEAP_START];

@@ -82,6 +82,8 @@ enum status relation_add(struct streams *streams, const struct definition *defin
         status = error_no_memory(error);
     else if (added->view)
         status = view_configure(added->view, &definition->options, error);
+    if (!status)
+        status = urgency_configure(added, error);
     if (status) {
         relation_remove(streams, added);
         return status;
@@ -102,6 +104,8 @@ void relation_remove(struct streams *streams, struct relation *relation)
         if (streams->relations[i] != relation)
             streams->relations[kept++] = streams->relations[i];
     streams->relation_count = kept;
+    if (relation->watcher)
+        relation->watcher->on_removal(relation->watcher);
     view_free(streams, relation);
     rule_cursor_free(streams, relation);
     if (relation->stored)

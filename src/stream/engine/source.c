@@ -7,7 +7,7 @@
 /* Only their names and kinds count here: each is read where it is used. */
 const struct option_def source_options[] = {
     {.name = "time"},      {.name = "lateness"}, {.name = "max_leap"},    {.name = "idle"},
-    {.name = "retention"}, {.name = "max_size"}, {.name = "compression"}, {0},
+    {.name = "retention"}, {.name = "max_size"}, {.name = "compression"}, {.name = "priority"}, {.name = "latency"}, {0},
 };
 
 enum status source_configure(struct relation *source, struct error *error)
@@ -91,5 +91,6 @@ enum status streams_create_source(struct streams *streams, struct definition *de
     status = transaction_end(streams, status, error);
     while (status && streams->relation_count > count)
         relation_remove(streams, streams->relations[streams->relation_count - 1]);
+    urgency_spread(streams);
     return status;
 }

@@ -97,25 +97,25 @@ static bool follows(const struct relation *changes, const struct relation *view)
 static enum status publish_changes(struct streams *streams, const struct relation *view,
                                    const char *touched, struct error *error)
 {
+    bool wanted = view->watcher != NULL;
+    for (size_t i = 0; !wanted && i < streams->relation_count; i++)
+        wanted = follows(streams->relations[i], view);
+    if (!wanted)
+        return STATUS_OK;
     struct db_rows changes = {0};
-    enum status status = STATUS_OK;
-    bool found = false;
-    for (size_t i = 0; !status && i < streams->relation_count; i++) {
-        if (!follows(streams->relations[i], view))
-            continue;
-        if (!found)
-            status =
-                db_worker_runf(streams->engine->writer, &changes, error,
-                               "WITH old AS (SELECT * EXCLUDE (" ID_COLUMN
-                               ") FROM %s WHERE %s), new AS (SELECT * EXCLUDE (" ID_COLUMN
-                               ") FROM sightline_rows(0)) FROM (SELECT 'delete', * FROM (FROM old "
-                               "EXCEPT ALL FROM new) UNION ALL "
-                               "SELECT 'insert', * FROM (FROM new EXCEPT ALL FROM old)) ORDER BY 1",
-                               view->table, touched);
-        found = true;
-        if (!status)
+    enum status status =
+        db_worker_runf(streams->engine->writer, &changes, error,
+                       "WITH old AS (SELECT * EXCLUDE (" ID_COLUMN
+                       ") FROM %s WHERE %s), new AS (SELECT * EXCLUDE (" ID_COLUMN
+                       ") FROM sightline_rows(0)) FROM (SELECT 'delete', * FROM (FROM old "
+                       "EXCEPT ALL FROM new) UNION ALL "
+                       "SELECT 'insert', * FROM (FROM new EXCEPT ALL FROM old)) ORDER BY 1",
+                       view->table, touched);
+    for (size_t i = 0; !status && i < streams->relation_count; i++)
+        if (follows(streams->relations[i], view))
             status = store_append(streams, streams->relations[i], &changes, error);
-    }
+    if (!status && view->watcher)
+        view->watcher->on_changes(view->watcher, &changes);
     db_rows_free(&changes);
     return status;
 }

@@ -49,6 +49,7 @@ static enum status start(struct streams *streams, struct error *error)
     for (size_t i = 0; !status && i < streams->relation_count; i++)
         if (streams->relations[i]->view)
             status = view_restore(streams, streams->relations[i], error);
+    urgency_spread(streams);
     return status;
 }
 
@@ -64,7 +65,7 @@ enum status streams_open(struct db *db, const struct monitor *monitor, struct st
     }
     *opened = (struct streams){.db = db, .monitor = *monitor, .engine = engine};
     opened->monitor.cancelled = NULL;
-    pthread_mutex_init(&opened->lock, NULL);
+    turns_init(&engine->turns);
     opened->live = live_parts_create();
     enum status status = opened->live ? start(opened, error) : error_no_memory(error);
     if (status)
@@ -97,20 +98,30 @@ void streams_close(struct streams *streams)
     free(engine->rejected_table);
     free((void *)engine->nodes);
     free((void *)engine->touched);
+    turns_destroy(&engine->turns);
     free(engine);
     free((void *)streams->relations);
     free(streams->sinks);
     live_parts_destroy(streams->live);
-    pthread_mutex_destroy(&streams->lock);
     free(streams);
+}
+
+void streams_lock_for(struct streams *streams, const atomic_bool *cancelled, struct urgency urgency)
+{
+    turns_wait(&streams->engine->turns, &(struct waiter){.urgency = urgency});
+    atomic_store(&streams->headway_us, clock_monotonic_us());
+    streams->engine->cancelled = cancelled;
+    atomic_store(&streams->engine->interruptible, cancelled != NULL);
 }
 
 void streams_lock(struct streams *streams, const atomic_bool *cancelled)
 {
-    pthread_mutex_lock(&streams->lock);
-    atomic_store(&streams->headway_us, clock_monotonic_us());
-    streams->engine->cancelled = cancelled;
-    atomic_store(&streams->engine->interruptible, cancelled != NULL);
+    streams_lock_for(streams, cancelled, USUAL_URGENCY);
+}
+
+void streams_lock_briefly(struct streams *streams)
+{
+    streams_lock_for(streams, NULL, (struct urgency){.priority = INT64_MAX});
 }
 
 void streams_unlock(struct streams *streams)
@@ -119,7 +130,7 @@ void streams_unlock(struct streams *streams)
         streams->on_unlock(streams->context);
     atomic_store(&streams->engine->interruptible, false);
     streams->engine->cancelled = NULL;
-    pthread_mutex_unlock(&streams->lock);
+    turns_pass(&streams->engine->turns);
 }
 
 void streams_interrupt(struct streams *streams)

@@ -153,6 +153,8 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
             if (relation->cursor)
                 relation->cursor->unsaved = false;
         }
+        if (relation->watcher && (relation->stored->touched || relation->stored->changed))
+            relation->watcher->on_end(relation->watcher, relation, !status);
         relation->stored->touched = relation->stored->changed = false;
         if (relation->view)
             relation->view->stale = false;

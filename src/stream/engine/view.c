@@ -7,7 +7,7 @@
 struct view_settings {
     double max_state, max_partial_matches;
     bool unbounded;
-    char *retention, *max_size, *compression; /* each is read where it is used */
+    char *retention, *max_size, *compression, *priority, *latency; /* each is read where it is used */
 };
 
 const struct option_def view_options[] = {
@@ -27,6 +27,8 @@ const struct option_def view_options[] = {
     {.name = "retention", .offset = offsetof(struct view_settings, retention)},
     {.name = "max_size", .offset = offsetof(struct view_settings, max_size)},
     {.name = "compression", .offset = offsetof(struct view_settings, compression)},
+    {.name = "priority", .offset = offsetof(struct view_settings, priority)},
+    {.name = "latency", .offset = offsetof(struct view_settings, latency)},
     {0},
 };
 

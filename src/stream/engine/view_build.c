@@ -168,6 +168,7 @@ enum status streams_create_view(struct streams *streams, struct definition *defi
     }
     if (status)
         relation_remove(streams, view);
+    urgency_spread(streams);
     return status;
 }
 
@@ -197,7 +198,7 @@ static enum status empty(struct streams *streams, struct relation *view, struct 
         return STATUS_OK;
     if (view->in_place)
         return store_assign(streams, view, &(struct db_rows){0}, error);
-    view->stored->first_id = view->next_id;
+    view->stored->first_id = view->refreshed_id = view->next_id;
     view->stored->touched = view->stored->changed = true;
     return db_worker_runf(streams->engine->writer, NULL, error, "DELETE FROM %s", view->table);
 }

@@ -9,6 +9,11 @@ enum {
     BACKLOG_ROWS = ARRIVAL_ROWS / 8, /* an arrival this large says that more is waiting */
 };
 
+bool alignment_is_backlog(size_t rows)
+{
+    return rows >= BACKLOG_ROWS;
+}
+
 void alignment_note(struct relation *source, size_t rows)
 {
     source->backlog_until_us = rows >= BACKLOG_ROWS ? clock_monotonic_us() + SECOND_US : 0;

@@ -10,3 +10,6 @@ void alignment_note(struct relation *source, size_t rows);
 /* Whether an arrival of that many rows should wait for another source. It never waits for one that
  * has caught up or fallen silent. */
 bool alignment_must_wait(const struct streams *streams, const struct relation *source, size_t rows);
+
+/* Whether an arrival of so many rows says that more are waiting. It needs no lock. */
+bool alignment_is_backlog(size_t rows);

@@ -23,6 +23,7 @@ struct reader {
     pthread_t thread;
     bool has_thread;
     atomic_bool stopping;
+    bool keeps_up; /* its last arrival showed no backlog */
 
     /* The thread writes these before it changes the state. */
     _Atomic enum reader_state state;
@@ -88,30 +89,48 @@ static void await_room(struct reader *reader)
     atomic_store(&link->awaits_room, false);
 }
 
+static enum status deliver_alone(struct reader *reader, struct delivery *delivery,
+                                 struct error *error)
+{
+    struct streams *streams = reader->link->streams;
+    size_t rows = delivery->arrival->rows.count;
+    bool is_finite = reader->ending == SOURCE_FINITE;
+    /* Rows that a pipe or a socket gave cannot be read again, so a stop lets them commit. */
+    const atomic_bool *cancelled = is_finite ? &reader->stopping : NULL;
+    streams_lock_for(streams, cancelled, delivery->urgency);
+    while (!atomic_load(&reader->stopping) && alignment_must_wait(streams, reader->source, rows)) {
+        streams_unlock(streams);
+        clock_sleep_us(2000);
+        streams_lock_for(streams, cancelled, delivery->urgency);
+    }
+    enum status status = is_finite
+                             ? streams_ingest(streams, reader->source, delivery->arrival, error)
+                             : streams_take_delivery(streams, delivery, error);
+    alignment_note(reader->source, rows);
+    streams_unlock(streams);
+    return status;
+}
+
 static enum status deliver(void *context, const struct arrival *arrival, struct error *error)
 {
     struct reader *reader = context;
     struct reader_link *link = reader->link;
-    int64_t began_us = clock_monotonic_us();
+    struct delivery delivery = {.source_id = reader->source->definition.id,
+                                .arrival = arrival,
+                                .urgency = streams_urgency(reader->source)};
     bool has_news = arrival->rows.count > 0 || arrival->advances;
     if (has_news)
         atomic_store(&link->heard_us, HEARD_JUST_NOW);
     await_room(reader);
-    /* Rows that a pipe or a socket gave cannot be read again, so a stop lets them commit. */
-    const atomic_bool *cancelled = reader->ending == SOURCE_FINITE ? &reader->stopping : NULL;
-    streams_lock(link->streams, cancelled);
-    while (!atomic_load(&reader->stopping) &&
-           alignment_must_wait(link->streams, reader->source, arrival->rows.count)) {
-        streams_unlock(link->streams);
-        clock_sleep_us(2000);
-        streams_lock(link->streams, cancelled);
-    }
-    enum status status = streams_ingest(link->streams, reader->source, arrival, error);
-    alignment_note(reader->source, arrival->rows.count);
-    streams_unlock(link->streams);
+    delivery.began_us = clock_monotonic_us();
+    bool has_backlog = alignment_is_backlog(arrival->rows.count);
+    enum status status = reader->ending == SOURCE_FINITE || has_backlog || !reader->keeps_up
+                             ? deliver_alone(reader, &delivery, error)
+                             : streams_deliver(link->streams, &delivery, error);
+    reader->keeps_up = !has_backlog;
     if (has_news)
         atomic_store(&link->heard_us, clock_monotonic_us());
-    let_rows_gather(arrival->rows.count, began_us);
+    let_rows_gather(arrival->rows.count, delivery.began_us);
     return status;
 }
 

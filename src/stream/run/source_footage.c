@@ -231,7 +231,7 @@ static bool turn_to(struct search *search, const struct streams *streams, size_t
     if (!search->frames)
         return false;
     const struct arrival *arrival =
-        live && streams->arriving_at == search->source ? streams->arriving : NULL;
+        live ? search->source->arriving : NULL;
     db_worker_lend(search->worker, LOAN_OBJECTS,
                    (struct db_loan){&search->source->schema, arrival ? &arrival->rows : NULL, 0});
     db_worker_lend(search->worker, LOAN_FRAMES,
