@@ -242,6 +242,76 @@ SIGHTLINE_API enum sightline_status sightline_render(struct sightline *db, const
                                                      size_t option_count,
                                                      struct sightline_error *error);
 
+/* ---- Subscriptions and ingest ----
+ * sightline_subscribe and sightline_ingest are safe from any thread, also during a statement. Both
+ * fail with SIGHTLINE_ERROR_SQL only if there is no stream of that name, or no longer. */
+
+/* Use it from one thread at a time, and free it before its database is closed. */
+struct sightline_subscription;
+
+/* Follows the committed rows of a source, a materialized view or a rule that notifies. `after` is
+ * an event's id; a row's number; "0" for the first stored row; or NULL for from now on. Fails with
+ * SIGHTLINE_ERROR_LIMIT if the rows that follow it are not to be had. Each filter is a column and a
+ * value; a row must have, in each of those columns, one of the values given for it. */
+SIGHTLINE_API enum sightline_status
+sightline_subscribe(struct sightline *db, const char *name, const char *after,
+                    const struct sightline_option *filters, size_t filter_count,
+                    struct sightline_subscription **subscription, struct sightline_error *error);
+
+enum sightline_event_kind {
+    SIGHTLINE_EVENT_NONE = 0, /* the time ran out */
+    SIGHTLINE_EVENT_ROW = 1,
+    SIGHTLINE_EVENT_RESET = 2, /* the rows so far no longer count, and all of the view's follow */
+    SIGHTLINE_EVENT_READY = 3, /* an in-place view's rows have all come, and its changes follow */
+};
+
+/* Its texts are terminated, and valid until the subscription is next used. */
+struct sightline_event {
+    enum sightline_event_kind kind;
+    const char *id;   /* to go on after; NULL while an in-place view's rows are being given */
+    const char *json; /* a row, as an object on one line; else empty */
+    size_t length;
+};
+
+/* A negative timeout is none. Fails with SIGHTLINE_ERROR_LIMIT if the next row is no longer stored.
+ * After a failure, the subscription can only be freed. */
+SIGHTLINE_API enum sightline_status
+sightline_next_event(struct sightline_subscription *subscription, double timeout_seconds,
+                     struct sightline_event *event, struct sightline_error *error);
+
+/* Makes the running sightline_next_event, and all later ones, fail with
+ * SIGHTLINE_ERROR_INTERRUPTED. Safe from any thread, but not from a signal handler. */
+SIGHTLINE_API void sightline_subscription_interrupt(struct sightline_subscription *subscription);
+
+/* `subscription` may be NULL. */
+SIGHTLINE_API void sightline_subscription_free(struct sightline_subscription *subscription);
+
+#define SIGHTLINE_MAX_INGEST ((size_t)16 * 1024 * 1024)
+#define SIGHTLINE_MAX_REASONS 10
+
+struct sightline_rows {
+    const char *source; /* one without FROM */
+    const char *text;   /* CSV, JSON lines, or a JSON array of objects */
+    size_t length;
+    const struct sightline_option *options; /* as for a source's text: format, header and so on */
+    size_t option_count;
+    const char *key; /* rows that are sent again with the same key are stored once; may be NULL */
+};
+
+struct sightline_receipt {
+    int64_t accepted, rejected, shed;
+    bool repeated; /* the key was known: nothing was stored, and the counts are the first call's */
+    size_t reason_count;
+    char reasons[SIGHTLINE_MAX_REASONS][256]; /* where and why the first rows were rejected */
+};
+
+/* Adds rows as one arrival, and returns once they are on disk. Late and unreadable rows go to
+ * sightline.rejected, and are no failure. `receipt` may be NULL. */
+SIGHTLINE_API enum sightline_status sightline_ingest(struct sightline *db,
+                                                     const struct sightline_rows *rows,
+                                                     struct sightline_receipt *receipt,
+                                                     struct sightline_error *error);
+
 #ifdef __cplusplus
 }
 #endif

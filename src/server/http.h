@@ -25,6 +25,9 @@ const char *request_parameter(const struct request *request, const char *name);
 /* From the query string; NULL if absent. */
 const char *request_argument(const struct request *request, const char *name);
 
+/* The names of those arguments in turn, and NULL after the last. */
+const char *request_argument_name(const struct request *request, size_t index);
+
 /* These leave `*value` alone if the argument is absent. On a bad one they reply and give false. */
 bool request_integer(struct request *request, const char *name, int64_t least, int64_t most,
                      int64_t *value);

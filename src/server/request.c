@@ -114,6 +114,11 @@ const char *request_argument(const struct request *request, const char *name)
     return find(request->arguments, request->argument_count, name);
 }
 
+const char *request_argument_name(const struct request *request, size_t index)
+{
+    return index < request->argument_count ? request->arguments[index].name : NULL;
+}
+
 /* strtod and its kin would also take spaces, hexadecimal and "nan". */
 static bool is_made_of(const char *text, const char *letters)
 {

@@ -22,6 +22,8 @@ const struct route routes[] = {
     {"POST", "/v1/sql", ACCESS_READER, route_sql, 32 * MIB},
 
     /* Streams */
+    {"POST", "/v1/streams/{name}/rows", ACCESS_WRITER, route_rows, SIGHTLINE_MAX_INGEST},
+    {"GET", "/v1/streams/{name}/events", ACCESS_READER, route_events, 0},
 
     /* Health */
     {"GET", "/health", ACCESS_ANYONE, route_health_state, 0},

@@ -18,6 +18,9 @@ void route_openapi(struct request *request);
 void route_sql(struct request *request);
 void route_cancel(struct request *request);
 
+void route_rows(struct request *request);
+void route_events(struct request *request);
+
 void route_health_state(struct request *request);
 void route_health(struct request *request);
 void route_metrics(struct request *request);

@@ -88,6 +88,7 @@ struct relation {
     int64_t watermark, greatest; /* ticks */
     int64_t rejected;            /* rows, ever */
     int64_t shed_rows;           /* ever */
+    int64_t delivered_us;        /* by the monotonic clock: when a delivery last brought news */
     char *position;              /* or NULL */
     /* What is being stored in it, which other connections cannot see yet; or NULL. */
     const struct arrival *arriving;

@@ -66,6 +66,8 @@ static enum status conclude(const struct member *member, struct error *error)
     source->source->has_keys |= delivery->key != NULL;
     source->stored->lag_noted_us = clock_monotonic_us();
     source->stored->lag_us = source->stored->lag_noted_us - delivery->began_us;
+    if (delivery->arrival->rows.count > 0 || delivery->arrival->advances)
+        source->delivered_us = source->stored->lag_noted_us;
     if (member->conflicts) {
         error_format(error, STATUS_INVALID, "other rows were sent to %s with this key before",
                      source->definition.name);
@@ -137,6 +139,7 @@ enum status streams_deliver(struct streams *streams, struct delivery *delivery, 
     struct waiter waiter = {.urgency = delivery->urgency, .delivery = delivery, .error = error};
     if (!turns_wait(turns, &waiter))
         return waiter.status;
+    atomic_store(&streams->headway_us, clock_monotonic_us());
     turns_gather(turns, &waiter);
     serve_all(streams, &waiter);
     /* The rules run as the lock is released, and no sender hears of its rows before that. */

@@ -76,9 +76,16 @@ static bool can_be_idle(const struct inlet *inlet)
             reader_ending(inlet->reader) != SOURCE_FINITE);
 }
 
+/* Rows may also have come by ingest, which does not pass the inlet. */
+static int64_t last_heard_us(const struct inlet *inlet)
+{
+    int64_t heard_us = atomic_load(&inlet->link.heard_us);
+    return heard_us > inlet->source->delivered_us ? heard_us : inlet->source->delivered_us;
+}
+
 static bool is_idle(const struct inlet *inlet, int64_t now_us)
 {
-    return can_be_idle(inlet) && atomic_load(&inlet->link.heard_us) <= now_us - inlet->idle_us;
+    return can_be_idle(inlet) && last_heard_us(inlet) <= now_us - inlet->idle_us;
 }
 
 /* The least watermark of the peers that are neither idle nor ended; TICK_START if there is none. */
@@ -127,7 +134,7 @@ static int64_t advance_period_us(int64_t idle_us)
 /* Gives the time at which to look at it again. */
 static int64_t tend(struct idleness *idleness, struct inlet *inlet, int64_t now_us)
 {
-    int64_t heard_us = atomic_load(&inlet->link.heard_us);
+    int64_t heard_us = last_heard_us(inlet);
     if (!can_be_idle(inlet) || heard_us > now_us)
         return now_us + inlet->idle_us;
     if (heard_us + inlet->idle_us > now_us)

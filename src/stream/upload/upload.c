@@ -1,6 +1,7 @@
 /* The body is decoded on the caller's thread, without the lock, and is one arrival in any order. */
 #include "base/clock.h"
 #include "connect/decode/decoder.h"
+#include "db/room.h"
 #include "stream/upload/column_rules.h"
 #include "stream/upload/json_array.h"
 #include "stream/uploads.h"
@@ -147,6 +148,8 @@ enum status upload_rows(struct streams *streams, const struct upload *upload,
     enum status status = check_request(upload, error);
     if (!status)
         status = find_target(streams, upload->source, &target, error);
+    if (!status)
+        status = db_check_room(streams->db, error);
     if (!status && may_be_document)
         status = json_to_lines(upload->body, &lines, error);
     if (!status)
