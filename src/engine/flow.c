@@ -75,7 +75,7 @@ void sightline_subscription_free(struct sightline_subscription *subscription)
     subscription_free((struct subscription *)subscription);
 }
 
-static void copy_receipt(const struct receipt *from, struct sightline_receipt *to)
+static void copy_receipt(const struct row_receipt *from, struct sightline_receipt *to)
 {
     *to = (struct sightline_receipt){.accepted = from->accepted,
                                      .rejected = from->rejected,
@@ -96,7 +96,7 @@ enum sightline_status sightline_ingest(struct sightline *db, const struct sightl
                                        struct sightline_error *error)
 {
     struct error failure;
-    struct receipt got = {0};
+    struct row_receipt got = {0};
     struct upload upload = {.source = rows->source,
                             .body = {rows->length ? rows->text : "", rows->length},
                             .key = rows->key};

@@ -206,7 +206,7 @@ enum {
 };
 
 /* What became of an arrival's rows. */
-struct receipt {
+struct row_receipt {
     int64_t accepted, rejected, shed;
     bool repeated; /* its key was known, so nothing was stored, and the counts are the first's */
     struct text_list reasons; /* of the first rejects, if they were asked for; the caller's to free */
@@ -225,7 +225,7 @@ struct delivery {
     struct urgency urgency;         /* the source's */
     int64_t began_us;               /* by the monotonic clock, when the rows were ready */
     bool wants_reasons;
-    struct receipt receipt;
+    struct row_receipt receipt;
 };
 
 /* As streams_ingest, but it may shed rows, and let views fall behind. */

@@ -19,4 +19,4 @@ struct upload {
 /* From any thread, without the lock. Returns once the rows are on disk. STATUS_SQL only if there is
  * no such source. `streams` may be NULL, if the database has none. */
 enum status upload_rows(struct streams *streams, const struct upload *upload,
-                        struct receipt *receipt, struct error *error);
+                        struct row_receipt *receipt, struct error *error);

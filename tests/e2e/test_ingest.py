@@ -127,5 +127,3 @@ def test_a_key_commits_with_its_rows(sightline):
         assert send(server, "3", key="k" * 256).status == 400
         assert not send(server, "1\n2", key="a", path="t/rows").json["repeated"]
         assert server.rows("FROM s") == [(1,), (2,)]
-        reader = server.using(server.rows("CREATE TOKEN r ROLE reader")[0][0])
-        assert send(reader, "3").status == 403

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from live import wait_until
+from live import until
 from serving import serving
 from subscribing import subscribed
 
@@ -88,7 +88,7 @@ def test_refusals(site, path, status, words):
 def test_rows_that_retention_took_are_never_skipped_in_silence(site):
     make_source(site, "retention = 10")
     add(site, 1, 100)
-    wait_until(lambda: site.rows("SELECT min(ts) > 2 FROM s") == [(True,)])
+    until(lambda: site.rows("SELECT min(ts) > 2 FROM s") == [(True,)])
     reply = site.get("/v1/streams/s/events?after=1")
     assert (reply.status, reply.error["code"]) == (410, "gone")
     assert "rows 2 to " in reply.error["message"]
@@ -208,7 +208,7 @@ def test_a_stalled_subscriber_holds_nobody_up_is_cut_off_and_resumes(sightline):
         with subscribed(server, "s") as other:
             server.rows("INSERT INTO s SELECT range, repeat('x', 4000) FROM range(6000)")
             assert other.values(6000) == list(range(6000))
-        wait_until(lambda: server.get("/v1/health").json["subscribers"] == 0)
+        until(lambda: server.get("/v1/health").json["subscribers"] == 0)
         with subscribed(server, "s", last_id=place) as again:
             assert again.values(6000) == list(range(6000))
 

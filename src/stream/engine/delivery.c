@@ -16,7 +16,7 @@ static enum status store(struct member *member, struct error *error)
 {
     struct ingest *ingest = &member->ingest;
     struct delivery *delivery = member->waiter->delivery;
-    struct receipt *receipt = &delivery->receipt;
+    struct row_receipt *receipt = &delivery->receipt;
     struct relation *source = ingest->source;
     struct engine *engine = ingest->streams->engine;
     struct key_entry known = {0};
@@ -26,7 +26,7 @@ static enum status store(struct member *member, struct error *error)
     ingest->judged_by = source->watermark;
     enum status status =
         delivery->key ? keys_look_up(engine, source, delivery->key, &known, error) : STATUS_OK;
-    *receipt = (struct receipt){known.accepted, known.rejected, known.shed, known.found, {0}};
+    *receipt = (struct row_receipt){known.accepted, known.rejected, known.shed, known.found, {0}};
     member->conflicts = delivery->key && known.found && known.content != delivery->key->content;
     if (status || known.found)
         return status;

@@ -45,7 +45,7 @@ enum status keys_add(struct engine *engine, const struct relation *source,
                      struct error *error)
 {
     const struct delivery_key *key = delivery->key;
-    const struct receipt *receipt = &delivery->receipt;
+    const struct row_receipt *receipt = &delivery->receipt;
     int64_t id = source->definition.id;
     int64_t serial = entry->serial + 1;
     enum status status =

@@ -69,10 +69,12 @@ static json_t *describe_source(const struct runtime *runtime, const struct relat
     struct source_condition condition;
     source_condition_find(runtime, source, &condition);
     const struct error *failure = condition.failure;
-    return json_pack("{ss ss sI sI sI si sn so so sb}", "name", source->definition.name, "state",
+    struct flow_status flow;
+    streams_flow(runtime->streams, source, &flow);
+    return json_pack("{ss ss sI sI sI sI sf so so sb}", "name", source->definition.name, "state",
                      condition.state, "rows", (json_int_t)source->next_id - 1, "rejected",
-                     (json_int_t)source->rejected, "shed_rows", (json_int_t)0, "priority", 0,
-                     "lag_seconds", "watermark", describe_watermark(source), "trouble",
+                     (json_int_t)source->rejected, "shed_rows", (json_int_t)flow.shed_rows, "priority", (json_int_t)flow.priority,
+                     "lag_seconds", to_seconds(flow.lag_us), "watermark", describe_watermark(source), "trouble",
                      shown_text(failure ? failure->message : condition.trouble), "companion",
                      source->definition.parent != 0);
 }
@@ -80,12 +82,14 @@ static json_t *describe_source(const struct runtime *runtime, const struct relat
 /* An in-place view has its table in place of its rows, until count_rows has seen it. */
 static json_t *describe_view(const struct runtime *runtime, const struct relation *view)
 {
+    struct flow_status flow;
+    streams_flow(runtime->streams, view, &flow);
     return json_pack(
-        "{ss ss ss so sI si sn sn si so}", "name", view->definition.name, "state",
+        "{ss ss ss so sI sI so sf sI so}", "name", view->definition.name, "state",
         view_condition(runtime, view), "kind", view->in_place ? "in place" : "stream", "rows",
         view->in_place ? json_string(view->table) : json_integer(view->next_id - 1), "state_rows",
-        (json_int_t)streams_state_rows(view), "priority", 0, "latency_seconds", "lag_seconds",
-        "pending_rows", 0, "trouble", shown_text(view->failure));
+        (json_int_t)streams_state_rows(view), "priority", (json_int_t)flow.priority, "latency_seconds", flow.latency_us ? json_real(to_seconds(flow.latency_us)) : json_null(), "lag_seconds", to_seconds(flow.lag_us),
+        "pending_rows", (json_int_t)flow.pending_rows, "trouble", shown_text(view->failure));
 }
 
 static json_t *describe_sink(const struct runtime *runtime, const struct definition *sink)
@@ -162,6 +166,8 @@ json_t *survey_streams(struct runtime *runtime, struct db_worker *worker)
     streams_lock(runtime->streams, NULL);
     bool added = add_objects(findings, runtime);
     streams_unlock(runtime->streams);
+    json_object_set_new(findings, "subscribers",
+                        json_integer(atomic_load(&runtime->streams->subscriber_count)));
     count_rows(json_object_get(findings, "views"), worker);
     if (added)
         return findings;

@@ -17,7 +17,7 @@ static const int64_t impatient_backoff_us = SECOND_US / 4;
 /* A receiver that is back at once is not worth a warning. */
 static const int64_t quiet_trouble_us = SECOND_US;
 
-struct delivery {
+struct sink_delivery {
     struct sink *sink;
     int64_t next_id, delivered;
     int64_t farthest_id;
@@ -43,7 +43,7 @@ static int64_t earlier(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-static int64_t retry_time(const struct delivery *delivery)
+static int64_t retry_time(const struct sink_delivery *delivery)
 {
     int64_t pause_us = delivery->sink->shared.impatient
                            ? earlier(delivery->backoff_us, impatient_backoff_us)
@@ -53,7 +53,7 @@ static int64_t retry_time(const struct delivery *delivery)
 }
 
 /* When the next parcel is due, and which commit would make it due sooner. */
-static int64_t send_time(struct delivery *delivery, int64_t now_us, int64_t *wake_at_id)
+static int64_t send_time(struct sink_delivery *delivery, int64_t now_us, int64_t *wake_at_id)
 {
     struct sink *sink = delivery->sink;
     int64_t waiting = atomic_load(&sink->relation->committed_id) - delivery->next_id;
@@ -71,7 +71,7 @@ static int64_t send_time(struct delivery *delivery, int64_t now_us, int64_t *wak
     return delivery->gathered_at_us;
 }
 
-static enum step await_step(struct delivery *delivery)
+static enum step await_step(struct sink_delivery *delivery)
 {
     struct sink *sink = delivery->sink;
     struct sink_shared *shared = &sink->shared;
@@ -105,7 +105,7 @@ static enum step await_step(struct delivery *delivery)
 }
 
 /* `trouble` is NULL if all is well. Tells whether the sink is being stopped. */
-static bool publish(struct delivery *delivery, const char *trouble)
+static bool publish(struct sink_delivery *delivery, const char *trouble)
 {
     struct sink *sink = delivery->sink;
     struct sink_shared *shared = &sink->shared;
@@ -126,7 +126,7 @@ static bool publish(struct delivery *delivery, const char *trouble)
 }
 
 /* The pauses double, and each is cut by up to a quarter so that many sinks do not keep step. */
-static void back_off(struct delivery *delivery, int64_t retry_after_us, struct error *error)
+static void back_off(struct sink_delivery *delivery, int64_t retry_after_us, struct error *error)
 {
     struct sink *sink = delivery->sink;
     int64_t now_us = clock_monotonic_us();
@@ -149,7 +149,7 @@ static void back_off(struct delivery *delivery, int64_t retry_after_us, struct e
                  sink->definition.name, error->message);
 }
 
-static void give_up(struct delivery *delivery, const struct error *error)
+static void give_up(struct sink_delivery *delivery, const struct error *error)
 {
     struct sinks *all = delivery->sink->all;
     publish(delivery, error->message);
@@ -160,13 +160,13 @@ static void give_up(struct delivery *delivery, const struct error *error)
     pthread_mutex_unlock(&all->lock);
 }
 
-static void rewind_to_checkpoint(struct delivery *delivery)
+static void rewind_to_checkpoint(struct sink_delivery *delivery)
 {
     delivery->next_id = delivery->sink->cursor.next_id;
     delivery->delivered = delivery->sink->cursor.delivered;
 }
 
-static void move_on(struct delivery *delivery, int64_t id)
+static void move_on(struct sink_delivery *delivery, int64_t id)
 {
     int64_t delay_us = delivery->sink->needs.saves_each ? 0 : save_interval_us;
     if (id > delivery->next_id && delivery->save_at_us == INT64_MAX)
@@ -174,10 +174,10 @@ static void move_on(struct delivery *delivery, int64_t id)
     delivery->next_id = id;
 }
 
-static void save_cursor(struct delivery *delivery);
+static void save_cursor(struct sink_delivery *delivery);
 
 /* `error` has the reason, and then any failure to note it. */
-static enum status skip_row(struct delivery *delivery, struct error *error)
+static enum status skip_row(struct sink_delivery *delivery, struct error *error)
 {
     struct sink *sink = delivery->sink;
     struct text sql = {0};
@@ -206,7 +206,7 @@ static enum status skip_row(struct delivery *delivery, struct error *error)
     return STATUS_OK;
 }
 
-static void send_parcel(struct delivery *delivery)
+static void send_parcel(struct sink_delivery *delivery)
 {
     struct sink *sink = delivery->sink;
     /* A hold keeps rows from retention, but REFRESH replaces them with new ones. */
@@ -257,7 +257,7 @@ static void send_parcel(struct delivery *delivery)
 }
 
 /* Delivery goes on if the cursor cannot be saved: that costs only repeats after a restart. */
-static void save_cursor(struct delivery *delivery)
+static void save_cursor(struct sink_delivery *delivery)
 {
     struct sink *sink = delivery->sink;
     struct error error;
@@ -275,7 +275,7 @@ static void save_cursor(struct delivery *delivery)
     delivery->save_at_us = clock_monotonic_us() + save_interval_us;
 }
 
-static void checkpoint(struct delivery *delivery)
+static void checkpoint(struct sink_delivery *delivery)
 {
     struct sink *sink = delivery->sink;
     char *position = NULL;
@@ -300,7 +300,7 @@ static void checkpoint(struct delivery *delivery)
 void *sink_deliver(void *argument)
 {
     struct sink *sink = argument;
-    struct delivery delivery = {
+    struct sink_delivery delivery = {
         .sink = sink,
         .next_id = sink->cursor.next_id,
         .delivered = sink->cursor.delivered,

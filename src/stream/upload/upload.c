@@ -88,7 +88,7 @@ static struct delivery_key hash_key(const struct upload *upload)
 
 static enum status hand_over(struct streams *streams, const struct upload *upload,
                              const struct target *target, struct arrival arrival,
-                             struct receipt *receipt, struct error *error)
+                             struct row_receipt *receipt, struct error *error)
 {
     struct db_rows ruled = {0};
     enum status status = column_rules_apply(
@@ -113,7 +113,7 @@ static enum status hand_over(struct streams *streams, const struct upload *uploa
 }
 
 static enum status decode(struct streams *streams, const struct upload *upload,
-                          const struct target *target, struct db_text body, struct receipt *receipt,
+                          const struct target *target, struct db_text body, struct row_receipt *receipt,
                           struct error *error)
 {
     const struct source_spec spec = {.db = streams->db,
@@ -137,14 +137,14 @@ static enum status decode(struct streams *streams, const struct upload *upload,
 }
 
 enum status upload_rows(struct streams *streams, const struct upload *upload,
-                        struct receipt *receipt, struct error *error)
+                        struct row_receipt *receipt, struct error *error)
 {
     const char *format = option_list_get(&upload->options, "format");
     bool may_be_document =
         !format || strcasecmp(format, "auto") == 0 || strcasecmp(format, "json") == 0;
     struct target target = {0};
     struct text lines = {0};
-    *receipt = (struct receipt){0};
+    *receipt = (struct row_receipt){0};
     enum status status = check_request(upload, error);
     if (!status)
         status = find_target(streams, upload->source, &target, error);
