@@ -1,8 +1,9 @@
 /* Sightline: SQL for cameras and sensor streams.
  *
  * All text is UTF-8. A function that can fail returns a status, and describes the failure in an
- * error that the caller owns; the error is untouched on success, and may be NULL. Use a database
- * and its result from one thread at a time; only sightline_interrupt is exempt. */
+ * error that the caller owns; the error is untouched on success, and may be NULL. Use a handle
+ * and its result from one thread at a time, except where a function says otherwise. For more
+ * threads, sightline_connect gives more handles. */
 #ifndef SIGHTLINE_H
 #define SIGHTLINE_H
 
@@ -76,7 +77,8 @@ enum sightline_origin {
 SIGHTLINE_API void sightline_set_origin(struct sightline *db, enum sightline_origin origin);
 
 /* Ends a script: waits for the pipes and replays that it made, stops all sources, and lets the
- * sinks deliver. Fails if one of its sources has failed, or if rows would be lost. */
+ * sinks deliver. Fails if one of its sources has failed, or if rows would be lost. On a handle from
+ * sightline_connect it stops nothing, and does not wait for sinks. */
 SIGHTLINE_API enum sightline_status sightline_finish(struct sightline *db,
                                                      struct sightline_error *error);
 
@@ -97,6 +99,21 @@ SIGHTLINE_API bool sightline_has_tokens(struct sightline *db);
 SIGHTLINE_API enum sightline_status sightline_authenticate(struct sightline *db, const char *token,
                                                            enum sightline_role *role,
                                                            struct sightline_error *error);
+
+/* ---- Sessions ---- */
+
+/* Another handle on the database of `db`, with its own transaction, temporary tables, settings,
+ * result, callbacks and interrupt, for use on another thread. Its queries see what has come so far.
+ * Safe from any thread. Close each with sightline_close, before the one that sightline_open gave.
+ */
+SIGHTLINE_API enum sightline_status sightline_connect(struct sightline *db,
+                                                      enum sightline_role role,
+                                                      struct sightline **session,
+                                                      struct sightline_error *error);
+
+/* The handle's later statements fail with SIGHTLINE_ERROR_LIMIT once they have taken this long,
+ * with their waits and the reading of their rows. 0, the default, is no limit. */
+SIGHTLINE_API void sightline_set_time_limit(struct sightline *db, double seconds);
 
 /* ---- Warnings and progress ----
  * Callbacks run one at a time, on any thread. Progress comes while a call is under way; a stream's
@@ -171,6 +188,19 @@ SIGHTLINE_API enum sightline_status sightline_query(struct sightline *db, const 
                                                     size_t length, struct sightline_result **result,
                                                     struct sightline_error *error);
 
+struct sightline_parameter {
+    const char *name;         /* for $name; NULL for $1, $2 or ?, in order */
+    enum sightline_kind kind; /* any but GEOMETRY; OTHER is for a JSON list or object */
+    const char *text;         /* NULL for NULL */
+    size_t length;
+};
+
+/* As sightline_query, with a value for each parameter and no more. Each acts as a literal does. */
+SIGHTLINE_API enum sightline_status
+sightline_query_with(struct sightline *db, const char *sql, size_t length,
+                     const struct sightline_parameter *parameters, size_t count,
+                     struct sightline_result **result, struct sightline_error *error);
+
 /* Stops the query, if it has rows left. `result` may be NULL. */
 SIGHTLINE_API void sightline_result_free(struct sightline_result *result);
 
@@ -181,6 +211,11 @@ SIGHTLINE_API const char *sightline_column_name(const struct sightline_result *r
                                                 size_t column);
 SIGHTLINE_API enum sightline_kind sightline_column_kind(const struct sightline_result *result,
                                                         size_t column);
+
+/* Its SQL type, such as "DOUBLE[]", valid as long as its name. NULL if there is no such column, or
+ * if out of memory. */
+SIGHTLINE_API const char *sightline_column_type(const struct sightline_result *result,
+                                                size_t column);
 
 /* Moves to the next row, which at the start is the first. `*has_row` is false at the end, and on
  * failure. */
@@ -208,6 +243,13 @@ SIGHTLINE_API enum sightline_status sightline_get_text(struct sightline_result *
  * a geometry is a GeoJSON object. */
 SIGHTLINE_API enum sightline_status sightline_get_json(struct sightline_result *result,
                                                        size_t column, const char **json,
+                                                       struct sightline_error *error);
+
+/* The bytes of a BLOB or a text, or a geometry as WKB, valid until the next row; `*bytes` is NULL
+ * for a NULL. Fails for another type. */
+SIGHTLINE_API enum sightline_status sightline_get_blob(struct sightline_result *result,
+                                                       size_t column, const void **bytes,
+                                                       size_t *length,
                                                        struct sightline_error *error);
 
 /* An integer, a boolean as 0 or 1, or a timestamp as microseconds since 1970. Fails for a NULL,

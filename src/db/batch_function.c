@@ -59,9 +59,11 @@ static void on_bind(duckdb_bind_info info)
                                  &settings[i - function->first_setting]);
         duckdb_destroy_expression(&argument);
     }
+    struct caller outer = caller_swap(caller_bind(entry->db, info));
     struct error error;
     if (known && function->call(function, settings, NULL, (struct db_span){0}, NULL, &error))
         duckdb_scalar_function_bind_set_error(info, db_keep_failure(entry->db, &error));
+    caller_swap(outer);
     for (size_t i = 0; i < DB_MAX_FIELDS; i++)
         duckdb_free((void *)settings[i].text.bytes);
 }
@@ -140,6 +142,7 @@ static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
     for (size_t i = 0; function->parameters[i].name; i++)
         arguments[i] = (struct db_vector *)duckdb_data_chunk_get_vector(input, i);
     size_t count = duckdb_data_chunk_get_size(input);
+    struct caller outer = caller_swap(caller_of_call(entry->db, info));
     for (struct db_span run = {0}; run.first < count; run.first += run.count) {
         struct db_scalar settings[DB_MAX_FIELDS];
         run.count = count - run.first;
@@ -152,9 +155,10 @@ static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
         if (function->call(function, settings, arguments, run, (struct db_vector *)output,
                            &error)) {
             duckdb_scalar_function_set_error(info, db_keep_failure(entry->db, &error));
-            return;
+            break;
         }
     }
+    caller_swap(outer);
 }
 
 static bool add_overload(struct db *db, const char *name, const struct db_batch_function *function,

@@ -10,11 +10,15 @@
 
 static void on_bind(duckdb_bind_info info)
 {
-    const struct db *db = duckdb_bind_get_extra_info(info);
-    if (!db->converting) {
+    duckdb_client_context context = NULL;
+    duckdb_table_function_get_client_context(info, &context);
+    struct caller caller = caller_of_context(duckdb_bind_get_extra_info(info), context);
+    struct db *db = caller_handle(caller);
+    if (caller.connection_id != db->side_id || !db->converting) {
         duckdb_bind_set_error(info, "sightline_batch is for Sightline's own use");
         return;
     }
+    duckdb_bind_set_bind_data(info, db, NULL);
     for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(db->converting); i++) {
         char name[32];
         snprintf(name, sizeof name, "c%zu", (size_t)i);
@@ -36,7 +40,7 @@ static void on_init(duckdb_init_info info)
 
 static void on_read(duckdb_function_info info, duckdb_data_chunk output)
 {
-    const struct db *db = duckdb_function_get_extra_info(info);
+    const struct db *db = duckdb_function_get_bind_data(info);
     bool *given = duckdb_function_get_init_data(info);
     if (*given)
         return;
@@ -62,20 +66,50 @@ enum status convert_register(struct db *db, struct error *error)
                : error_set(error, STATUS_SQL, "cannot register the function sightline_batch");
 }
 
-static enum status find_unlisted_kind(struct converter *converter, idx_t column, enum db_kind *kind,
-                                      struct error *error)
+/* NULL for a type that has parameters, or a name of its own as JSON has. */
+static const char *plain_name(duckdb_logical_type type)
+{
+    static const char *const names[] = {
+        [DUCKDB_TYPE_BOOLEAN] = "BOOLEAN",     [DUCKDB_TYPE_INTEGER] = "INTEGER",
+        [DUCKDB_TYPE_BIGINT] = "BIGINT",       [DUCKDB_TYPE_HUGEINT] = "HUGEINT",
+        [DUCKDB_TYPE_FLOAT] = "FLOAT",         [DUCKDB_TYPE_DOUBLE] = "DOUBLE",
+        [DUCKDB_TYPE_TIMESTAMP] = "TIMESTAMP", [DUCKDB_TYPE_VARCHAR] = "VARCHAR",
+    };
+    size_t id = duckdb_get_type_id(type);
+    char *alias = duckdb_logical_type_get_alias(type);
+    const char *name = !alias && id < COUNT_OF(names) ? names[id] : NULL;
+    duckdb_free(alias);
+    return name;
+}
+
+enum status converter_name_type(struct converter *converter, idx_t column, char **name,
+                                struct error *error)
 {
     struct db *db = converter->db;
     duckdb_logical_type type = duckdb_column_logical_type(converter->source, column);
-    db->converting = duckdb_create_data_chunk(&type, 1);
+    const char *plain = plain_name(type);
+    enum status status = STATUS_OK;
+    if (plain) {
+        *name = strdup(plain);
+        status = *name ? STATUS_OK : error_no_memory(error);
+    } else {
+        db->converting = duckdb_create_data_chunk(&type, 1);
+        status = db_select_text_aside(
+            db, "SELECT system.main.typeof((FROM system.main.sightline_batch()))", name, error);
+        duckdb_destroy_data_chunk(&db->converting);
+    }
+    duckdb_destroy_logical_type(&type);
+    return status;
+}
+
+static enum status find_unlisted_kind(struct converter *converter, idx_t column, enum db_kind *kind,
+                                      struct error *error)
+{
     char *name = NULL;
-    enum status status = db_select_text_aside(
-        db, "SELECT system.main.typeof((FROM system.main.sightline_batch()))", &name, error);
+    enum status status = converter_name_type(converter, column, &name, error);
     if (name)
         *kind = kind_named((struct db_text){name, strlen(name)});
     free(name);
-    duckdb_destroy_data_chunk(&db->converting);
-    duckdb_destroy_logical_type(&type);
     return status;
 }
 

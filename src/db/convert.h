@@ -21,6 +21,10 @@ enum db_kind kind_named(struct db_text name);
 
 enum status convert_register(struct db *db, struct error *error);
 
+/* As typeof gives it. The caller frees it. */
+enum status converter_name_type(struct converter *converter, idx_t column, char **name,
+                                struct error *error);
+
 enum status converter_find_kinds(struct converter *converter, struct error *error);
 
 /* Fills `converted[form]`, unless it is there already. */

@@ -34,7 +34,7 @@ static enum status open_database(struct db *db, const char *path, bool read_only
         duckdb_set_config(config, "access_mode", "read_only");
     char *message = NULL;
     enum status status = STATUS_OK;
-    if (duckdb_open_ext(path, &db->database, config, &message) != DuckDBSuccess) {
+    if (duckdb_open_ext(path, &db->shared->database, config, &message) != DuckDBSuccess) {
         db_fail(db, message, error);
         status = error_set(error, STATUS_IO, "cannot open the database '%s': %s",
                            path ? path : ":memory:", error->message);
@@ -44,27 +44,37 @@ static enum status open_database(struct db *db, const char *path, bool read_only
     return status;
 }
 
-enum status db_connect(struct db *db, const char *path, bool read_only, struct error *error)
+static enum status open_connections(struct db *db, struct error *error)
 {
-    enum status status = open_database(db, path, read_only, error);
-    if (status)
-        return status;
-    if (duckdb_connect(db->database, &db->user) != DuckDBSuccess ||
-        duckdb_connect(db->database, &db->side) != DuckDBSuccess)
+    if (duckdb_connect(db->shared->database, &db->user) != DuckDBSuccess ||
+        duckdb_connect(db->shared->database, &db->side) != DuckDBSuccess)
         return error_no_memory(error);
     duckdb_connection_get_client_context(db->user, &db->user_context);
     duckdb_connection_get_client_context(db->side, &db->side_context);
+    db->user_id = duckdb_client_context_get_connection_id(db->user_context);
+    db->side_id = duckdb_client_context_get_connection_id(db->side_context);
     return STATUS_OK;
 }
 
-void db_disconnect(struct db *db)
+static void close_connections(struct db *db)
 {
-    duckdb_destroy_logical_type(&db->geometry_type);
     duckdb_destroy_client_context(&db->user_context);
     duckdb_destroy_client_context(&db->side_context);
     duckdb_disconnect(&db->user);
     duckdb_disconnect(&db->side);
-    duckdb_close(&db->database);
+}
+
+enum status db_connect(struct db *db, const char *path, bool read_only, struct error *error)
+{
+    enum status status = open_database(db, path, read_only, error);
+    return status ? status : open_connections(db, error);
+}
+
+void db_disconnect(struct db *db)
+{
+    duckdb_destroy_logical_type(&db->shared->geometry_type);
+    close_connections(db);
+    duckdb_close(&db->shared->database);
 }
 
 static enum status open_file(struct db *db, const char *path, struct error *error)
@@ -78,7 +88,7 @@ static enum status open_file(struct db *db, const char *path, struct error *erro
     if (!plain)
         return error_no_memory(error);
     bool exists = access(plain, F_OK) == 0;
-    db->lacks_format = true;
+    db->shared->lacks_format = true;
     enum status status = exists ? db_check_format(db, plain, error) : STATUS_OK;
     if (!status)
         status = db_connect(db, plain, exists && access(plain, W_OK) != 0, error);
@@ -89,15 +99,22 @@ static enum status open_file(struct db *db, const char *path, struct error *erro
 enum status db_open(const char *path, struct db **db, struct error *error)
 {
     struct db *opened = calloc(1, sizeof *opened);
-    if (!opened)
+    struct db_shared *shared = calloc(1, sizeof *shared);
+    if (!opened || !shared) {
+        free(opened);
+        free(shared);
         return error_no_memory(error);
-    pthread_mutex_init(&opened->failure_lock, NULL);
-    pthread_mutex_init(&opened->workers_lock, NULL);
-    opened->in_memory = !path || strcmp(path, ":memory:") == 0;
+    }
+    opened->shared = shared;
+    shared->first = shared->handles = opened;
+    pthread_mutex_init(&shared->lock, NULL);
+    pthread_mutex_init(&shared->threads_lock, NULL);
+    db_choose_failure_marker(shared);
+    shared->in_memory = !path || strcmp(path, ":memory:") == 0;
     enum status status =
-        opened->in_memory ? db_connect(opened, NULL, false, error) : open_file(opened, path, error);
+        shared->in_memory ? db_connect(opened, NULL, false, error) : open_file(opened, path, error);
     if (!status)
-        status = room_open(opened->in_memory ? NULL : path, &opened->room, error);
+        status = room_open(shared->in_memory ? NULL : path, &shared->room, error);
     if (!status)
         status = db_run(opened, session_settings, error);
     if (!status)
@@ -114,20 +131,75 @@ enum status db_open(const char *path, struct db **db, struct error *error)
     return STATUS_OK;
 }
 
+enum status db_join(struct db *other, struct db **db, struct error *error)
+{
+    struct db_shared *shared = other->shared;
+    struct db *joined = calloc(1, sizeof *joined);
+    if (!joined)
+        return error_no_memory(error);
+    joined->shared = shared;
+    enum status status = open_connections(joined, error);
+    if (!status)
+        status = db_run(joined, session_settings, error);
+    if (status) {
+        close_connections(joined);
+        free(joined);
+        return status;
+    }
+    shared->was_joined = true;
+    pthread_mutex_lock(&shared->lock);
+    joined->next = shared->handles;
+    shared->handles = joined;
+    pthread_mutex_unlock(&shared->lock);
+    *db = joined;
+    return STATUS_OK;
+}
+
+static void leave(struct db *db)
+{
+    close_connections(db);
+    pthread_mutex_lock(&db->shared->lock);
+    struct db **link = &db->shared->handles;
+    while (*link != db)
+        link = &(*link)->next;
+    *link = db->next;
+    pthread_mutex_unlock(&db->shared->lock);
+}
+
+static void close_database(struct db *db)
+{
+    db_disconnect(db);
+    room_close(db->shared->room);
+    pthread_mutex_destroy(&db->shared->lock);
+    pthread_mutex_destroy(&db->shared->threads_lock);
+    free(db->shared->our_schema);
+    free(db->shared);
+}
+
 void db_close(struct db *db)
 {
     if (!db)
         return;
-    db_disconnect(db);
-    room_close(db->room);
-    pthread_mutex_destroy(&db->failure_lock);
-    pthread_mutex_destroy(&db->workers_lock);
+    if (db == db->shared->first)
+        close_database(db);
+    else
+        leave(db);
     free(db);
+}
+
+void db_set_owner(struct db *db, void *owner)
+{
+    db->owner = owner;
+}
+
+bool db_was_joined(const struct db *db)
+{
+    return db->shared->was_joined;
 }
 
 bool db_is_in_memory(const struct db *db)
 {
-    return db->in_memory;
+    return db->shared->in_memory;
 }
 
 void db_interrupt(struct db *db)
@@ -203,6 +275,16 @@ enum status db_select_text_aside(struct db *db, const char *sql, char **text, st
     return select_text_on(db, db->side, sql, NULL, text, error);
 }
 
+enum status db_select_text_apart(struct db *db, const char *sql, char **text, struct error *error)
+{
+    duckdb_connection connection = NULL;
+    if (duckdb_connect(db->shared->database, &connection) != DuckDBSuccess)
+        return error_no_memory(error);
+    enum status status = select_text_on(db, connection, sql, NULL, text, error);
+    duckdb_disconnect(&connection);
+    return status;
+}
+
 /* duckdb_functions() takes longer, and the C API's catalog needs an open transaction. */
 static bool has_macro(struct db *db, const char *clause, const char *name)
 {
@@ -274,21 +356,6 @@ bool db_setting_is(struct db *db, const char *name, const char *text)
 bool db_setting_is_aside(struct db *db, const char *name, const char *text)
 {
     return setting_is(db->side_context, name, text);
-}
-
-int db_threads(struct db *db)
-{
-    char *text = db_setting_text(db->user_context, "threads");
-    long threads = text ? strtol(text, NULL, 10) : 1;
-    duckdb_free(text);
-    return threads > 1 ? (int)threads : 1;
-}
-
-enum status db_set_threads(struct db *db, int threads, struct error *error)
-{
-    char sql[40];
-    snprintf(sql, sizeof sql, "SET threads = %d", threads);
-    return db_run_aside(db, sql, error);
 }
 
 /* A getter casts the value in place. If that fails, it gives a number all the same. */

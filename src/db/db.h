@@ -1,4 +1,4 @@
-/* One DuckDB database and the user's connection to it. */
+/* A handle on a DuckDB database: one user's connection to it, for one thread at a time. */
 #pragma once
 
 #include "base/error.h"
@@ -14,7 +14,16 @@ struct db;
 
 /* `path` is NULL for a database in memory. */
 enum status db_open(const char *path, struct db **db, struct error *error);
+
+/* Another handle on the database of `other`, from any thread. Close it before the first. */
+enum status db_join(struct db *other, struct db **db, struct error *error);
 void db_close(struct db *db);
+
+/* What db_caller gives for this handle's statements. */
+void db_set_owner(struct db *db, void *owner);
+
+/* Whether the database has ever had a second handle. */
+bool db_was_joined(const struct db *db);
 
 bool db_is_in_memory(const struct db *db);
 
@@ -34,6 +43,9 @@ enum status db_select_text(struct db *db, const char *sql, const char *parameter
 
 /* The same on the second connection, where a failure cannot abort the user's transaction. */
 enum status db_select_text_aside(struct db *db, const char *sql, char **text, struct error *error);
+
+/* The same on a connection of its own, so on any thread. */
+enum status db_select_text_apart(struct db *db, const char *sql, char **text, struct error *error);
 
 /* Whether the user's connection knows a table macro of that plain name. It can take 10 ms. */
 bool db_has_table_macro(struct db *db, const char *name);
@@ -59,11 +71,12 @@ enum status db_set_threads(struct db *db, int threads, struct error *error);
 bool db_had_our_tables(const struct db *db);
 
 /* The schema `sightline` in SQL, for the caller to free. It comes with the catalog's name, or it
- * would be ambiguous in a file named sightline.db. Only for the user's thread. */
+ * would be ambiguous in a file named sightline.db. On any thread. */
 enum status db_our_schema(struct db *db, char **name, struct error *error);
 
-/* Records our format version in a file that has been written to and has none. Call it between
+/* Whether the file has been written to and has no format version; and recording ours if so, between
  * statements. */
+bool db_needs_format(const struct db *db);
 enum status db_record_format(struct db *db, struct error *error);
 
 /* Reads text as a cast in SQL would, whatever the locale. A time without an offset is in UTC. */

@@ -1,18 +1,53 @@
 /* From DuckDB's messages to struct error. */
 #include "db/internal.h"
 
+#include "base/redact.h"
+
 #include <jansson.h>
+#include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char failure_marker[] = "a Sightline function failed";
+/* DuckDB carries only a message from our functions to their caller. So the whole error travels in
+ * that, in hex, where it cannot reach another statement. The marker before it is random, so that
+ * no value that an error quotes is taken for one. */
+void db_choose_failure_marker(struct db_shared *shared)
+{
+    snprintf(shared->failure_marker, sizeof shared->failure_marker,
+             "a Sightline function failed %08x ", sodium_init() < 0 ? 0 : randombytes_random());
+}
+
+static char *add_hex(char *to, const char *text)
+{
+    size_t length = strlen(text);
+    sodium_bin2hex(to, 2 * length + 1, (const unsigned char *)text, length);
+    to[2 * length] = '.';
+    to[2 * length + 1] = '\0';
+    return to + 2 * length + 1;
+}
 
 const char *db_keep_failure(struct db *db, const struct error *error)
 {
-    pthread_mutex_lock(&db->failure_lock);
-    db->failure = *error;
-    pthread_mutex_unlock(&db->failure_lock);
-    return failure_marker;
+    static _Thread_local char message[128 + 2 * (ERROR_MESSAGE_SIZE + ERROR_HINT_SIZE)];
+    struct error shown = *error; /* json_serialize_plan gives such a message as a value */
+    redact_urls(shown.message);
+    redact_urls(shown.hint);
+    int length = snprintf(message, sizeof message, "%s%d %td ", db->shared->failure_marker,
+                          (int)error->status, error->position);
+    add_hex(add_hex(message + length, shown.message), shown.hint);
+    return message;
+}
+
+/* Gives what follows the point after it, or NULL. */
+static const char *read_hex(const char *hex, char *text, size_t size)
+{
+    size_t length = 0;
+    const char *end = NULL;
+    if (sodium_hex2bin((unsigned char *)text, size - 1, hex, strlen(hex), NULL, &length, &end))
+        return NULL;
+    text[length] = '\0';
+    return *end == '.' ? end + 1 : NULL;
 }
 
 static const char *member(const json_t *object, const char *name)
@@ -28,13 +63,17 @@ static enum status status_of(const char *type)
     return strcmp(type, "Out of Memory") == 0 ? STATUS_NO_MEMORY : STATUS_SQL;
 }
 
-static void take_failure(struct db *db, struct error *error)
+static void take_failure(const char *kept, struct error *error)
 {
-    pthread_mutex_lock(&db->failure_lock);
-    if (db->failure.status)
-        *error = db->failure;
-    db->failure.status = STATUS_OK;
-    pthread_mutex_unlock(&db->failure_lock);
+    struct error failure;
+    char *at = NULL;
+    long status = strtol(kept, &at, 10);
+    failure.status = (enum status)status;
+    failure.position = strtol(at, &at, 10);
+    const char *hint = *at ? read_hex(at + 1, failure.message, sizeof failure.message) : NULL;
+    if (status > STATUS_OK && status <= STATUS_DENIED && hint &&
+        read_hex(hint, failure.hint, sizeof failure.hint))
+        *error = failure;
 }
 
 enum status db_fail(struct db *db, const char *message, struct error *error)
@@ -51,8 +90,9 @@ enum status db_fail(struct db *db, const char *message, struct error *error)
     else
         error_format(error, status_of(type), "%s", text);
     room_heed_error(db, type, text);
-    if (strstr(text, failure_marker))
-        take_failure(db, error);
+    const char *marker = strstr(text, db->shared->failure_marker);
+    if (marker)
+        take_failure(marker + strlen(db->shared->failure_marker), error);
     const char *position = member(report, "position");
     if (*position)
         error->position = strtol(position, NULL, 10);

@@ -24,11 +24,22 @@ static enum status check_magic(const char *path, struct error *error)
 
 enum status db_our_schema(struct db *db, char **name, struct error *error)
 {
-    return db_select_text_aside(
-        db,
-        "SELECT '\"' || system.main.replace(system.main.current_database(), "
-        "'\"', '\"\"') || '\".sightline'",
-        name, error);
+    struct db_shared *shared = db->shared;
+    pthread_mutex_lock(&shared->lock);
+    *name = shared->our_schema ? strdup(shared->our_schema) : NULL;
+    pthread_mutex_unlock(&shared->lock);
+    if (*name)
+        return STATUS_OK;
+    enum status status =
+        db_select_text_apart(db,
+                             "SELECT '\"' || system.main.replace(system.main.current_database(), "
+                             "'\"', '\"\"') || '\".sightline'",
+                             name, error);
+    pthread_mutex_lock(&shared->lock);
+    if (!status && !shared->our_schema)
+        shared->our_schema = strdup(*name);
+    pthread_mutex_unlock(&shared->lock);
+    return status;
 }
 
 /* Leaves it NULL if the file has none. */
@@ -44,7 +55,8 @@ static enum status read_version(struct db *db, char **version, struct error *err
     if (status)
         return status;
     bool has_version = strstr(tables, "sightline.format ") != NULL;
-    db->had_more_than_format = strlen(tables) > (has_version ? strlen("sightline.format ") : 0);
+    db->shared->had_more_than_format =
+        strlen(tables) > (has_version ? strlen("sightline.format ") : 0);
     free(tables);
     if (!has_version)
         return STATUS_OK;
@@ -73,21 +85,26 @@ enum status db_check_format(struct db *db, const char *path, struct error *error
                            path, version, DB_FORMAT_VERSION);
         error_hint(error, "use a newer Sightline; the file has not been changed");
     }
-    db->lacks_format = !version || !*version;
+    db->shared->lacks_format = !version || !*version;
     free(version);
     return status;
 }
 
 bool db_had_our_tables(const struct db *db)
 {
-    return db->had_more_than_format;
+    return db->shared->had_more_than_format;
+}
+
+bool db_needs_format(const struct db *db)
+{
+    return db->shared->lacks_format && db->shared->written;
 }
 
 /* After the first write and not before it, so that IMPORT DATABASE finds a new file empty, and a
  * query leaves someone's plain DuckDB file as it was. */
 enum status db_record_format(struct db *db, struct error *error)
 {
-    if (!db->lacks_format || !db->written || db_setting_is(db, "access_mode", "read_only"))
+    if (!db_needs_format(db) || db_setting_is(db, "access_mode", "read_only"))
         return STATUS_OK;
     bool inside = false;
     if (db_in_transaction(db, &inside, error) || inside)
@@ -100,7 +117,7 @@ enum status db_record_format(struct db *db, struct error *error)
                             "CREATE TABLE IF NOT EXISTS %s.format AS SELECT %d AS version",
                             schema, schema, DB_FORMAT_VERSION);
     status = sql ? db_run_aside(db, sql, error) : error_no_memory(error);
-    db->lacks_format = status != STATUS_OK;
+    db->shared->lacks_format = status != STATUS_OK;
     free(sql);
     free(schema);
     return status;

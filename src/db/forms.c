@@ -92,9 +92,10 @@ struct wrapping {
 static struct wrapping wrapping_for(enum db_form form, enum db_kind kind)
 {
     bool numeric = kind == KIND_INTEGER || kind == KIND_NUMBER;
-    if (form == FORM_TEXT || (form == FORM_JSON && numeric))
+    if (form == FORM_TEXT || (form == FORM_JSON && numeric) ||
+        (form == FORM_BLOB && kind == KIND_TEXT))
         return (struct wrapping){"", "::VARCHAR"};
-    if (form == FORM_JSON && kind == KIND_GEOMETRY)
+    if ((form == FORM_JSON || form == FORM_BLOB) && kind == KIND_GEOMETRY)
         return (struct wrapping){"system.main.ST_AsWKB(", ")"};
     if (form == FORM_JSON && kind == KIND_VARIANT)
         return (struct wrapping){"", "::JSON"};

@@ -134,9 +134,15 @@ static void destroy_call(void *data)
 static void on_bind(duckdb_bind_info info)
 {
     const struct table_entry *entry = duckdb_bind_get_extra_info(info);
+    duckdb_client_context context = NULL;
+    duckdb_table_function_get_client_context(info, &context);
+    struct caller outer = caller_swap(caller_of_context(entry->db, context));
     struct error error;
     struct table_call *call = calloc(1, sizeof *call);
-    if (call ? bind_call(info, &entry->function, &call->call, &error) : error_no_memory(&error)) {
+    enum status status =
+        call ? bind_call(info, &entry->function, &call->call, &error) : error_no_memory(&error);
+    caller_swap(outer);
+    if (status) {
         free(call);
         duckdb_bind_set_error(info, db_keep_failure(entry->db, &error));
         return;
@@ -224,32 +230,40 @@ enum status db_add_table_function(struct db *db, const struct db_table_function 
     return registered(state, function->name, error);
 }
 
+static void on_bind_scalar(duckdb_bind_info info)
+{
+    const struct scalar_entry *entry = duckdb_scalar_function_bind_get_extra_info(info);
+    caller_bind(entry->db, info);
+}
+
 static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output)
 {
     const struct scalar_entry *entry = duckdb_scalar_function_get_extra_info(info);
     struct db_vector *arguments[DB_MAX_FIELDS] = {0};
     for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(input); i++)
         arguments[i] = (struct db_vector *)duckdb_data_chunk_get_vector(input, i);
+    struct caller outer = caller_swap(caller_of_call(entry->db, info));
     struct error error;
     for (idx_t row = 0; row < duckdb_data_chunk_get_size(input); row++) {
         if (entry->function.call(entry->function.context, arguments, row,
                                  (struct db_vector *)output, &error)) {
             duckdb_scalar_function_set_error(info, db_keep_failure(entry->db, &error));
-            return;
+            break;
         }
     }
+    caller_swap(outer);
 }
 
 /* The C API has no name for this type, so it is taken from a query. */
 static duckdb_logical_type geometry_type(struct db *db)
 {
-    if (db->geometry_type)
-        return db->geometry_type;
+    if (db->shared->geometry_type)
+        return db->shared->geometry_type;
     duckdb_prepared_statement statement = NULL;
     if (duckdb_prepare(db->side, "SELECT NULL::GEOMETRY", &statement) == DuckDBSuccess)
-        db->geometry_type = duckdb_prepared_statement_column_logical_type(statement, 0);
+        db->shared->geometry_type = duckdb_prepared_statement_column_logical_type(statement, 0);
     duckdb_destroy_prepare(&statement);
-    return db->geometry_type;
+    return db->shared->geometry_type;
 }
 
 static void declare_type(struct db *db, duckdb_scalar_function function,
@@ -284,6 +298,7 @@ enum status db_add_scalar_function(struct db *db, const struct db_scalar_functio
     duckdb_scalar_function created =
         function_declare(db, function->name, function->parameters, &function->result);
     duckdb_scalar_function_set_extra_info(created, entry, free);
+    duckdb_scalar_function_set_bind(created, on_bind_scalar);
     duckdb_scalar_function_set_function(created, on_call);
     duckdb_state state = duckdb_register_scalar_function(db->user, created);
     duckdb_destroy_scalar_function(&created);
@@ -308,6 +323,6 @@ enum status db_add_path_function(struct db *db, const char *function,
     if (!entry)
         return error_no_memory(error);
     *entry = (struct path_entry){function, recognised};
-    duckdb_add_replacement_scan(db->database, on_unknown_table, entry, free);
+    duckdb_add_replacement_scan(db->shared->database, on_unknown_table, entry, free);
     return STATUS_OK;
 }

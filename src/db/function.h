@@ -71,6 +71,10 @@ struct db_scalar_function {
                         struct db_vector *result, struct error *error);
 };
 
+/* Only inside a table function's `bind`, or a call of any kind of scalar function: the owner of the
+ * handle whose statement it is for. Views and rules count as the first handle's. */
+void *db_caller(void);
+
 /* Both copy the descriptor, but not what it points to. */
 enum status db_add_table_function(struct db *db, const struct db_table_function *function,
                                   struct error *error);

@@ -7,30 +7,61 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-struct db {
+/* What all the handles of one database share. */
+struct db_shared {
     duckdb_database database;
+    struct db *first;
+    duckdb_logical_type geometry_type; /* NULL until a function needs it */
+    char failure_marker[48];           /* see errors.c */
+
+    struct db_room *room;
+    bool in_memory;
+    bool had_more_than_format;
+    atomic_bool lacks_format; /* a file without our format version */
+    atomic_bool written;
+    atomic_bool was_joined;
+
+    pthread_mutex_t lock;      /* of these three; it is taken last */
+    struct db *handles;        /* linked by `next` */
+    struct db_worker *workers; /* the same */
+    char *our_schema;          /* NULL until it is needed */
+
+    pthread_mutex_t threads_lock; /* of the rest, which is threads.c's */
+    size_t statements, scanning;
+    int threads_to_restore; /* or 0 */
+};
+
+struct db {
+    struct db_shared *shared;
+    struct db *next;
+    void *owner;
     duckdb_connection user;
     duckdb_client_context user_context;
     /* For our own work while the user's connection is busy with a streamed result. */
     duckdb_connection side;
     duckdb_client_context side_context;
-
-    duckdb_logical_type geometry_type; /* NULL until a function needs it */
-
-    struct db_room *room;
-    bool in_memory;
-    bool lacks_format; /* a file without our format version */
-    bool had_more_than_format;
-    bool written;
+    idx_t user_id, side_id;
     duckdb_data_chunk converting; /* what sightline_batch() gives; see convert.c */
-
-    /* DuckDB carries only a message from our functions to the caller, so the rest waits here. */
-    pthread_mutex_t failure_lock;
-    struct error failure;
-
-    pthread_mutex_t workers_lock;
-    struct db_worker *workers; /* linked by `next` */
 };
+
+/* The connection for whose statement one of our functions runs. */
+struct caller {
+    struct db_shared *shared;
+    idx_t connection_id;
+};
+
+/* Destroys the context. */
+struct caller caller_of_context(struct db *db, duckdb_client_context context);
+
+/* The handle that has the connection or opened its worker; the first, if that has gone. */
+struct db *caller_handle(struct caller caller);
+
+/* Sets what db_caller gives on this thread, and gives what to put back afterwards. */
+struct caller caller_swap(struct caller caller);
+
+/* For a scalar function: notes its caller as it is bound, and gives that when it is called. */
+struct caller caller_bind(struct db *db, duckdb_bind_info info);
+struct caller caller_of_call(struct db *db, duckdb_function_info info);
 
 struct db_batch {
     duckdb_data_chunk chunk;
@@ -80,7 +111,10 @@ duckdb_scalar_function function_declare(struct db *db, const char *name,
                                         const struct db_field *parameters,
                                         const struct db_field *result);
 
-/* Keeps the error of one of our functions, and gives the message to hand DuckDB in its place. */
+void db_choose_failure_marker(struct db_shared *shared);
+
+/* The error of one of our functions, as a message to hand DuckDB, from which db_fail gets it back.
+ * It lasts until this thread's next call. */
 const char *db_keep_failure(struct db *db, const struct error *error);
 
 /* Fills `error` from a message of DuckDB's. Its position is in the SQL that DuckDB was given. */
@@ -99,6 +133,6 @@ char *db_setting_text(duckdb_client_context context, const char *name);
 /* Refuses a file that is not a database, or is in a newer format, without writing to it. */
 enum status db_check_format(struct db *db, const char *path, struct error *error);
 
-/* Opens `db->database` and its connections; db_disconnect undoes it, even if it failed. */
+/* Opens the database and the first connections; db_disconnect undoes it, even if it failed. */
 enum status db_connect(struct db *db, const char *path, bool read_only, struct error *error);
 void db_disconnect(struct db *db);

@@ -21,11 +21,11 @@ struct db_worker *worker_of_context(struct db *db, duckdb_client_context context
 {
     idx_t id = duckdb_client_context_get_connection_id(context);
     duckdb_destroy_client_context(&context);
-    pthread_mutex_lock(&db->workers_lock);
-    struct db_worker *worker = db->workers;
+    pthread_mutex_lock(&db->shared->lock);
+    struct db_worker *worker = db->shared->workers;
     while (worker && worker->connection_id != id)
         worker = worker->next;
-    pthread_mutex_unlock(&db->workers_lock);
+    pthread_mutex_unlock(&db->shared->lock);
     return worker && !worker->borrows_connection ? worker : NULL;
 }
 

@@ -9,6 +9,12 @@ struct outside_entry {
     struct db_outside_function function;
 };
 
+static void on_bind(duckdb_bind_info info)
+{
+    const struct outside_entry *entry = duckdb_scalar_function_bind_get_extra_info(info);
+    caller_bind(entry->db, info);
+}
+
 static void on_init(duckdb_init_info info)
 {
     const struct outside_entry *entry = duckdb_scalar_function_init_get_extra_info(info);
@@ -25,9 +31,11 @@ static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
                                    .result = (struct db_vector *)output};
     for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(input); i++)
         call.arguments[i] = (struct db_vector *)duckdb_data_chunk_get_vector(input, i);
+    struct caller outer = caller_swap(caller_of_call(entry->db, info));
     struct error error;
     if (entry->function.call(&entry->function, &call, &error))
         duckdb_scalar_function_set_error(info, db_keep_failure(entry->db, &error));
+    caller_swap(outer);
 }
 
 static bool add_overload(struct db *db, const char *name,
@@ -41,6 +49,7 @@ static bool add_overload(struct db *db, const char *name,
         function_declare(db, name, function->parameters, &function->result);
     duckdb_scalar_function_set_extra_info(created, entry, free);
     duckdb_scalar_function_set_volatile(created);
+    duckdb_scalar_function_set_bind(created, on_bind);
     duckdb_scalar_function_set_init(created, on_init);
     duckdb_scalar_function_set_function(created, on_call);
     duckdb_state state = duckdb_add_scalar_function_to_set(set, created);

@@ -56,15 +56,20 @@ static void drop_batch(struct db_query *query)
     duckdb_destroy_data_chunk(&query->batch);
 }
 
-void db_query_stop(struct db_query *query)
+void db_query_abandon(struct db_query *query)
 {
-    drop_batch(query);
     if (query->running) {
         /* DuckDB lets go of an unfinished query only when the connection starts another. */
         struct error ignored;
         db_run(query->db, "SELECT 1", &ignored);
     }
     query->running = false;
+}
+
+void db_query_stop(struct db_query *query)
+{
+    drop_batch(query);
+    db_query_abandon(query);
 }
 
 static void drop_step(struct db_query *query)
@@ -133,7 +138,8 @@ static bool may_write(duckdb_statement_type type)
 
 static void note_result(struct db_query *query)
 {
-    query->db->written |= may_write(duckdb_result_statement_type(query->result));
+    if (may_write(duckdb_result_statement_type(query->result)))
+        query->db->shared->written = true;
     query->running = duckdb_result_is_streaming(query->result);
     if (duckdb_result_return_type(query->result) == DUCKDB_RESULT_TYPE_QUERY_RESULT)
         query->column_count = duckdb_column_count(&query->result);
@@ -194,6 +200,12 @@ enum status db_query_column_kind(struct db_query *query, size_t column, enum db_
     return status;
 }
 
+enum status db_query_column_type(struct db_query *query, size_t column, char **type,
+                                 struct error *error)
+{
+    return converter_name_type(&query->converter, column, type, error);
+}
+
 enum status db_query_fetch(struct db_query *query, size_t *rows, struct error *error)
 {
     drop_batch(query);
@@ -220,6 +232,14 @@ bool db_query_is_null(const struct db_query *query, size_t column, size_t row)
 enum status db_query_value(struct db_query *query, size_t column, size_t row, enum db_form form,
                            struct db_value *value, struct error *error)
 {
+    bool is_blob = duckdb_column_type(&query->result, column) == DUCKDB_TYPE_BLOB;
+    if (form == FORM_BLOB && is_blob) {
+        struct db_vector *blobs = column_of(query->batch, column);
+        *value = (struct db_value){.is_null = db_vector_is_null(blobs, row)};
+        if (!value->is_null)
+            value->text = db_vector_text(blobs, row);
+        return STATUS_OK;
+    }
     enum status status = converter_run(&query->converter, query->batch, form, error);
     if (status) {
         error->position = -1;

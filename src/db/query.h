@@ -24,6 +24,7 @@ enum db_form {
     FORM_JSON,   /* as to_json gives it, which may have a bare NaN; a geometry as WKB */
     FORM_INT64,  /* of booleans, integers and timestamps */
     FORM_DOUBLE, /* of integers and numbers */
+    FORM_BLOB,   /* the bytes of a BLOB or a text; a geometry as WKB */
     FORM_COUNT,
 };
 
@@ -62,10 +63,18 @@ enum status db_query_run_whole(struct db_query *query, const char *sql, struct e
 /* Stops the step, after which DuckDB calls none of its functions. */
 void db_query_stop(struct db_query *query);
 
+/* On any thread, while no other call is made but those that read the present batch: has DuckDB give
+ * up the memory and the snapshot of a query whose rows are not being read. Stop it afterwards. */
+void db_query_abandon(struct db_query *query);
+
 /* 0 if the step is not a query. */
 size_t db_query_column_count(const struct db_query *query);
 const char *db_query_column_name(struct db_query *query, size_t column);
 enum status db_query_column_kind(struct db_query *query, size_t column, enum db_kind *kind,
+                                 struct error *error);
+
+/* As typeof gives it. The caller frees it. */
+enum status db_query_column_type(struct db_query *query, size_t column, char **type,
                                  struct error *error);
 
 /* Moves to the next batch of rows. `*rows` is 0 at the end. */

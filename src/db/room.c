@@ -50,14 +50,14 @@ void room_close(struct db_room *room)
 
 const char *db_path(const struct db *db)
 {
-    return db->room->path;
+    return db->shared->room->path;
 }
 
 void db_set_reserve(struct db *db, int64_t bytes)
 {
-    pthread_mutex_lock(&db->room->lock);
-    db->room->reserve_bytes = bytes;
-    pthread_mutex_unlock(&db->room->lock);
+    pthread_mutex_lock(&db->shared->room->lock);
+    db->shared->room->reserve_bytes = bytes;
+    pthread_mutex_unlock(&db->shared->room->lock);
 }
 
 static int64_t file_size(const char *path)
@@ -106,7 +106,7 @@ static void look(struct db_room *room, bool needs_sizes, struct db_room_status *
 
 void db_room_status(struct db *db, struct db_room_status *status)
 {
-    look(db->room, true, status);
+    look(db->shared->room, true, status);
 }
 
 static enum status tell_failure(const struct db_room_status *room, const char *what,
@@ -123,7 +123,7 @@ static enum status tell_failure(const struct db_room_status *room, const char *w
 enum status db_check_room(struct db *db, struct error *error)
 {
     struct db_room_status room;
-    look(db->room, false, &room);
+    look(db->shared->room, false, &room);
     if (*room.failure)
         return tell_failure(&room, "ingest is paused", error);
     if (!room.full)
@@ -142,23 +142,23 @@ enum status db_check_room(struct db *db, struct error *error)
 enum status db_check_sound(struct db *db, struct error *error)
 {
     struct db_room_status room = {0};
-    pthread_mutex_lock(&db->room->lock);
-    room.reserve_bytes = db->room->reserve_bytes;
-    memcpy(room.failure, db->room->failure, sizeof room.failure);
-    pthread_mutex_unlock(&db->room->lock);
+    pthread_mutex_lock(&db->shared->room->lock);
+    room.reserve_bytes = db->shared->room->reserve_bytes;
+    memcpy(room.failure, db->shared->room->failure, sizeof room.failure);
+    pthread_mutex_unlock(&db->shared->room->lock);
     return *room.failure ? tell_failure(&room, "nothing can be changed", error) : STATUS_OK;
 }
 
 bool db_awaits_room(struct db *db)
 {
     struct db_room_status room;
-    look(db->room, false, &room);
+    look(db->shared->room, false, &room);
     return room.reserve_bytes > 0 && (room.full || *room.failure);
 }
 
 void db_note_failure(struct db *db, const char *cause)
 {
-    struct db_room *room = db->room;
+    struct db_room *room = db->shared->room;
     pthread_mutex_lock(&room->lock);
     if (!*room->failure)
         snprintf(room->failure, sizeof room->failure, "%s", cause);
@@ -173,7 +173,7 @@ static bool starts_with(const char *text, const char *start)
 /* A commit also fails by a conflict, or in an attached database; neither names our log. */
 void room_heed_error(struct db *db, const char *type, const char *text)
 {
-    const struct db_room *room = db->room;
+    const struct db_room *room = db->shared->room;
     if (!room || !room->path)
         return;
     const char *kind = *type ? type : text;
@@ -201,7 +201,7 @@ static int64_t count_reusable_bytes(struct db_worker *worker)
  * is nearly whole. */
 void db_reclaim_room(struct db *db, struct db_worker *worker)
 {
-    struct db_room *room = db->room;
+    struct db_room *room = db->shared->room;
     struct db_room_status status;
     look(room, false, &status);
     bool is_short = status.free_bytes >= 0 && status.free_bytes < 2 * status.reserve_bytes;

@@ -20,16 +20,16 @@ static void enlist(struct db_worker *worker)
     duckdb_connection_get_client_context(worker->connection, &context);
     worker->connection_id = duckdb_client_context_get_connection_id(context);
     duckdb_destroy_client_context(&context);
-    pthread_mutex_lock(&db->workers_lock);
-    worker->next = db->workers;
-    db->workers = worker;
-    pthread_mutex_unlock(&db->workers_lock);
+    pthread_mutex_lock(&db->shared->lock);
+    worker->next = db->shared->workers;
+    db->shared->workers = worker;
+    pthread_mutex_unlock(&db->shared->lock);
 }
 
 enum status db_worker_open(struct db *db, struct db_worker **worker, struct error *error)
 {
     struct db_worker *opened = calloc(1, sizeof *opened);
-    if (!opened || duckdb_connect(db->database, &opened->connection) != DuckDBSuccess) {
+    if (!opened || duckdb_connect(db->shared->database, &opened->connection) != DuckDBSuccess) {
         free(opened);
         return error_no_memory(error);
     }
@@ -58,12 +58,12 @@ void db_worker_close(struct db_worker *worker)
     if (!worker)
         return;
     struct db *db = worker->db;
-    pthread_mutex_lock(&db->workers_lock);
-    struct db_worker **link = &db->workers;
+    pthread_mutex_lock(&db->shared->lock);
+    struct db_worker **link = &db->shared->workers;
     while (*link != worker)
         link = &(*link)->next;
     *link = worker->next;
-    pthread_mutex_unlock(&db->workers_lock);
+    pthread_mutex_unlock(&db->shared->lock);
     if (!worker->borrows_connection)
         duckdb_disconnect(&worker->connection);
     free(worker);

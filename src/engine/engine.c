@@ -5,6 +5,7 @@
 #include "sql/tokenizer.h"
 
 #include <assert.h>
+#include <math.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,20 +84,32 @@ static enum status fit_threads_to_affinity(struct db *db, struct error *error)
     return STATUS_OK;
 }
 
+/* NULL when out of memory. */
+static struct sightline *new_handle(void)
+{
+    struct sightline *db = calloc(1, sizeof *db);
+    if (!db)
+        return NULL;
+    pthread_mutex_init(&db->callback_lock, NULL);
+    pthread_mutex_init(&db->governed.in_use, NULL);
+    db->session.monitor = (struct monitor){&db->cancelled, pass_warning, pass_progress, db};
+    return db;
+}
+
 enum sightline_status sightline_open(const char *path, struct sightline **db,
                                      struct sightline_error *error)
 {
     struct error failure;
     *db = NULL;
-    struct sightline *opened = calloc(1, sizeof *opened);
+    struct sightline *opened = new_handle();
     if (!opened)
         return engine_report(error_no_memory(&failure), &failure, error);
-    pthread_mutex_init(&opened->callback_lock, NULL);
-    opened->session.monitor =
-        (struct monitor){&opened->cancelled, pass_warning, pass_progress, opened};
+    opened->first = opened;
     enum status status = path && !*path
                              ? error_set(&failure, STATUS_INVALID, "the database's path is empty")
                              : session_open(&opened->session, path, &failure);
+    if (!status)
+        status = governor_create(opened->session.db, &opened->governor, &failure);
     if (!status)
         status = fit_threads_to_affinity(opened->session.db, &failure);
     if (!status)
@@ -109,15 +122,44 @@ enum sightline_status sightline_open(const char *path, struct sightline **db,
     return engine_report(status, &failure, error);
 }
 
+enum sightline_status sightline_connect(struct sightline *db, enum sightline_role role,
+                                        struct sightline **session, struct sightline_error *error)
+{
+    struct error failure;
+    *session = NULL;
+    if (role < SIGHTLINE_ROLE_READER || (int)role > (int)db->session.role) {
+        enum status status = error_set(&failure, STATUS_INVALID,
+                                       "a new handle needs a role, and none above that of the old");
+        return engine_report(status, &failure, error);
+    }
+    struct sightline *joined = new_handle();
+    if (!joined)
+        return engine_report(error_no_memory(&failure), &failure, error);
+    joined->first = db->first;
+    joined->governor = db->governor;
+    joined->has_had_callback = true; /* streams' warnings go to the first handle */
+    enum status status = session_join(&joined->session, &db->session, (enum role)role, &failure);
+    if (!status)
+        status = runtime_join(&joined->runtime, &joined->session, &db->runtime, &failure);
+    if (status)
+        sightline_close(joined);
+    else
+        *session = joined;
+    return engine_report(status, &failure, error);
+}
+
 void sightline_close(struct sightline *db)
 {
     if (!db)
         return;
     sightline_result_free(db->result);
+    if (db == db->first)
+        governor_destroy(db->governor);
     runtime_close(&db->runtime);
     session_close(&db->session);
     text_list_free(&db->early_warnings);
     pthread_mutex_destroy(&db->callback_lock);
+    pthread_mutex_destroy(&db->governed.in_use);
     free(db);
 }
 
@@ -126,6 +168,8 @@ enum sightline_status sightline_set_threads(struct sightline *db, int threads,
 {
     struct error failure;
     enum status status = engine_begin(db, &failure);
+    if (!status && db->session.role != ROLE_ADMIN)
+        status = error_set(&failure, STATUS_DENIED, "only an admin can set the number of threads");
     if (!status && (threads < 1 || threads > SIGHTLINE_MAX_THREADS))
         status = error_set(&failure, STATUS_INVALID, "threads must be from 1 to %d, and is %d",
                            SIGHTLINE_MAX_THREADS, threads);
@@ -139,6 +183,13 @@ void sightline_interrupt(struct sightline *db)
     atomic_store(&db->cancelled, true);
     db_interrupt(db->session.db);
     runtime_interrupt(&db->runtime);
+}
+
+void sightline_set_time_limit(struct sightline *db, double seconds)
+{
+    const double longest = 1e9;
+    db->governed.time_limit_us =
+        seconds > 0 && seconds < longest ? (int64_t)ceil(seconds * 1e6) : 0;
 }
 
 void sightline_set_origin(struct sightline *db, enum sightline_origin origin)

@@ -1,12 +1,16 @@
 /* What the files behind include/sightline.h share. */
 #pragma once
 
+#include "engine/governor.h"
 #include "sightline.h"
 #include "stream/run/runtime.h"
 
 #include <pthread.h>
 
 struct sightline {
+    struct sightline *first;   /* the handle that sightline_open gave, which may be this one */
+    struct governor *governor; /* the same in all */
+    struct governed governed;
     struct session session;
     struct runtime runtime;
     atomic_bool cancelled;
@@ -28,3 +32,6 @@ enum sightline_status engine_report(enum status status, const struct error *erro
 
 /* Before each piece of work: refuses it while a result is open, and forgets an old interrupt. */
 enum status engine_begin(struct sightline *db, struct error *error);
+
+/* For the governor, which holds `in_use`: see execution_abandon. */
+void engine_abandon_result(struct sightline *db);

@@ -1,6 +1,7 @@
 #include "vision/render/render.h"
 
 #include "base/clock.h"
+#include "db/threads.h"
 #include "engine/engine.h"
 #include "sql/concepts/label_questions.h"
 #include "sql/scan_function.h"
@@ -97,7 +98,7 @@ enum sightline_status sightline_render(struct sightline *db, const char *input, 
             .from_us = settings.from_us,
             .to_us = settings.to_us,
             .trail_us = settings.trail_us,
-            .threads = db_threads(db->session.db),
+            .threads = db_full_threads(db->session.db),
         };
         render.scan.regions = zone_focus_finder(&focus);
         status = render_video(&render, &db->session.monitor, &failure);

@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "db/json_value.h"
 #include "engine/engine.h"
+#include "sql/parameters.h"
 #include "stream/run/execution.h"
 
 #include <assert.h>
@@ -11,6 +12,7 @@ static_assert((int)SIGHTLINE_KIND_GEOMETRY == (int)KIND_GEOMETRY, "kinds are cas
 
 struct column {
     char *name;
+    char *type; /* NULL until it is asked for */
     enum db_kind kind;
     char *text; /* the last text or JSON that was asked for */
     size_t capacity;
@@ -18,6 +20,7 @@ struct column {
 
 struct sightline_result {
     struct sightline *db;
+    struct rewritten filled; /* the statement with its parameters, if it has any */
     struct execution *execution;
     struct db_query *query; /* NULL if it has no columns */
     struct column *columns;
@@ -55,9 +58,60 @@ static enum status drop_rows(struct execution *execution, struct error *error)
     return status;
 }
 
+static enum status fill_in(struct sightline_result *result, const char *sql, size_t length,
+                           const struct sightline_parameter *given, size_t count,
+                           struct error *error)
+{
+    struct parameter *parameters = calloc(count + 1, sizeof *parameters);
+    if (!parameters)
+        return error_no_memory(error);
+    for (size_t i = 0; i < count; i++)
+        parameters[i] = (struct parameter){given[i].name, (enum db_kind)given[i].kind,
+                                           given[i].text, given[i].length};
+    enum status status = parameters_fill(sql, length, parameters, count, &result->filled, error);
+    free(parameters);
+    return status;
+}
+
+/* Puts the error in the user's terms. */
+static enum status explain(const struct sightline_result *result, enum status status,
+                           struct error *error)
+{
+    if (status && result->filled.sql)
+        parameters_map_error(&result->filled, error);
+    return governor_explain(result->db, status, error);
+}
+
+static enum status start(struct sightline_result *result, const char *sql, size_t length,
+                         bool keeps_rows, struct error *error)
+{
+    struct sightline *db = result->db;
+    const struct rewritten *filled = &result->filled;
+    pthread_mutex_lock(&db->governed.in_use);
+    db->result = result;
+    enum status status = governor_watch(db, error);
+    if (!status)
+        status = execution_start(&db->runtime, filled->sql ? filled->sql : sql,
+                                 filled->sql ? filled->length : length, &result->execution, error);
+    if (!status)
+        status = keeps_rows ? describe_columns(result, error) : drop_rows(result->execution, error);
+    if (status || !result->query)
+        governor_release(db);
+    pthread_mutex_unlock(&db->governed.in_use);
+    return explain(result, status, error);
+}
+
 enum sightline_status sightline_query(struct sightline *db, const char *sql, size_t length,
                                       struct sightline_result **result,
                                       struct sightline_error *error)
+{
+    return sightline_query_with(db, sql, length, NULL, 0, result, error);
+}
+
+enum sightline_status sightline_query_with(struct sightline *db, const char *sql, size_t length,
+                                           const struct sightline_parameter *parameters,
+                                           size_t count, struct sightline_result **result,
+                                           struct sightline_error *error)
 {
     struct error failure;
     if (result)
@@ -69,11 +123,9 @@ enum sightline_status sightline_query(struct sightline *db, const char *sql, siz
     if (!started)
         return engine_report(error_no_memory(&failure), &failure, error);
     started->db = db;
-    db->result = started;
-    status = execution_start(&db->runtime, sql, length, &started->execution, &failure);
+    status = fill_in(started, sql, length, parameters, count, &failure);
     if (!status)
-        status =
-            result ? describe_columns(started, &failure) : drop_rows(started->execution, &failure);
+        status = start(started, sql, length, result != NULL, &failure);
     if (status || !result)
         sightline_result_free(started);
     else
@@ -81,16 +133,24 @@ enum sightline_status sightline_query(struct sightline *db, const char *sql, siz
     return engine_report(status, &failure, error);
 }
 
+void engine_abandon_result(struct sightline *db)
+{
+    execution_abandon(db->result->execution);
+}
+
 void sightline_result_free(struct sightline_result *result)
 {
     if (!result)
         return;
+    governor_release(result->db);
     execution_free(result->execution);
     for (size_t i = 0; i < result->column_count; i++) {
         free(result->columns[i].name);
+        free(result->columns[i].type);
         free(result->columns[i].text);
     }
     free(result->columns);
+    rewritten_free(&result->filled);
     result->db->result = NULL;
     free(result);
 }
@@ -112,16 +172,36 @@ enum sightline_kind sightline_column_kind(const struct sightline_result *result,
     return (enum sightline_kind)result->columns[column].kind;
 }
 
+const char *sightline_column_type(const struct sightline_result *result, size_t column)
+{
+    struct error ignored;
+    if (column >= result->column_count)
+        return NULL;
+    if (!result->columns[column].type)
+        db_query_column_type(result->query, column, &result->columns[column].type, &ignored);
+    return result->columns[column].type;
+}
+
+static enum status fetch(struct sightline_result *result, struct error *error)
+{
+    struct sightline *db = result->db;
+    pthread_mutex_lock(&db->governed.in_use);
+    result->rows_taken = 0;
+    enum status status = execution_fetch(result->execution, &result->batch_rows, error);
+    result->query = execution_query(result->execution);
+    if (result->batch_rows == 0)
+        governor_release(db);
+    pthread_mutex_unlock(&db->governed.in_use);
+    return explain(result, status, error);
+}
+
 enum sightline_status sightline_next(struct sightline_result *result, bool *has_row,
                                      struct sightline_error *error)
 {
     struct error failure;
     enum status status = STATUS_OK;
-    if (result->rows_taken == result->batch_rows) {
-        result->rows_taken = 0;
-        status = execution_fetch(result->execution, &result->batch_rows, &failure);
-        result->query = execution_query(result->execution);
-    }
+    if (result->rows_taken == result->batch_rows || result->db->governed.breach)
+        status = fetch(result, &failure);
     *has_row = result->rows_taken < result->batch_rows;
     result->rows_taken += *has_row;
     return engine_report(status, &failure, error);
@@ -202,6 +282,21 @@ enum sightline_status sightline_get_json(struct sightline_result *result, size_t
         *json = NULL;
     else
         *json = value.is_null ? "null" : result->columns[column].text;
+    return engine_report(status, &failure, error);
+}
+
+enum sightline_status sightline_get_blob(struct sightline_result *result, size_t column,
+                                         const void **bytes, size_t *length,
+                                         struct sightline_error *error)
+{
+    struct error failure;
+    struct db_value value = {0};
+    enum status status = read_value(result, column, FORM_BLOB, &value, &failure);
+    if (!status && value.is_null && !sightline_is_null(result, column))
+        status = error_set(&failure, STATUS_INVALID, "the value of %s cannot be read as bytes",
+                           sightline_column_name(result, column));
+    *bytes = status || value.is_null ? NULL : value.text.bytes;
+    *length = *bytes ? value.text.length : 0;
     return engine_report(status, &failure, error);
 }
 

@@ -9,7 +9,7 @@
 
 #include <jansson.h>
 
-struct photos;
+struct session;
 struct site;
 
 /* What the rewriter may know of the database. All zeros knows nothing. */
@@ -18,9 +18,9 @@ struct catalog_view {
     char *(*time_column)(void *context, const char *name);
     void *context;
     struct site *site;
-    struct photos *photos;
-    bool is_stored; /* the SQL will be kept, as a view or a macro */
-    struct db *db;  /* for the user's own macros; NULL if there can be none */
+    const struct session *session; /* that embeds photos */
+    bool is_stored;                /* the SQL will be kept, as a view or a macro */
+    struct db *db;                 /* for the user's own macros; NULL if there can be none */
 };
 
 struct draft {

@@ -119,6 +119,9 @@ enum status parser_read_value(struct parser *parser, char **value)
     struct text text = {0};
     enum status status = STATUS_OK;
     bool is_interval = parser_take(parser, "interval");
+    if (!is_interval && token_is(parser->tokens, parser->at, "timestamp") &&
+        parser->tokens->items[parser->at + 1].kind == TOKEN_STRING)
+        parser->at++;
     if (!is_interval && next(parser).kind == TOKEN_WORD &&
         !token_is(parser->tokens, parser->at, "null"))
         read_word(parser, &text);

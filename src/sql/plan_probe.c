@@ -7,9 +7,10 @@
 
 static enum status serialise_plan(struct db *db, const char *sql, char **plan, struct error *error)
 {
-    /* That optimiser turns a long IN list into a join, where we would not see it. */
+    /* That optimiser turns a long IN list into a join, where we would not see it. The setting is
+     * the whole database's, and DuckDB reads it without a lock. */
     struct error ignored;
-    bool keep_lists = db_setting_is(db, "disabled_optimizers", "") &&
+    bool keep_lists = !db_was_joined(db) && db_setting_is(db, "disabled_optimizers", "") &&
                       !db_run_aside(db, "SET disabled_optimizers = 'in_clause'", &ignored);
     enum status status = db_select_text(
         db, "SELECT system.main.json_serialize_plan($1::VARCHAR, optimize := true)::VARCHAR", sql,

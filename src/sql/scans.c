@@ -2,6 +2,7 @@
 
 #include "sql/concepts/label_watch.h"
 #include "sql/scan_reader.h"
+#include "sql/session.h"
 #include "vision/video/inputs.h"
 
 #include <pthread.h>
@@ -112,7 +113,7 @@ static const struct db_field *columns_of(const void *call)
 static enum status on_bind(const struct db_table_function *function,
                            const struct db_argument *arguments, void **bound, struct error *error)
 {
-    struct scans *scans = function->context;
+    struct scans *scans = ((struct session *)db_caller())->scans;
     struct scan_call *call = calloc(1, sizeof *call);
     if (!call)
         return error_no_memory(error);
@@ -261,12 +262,11 @@ static enum status on_read(void *bound, struct db_vector *const *columns, size_t
     return scan_reader_read(&call->reader, columns, capacity, count, error);
 }
 
-static enum status add_function(struct scans *scans, const struct scan_function *function,
+static enum status add_function(struct db *db, const struct scan_function *function,
                                 struct error *error)
 {
     struct db_table_function table = {
         .name = function->name,
-        .context = scans,
         .bind = on_bind,
         .unbind = on_unbind,
         .columns_of = columns_of,
@@ -275,7 +275,18 @@ static enum status add_function(struct scans *scans, const struct scan_function 
     };
     for (size_t i = 0; scan_option_defs[i].name; i++)
         table.options[i] = scan_option_defs[i].name;
-    return db_add_table_function(scans->db, &table, error);
+    return db_add_table_function(db, &table, error);
+}
+
+enum status scans_register(struct db *db, struct error *error)
+{
+    enum status status = add_function(db, &detect_function, error);
+    if (!status)
+        status = add_function(db, &frames_function, error);
+    if (!status)
+        status = about_zone_register(db, error);
+    return status ? status
+                  : db_add_path_function(db, detect_function.name, video_path_recognised, error);
 }
 
 enum status scans_create(struct db *db, struct site *site, const struct monitor *monitor,
@@ -291,18 +302,8 @@ enum status scans_create(struct db *db, struct site *site, const struct monitor 
     pthread_mutex_init(&created->watch.lock, NULL);
     pthread_mutex_init(&created->lock, NULL);
     TAILQ_INIT(&created->calls);
-    enum status status = add_function(created, &detect_function, error);
-    if (!status)
-        status = add_function(created, &frames_function, error);
-    if (!status)
-        status = about_zone_register(db, error);
-    if (!status)
-        status = db_add_path_function(db, detect_function.name, video_path_recognised, error);
-    if (status)
-        scans_destroy(created);
-    else
-        *scans = created;
-    return status;
+    *scans = created;
+    return STATUS_OK;
 }
 
 void scans_destroy(struct scans *scans)

@@ -7,7 +7,9 @@
 struct scans;
 struct site;
 
-/* Registers the functions. `monitor` must outlive the result, and the result the database. */
+enum status scans_register(struct db *db, struct error *error);
+
+/* For a session. `monitor` must outlive the result, and the result the handle. */
 enum status scans_create(struct db *db, struct site *site, const struct monitor *monitor,
                          struct scans **scans, struct error *error);
 void scans_destroy(struct scans *scans);
@@ -35,7 +37,7 @@ void scans_explain(struct scans *scans);
 void scans_set_needs(struct scans *scans, struct scan_needs needs);
 
 /* Lazy columns that each call of detect has when it is next bound, until the statement ends. Only
- * for the user's thread. Offering is false if that one is offered already, or memory ran out. */
+ * for the session's thread. Offering is false if that one is offered already, or memory ran out. */
 bool scans_offer(struct scans *scans, const char *name);
 void scans_withdraw(struct scans *scans, const char *name); /* NULL for all */
 const struct text_list *scans_offered(const struct scans *scans);

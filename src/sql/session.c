@@ -1,12 +1,13 @@
-/* Opens a database, and registers our functions in it. */
-#include "sql/statement.h"
+#include "sql/session.h"
 
+#include "base/clock.h"
 #include "sql/chance/evidence_functions.h"
 #include "sql/identity/functions.h"
 #include "sql/identity/photos.h"
 #include "sql/learn/learn_fluent.h"
 #include "sql/learn/weighted_rules.h"
 #include "sql/logic.h"
+#include "sql/machine/function.h"
 #include "sql/pictures/pictures.h"
 #include "sql/scene/functions.h"
 #include "sql/site/site.h"
@@ -17,6 +18,8 @@
 
 #include <stdlib.h>
 
+static const int64_t longest_try_us = SECOND_US / 10;
+
 static enum status find_stored_range_joins(struct session *session, struct error *error)
 {
     char *found = NULL;
@@ -25,52 +28,65 @@ static enum status find_stored_range_joins(struct session *session, struct error
         "SELECT max(view_name) FROM duckdb_views() WHERE NOT internal AND "
         "regexp_matches(sql, '(LEFT|RIGHT|FULL|OUTER) JOIN.*(<|>|BETWEEN)', 's')",
         &found, error);
-    session->hides_range_join = found && *found;
+    session->shared->hides_range_join = found && *found;
     free(found);
     return status;
 }
 
+static enum status register_functions(struct session *session, struct error *error)
+{
+    static enum status (*const registrations[])(struct db *, struct error *) = {
+        scans_register,
+        track_register,
+        evidence_functions_register,
+        window_functions_register,
+        weighted_rules_register,
+        learn_fluent_register,
+        similarity_register,
+        allen_register,
+        logic_register,
+        machine_functions_register,
+        NULL,
+    };
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && registrations[i]; i++)
+        status = registrations[i](session->db, error);
+    if (!status)
+        status = photos_create(session->db, &session->photos, error);
+    if (!status)
+        status = scene_functions_register(session->db, session->site, error);
+    session->shared->concepts.site = session->site;
+    if (!status)
+        status = is_a_register(session->db, &session->shared->concepts, error);
+    return status ? status : zone_functions_register(session->db, session->site, error);
+}
+
+static enum status open_own_parts(struct session *session, struct error *error)
+{
+    db_set_owner(session->db, session);
+    session->catalog.site = session->site;
+    session->catalog.session = session;
+    enum status status =
+        scans_create(session->db, session->site, &session->monitor, &session->scans, error);
+    return status ? status : pictures_create(session, &session->pictures, error);
+}
+
 enum status session_open(struct session *session, const char *path, struct error *error)
 {
+    session->shared = calloc(1, sizeof *session->shared);
+    if (!session->shared)
+        return error_no_memory(error);
+    session->shared->first = session;
+    session->shared->may_have_macros = path != NULL;
+    turn_init(&session->shared->turn);
+    session->role = ROLE_ADMIN;
     enum status status = db_open(path, &session->db, error);
     if (!status)
         status = site_open(session->db, &session->site, error);
-    session->catalog.site = session->site;
-    session->catalog.db = path ? session->db : NULL;
     if (!status)
-        status =
-            scans_create(session->db, session->site, &session->monitor, &session->scans, error);
+        status = open_own_parts(session, error);
     if (!status)
-        status = track_register(session->db, &session->monitor, error);
-    if (!status)
-        status = evidence_functions_register(session->db, error);
-    if (!status)
-        status = window_functions_register(session->db, error);
-    if (!status)
-        status = weighted_rules_register(session->db, error);
-    if (!status)
-        status = learn_fluent_register(session->db, &session->monitor, error);
-    if (!status)
-        status = similarity_register(session->db, error);
-    if (!status)
-        status = photos_create(session->db, session->site, &session->monitor,
-                               &session->catalog.photos, error);
-    if (!status)
-        status = allen_register(session->db, error);
-    if (!status)
-        status = logic_register(session->db, error);
-    if (!status)
-        status = scene_functions_register(session->db, session->site, error);
-    session->concepts = (struct concept_host){session->site, &session->monitor, 0};
-    if (!status)
-        status = is_a_register(session->db, &session->concepts, error);
-    if (!status)
-        status = zone_functions_register(session->db, session->site, error);
-    if (!status)
-        status = pictures_create(session, &session->pictures, error);
-    session->machines = (struct machine_host){session->db, &session->monitor};
-    if (!status)
-        status = machine_functions_register(&session->machines, error);
+        status = register_functions(session, error);
     if (!status && path)
         status = find_stored_range_joins(session, error);
     if (status)
@@ -78,16 +94,79 @@ enum status session_open(struct session *session, const char *path, struct error
     return status;
 }
 
+enum status session_join(struct session *session, const struct session *other, enum role role,
+                         struct error *error)
+{
+    session->shared = other->shared;
+    session->site = other->site;
+    session->photos = other->photos;
+    session->role = role;
+    enum status status = db_join(other->db, &session->db, error);
+    if (!status)
+        status = open_own_parts(session, error);
+    if (status)
+        session_close(session);
+    return status;
+}
+
 void session_close(struct session *session)
 {
+    if (!session->shared)
+        return;
     db_close(session->db);
     pictures_destroy(session->pictures);
-    session->pictures = NULL;
     scans_destroy(session->scans);
-    photos_destroy(session->catalog.photos);
-    session->catalog.photos = NULL;
-    site_close(session->site);
-    session->site = NULL;
-    session->db = NULL;
-    session->scans = NULL;
+    if (session_is_first(session)) {
+        photos_destroy(session->photos);
+        site_close(session->site);
+        turn_destroy(&session->shared->turn);
+        free(session->shared);
+    }
+    *session = (struct session){.monitor = session->monitor};
+}
+
+static bool take_turn(struct session *session, int64_t deadline_us)
+{
+    bool taken = session->turns > 0 ||
+                 turn_take(&session->shared->turn, session->monitor.cancelled, deadline_us);
+    session->turns += taken;
+    return taken;
+}
+
+enum status session_take_turn(struct session *session, struct error *error)
+{
+    return take_turn(session, INT64_MAX) ? STATUS_OK : error_interrupted(error);
+}
+
+void session_insist_on_turn(struct session *session)
+{
+    if (session->turns++ == 0)
+        turn_take(&session->shared->turn, NULL, INT64_MAX);
+}
+
+bool session_try_turn(struct session *session)
+{
+    return take_turn(session, clock_monotonic_us() + longest_try_us);
+}
+
+void session_end_turn(struct session *session)
+{
+    if (--session->turns == 0)
+        turn_end(&session->shared->turn);
+}
+
+size_t session_yield_turn(struct session *session)
+{
+    size_t turns = session->turns;
+    session->turns = 0;
+    if (turns > 0)
+        turn_end(&session->shared->turn);
+    return turns;
+}
+
+void session_resume_turn(struct session *session, size_t turns)
+{
+    if (turns > 0)
+        turn_take(&session->shared->turn, NULL, INT64_MAX);
+    session->turns = turns;
 }

@@ -1,5 +1,6 @@
 #include "sql/statement.h"
 
+#include "db/threads.h"
 #include "sql/arrival_order.h"
 #include "sql/error_place.h"
 #include "sql/lazy_binding.h"
@@ -24,18 +25,15 @@ struct statement {
     bool finished;
     bool owns_transaction;
     bool never_streams;
-    int threads_to_restore; /* or 0 */
+    bool suspended_pool;
 };
 
 /* While one of DuckDB's workers waits for a frame, the thread that fetches rows spins, and would
  * take a core from the detector. So DuckDB gets this thread alone, and the scans get the cores. */
 static void leave_cores_to_scans(struct statement *statement)
 {
-    struct db *db = statement->session->db;
-    int threads = db_threads(db);
-    struct error locked;
-    if (threads > 1 && !db_set_threads(db, 1, &locked))
-        statement->threads_to_restore = threads;
+    if (!statement->suspended_pool)
+        statement->suspended_pool = db_suspend_pool(statement->session->db);
 }
 
 static enum status push_down_filters(struct statement *statement, struct error *error)
@@ -135,6 +133,16 @@ static enum status end_transaction(struct statement *statement, enum status stat
     return status;
 }
 
+/* Beside other sessions it may meet their changes to our schema, and is then left for later. */
+static enum status record_format(struct session *session, struct error *error)
+{
+    if (!db_needs_format(session->db) || !session_try_turn(session))
+        return STATUS_OK;
+    enum status status = db_record_format(session->db, error);
+    session_end_turn(session);
+    return status == STATUS_SQL && db_was_joined(session->db) ? STATUS_OK : status;
+}
+
 /* Releases all but the result's columns. Gives `status`, or a failure of its own. */
 static enum status finish(struct statement *statement, enum status status, struct error *error)
 {
@@ -147,13 +155,13 @@ static enum status finish(struct statement *statement, enum status status, struc
     pictures_end_statement(session->pictures, scans_end_statement(session->scans),
                            status ? STATEMENT_FAILED : outcome);
     status = end_transaction(statement, status, error);
-    struct error ignored;
-    if (statement->threads_to_restore)
-        db_set_threads(session->db, statement->threads_to_restore, &ignored);
+    if (statement->suspended_pool)
+        db_restore_pool(session->db);
+    db_end_statement(session->db);
     if (!status && statement->has_rows)
-        zones_end_query(session->site, &session->monitor);
+        zones_end_query(session);
     if (!status)
-        return db_record_format(session->db, error);
+        return record_format(session, error);
     if (monitor_cancelled(&session->monitor))
         return error_interrupted(error);
     if (statement->rewritten.sql)
@@ -214,8 +222,9 @@ static enum status run_steps(struct statement *statement, struct error *error)
         return status;
     }
     bool has_join = may_have_outer_range_join(&statement->tokens);
-    statement->session->hides_range_join |= has_join && defines_view_or_macro(&statement->tokens);
-    statement->never_streams = has_join || statement->session->hides_range_join;
+    if (has_join && defines_view_or_macro(&statement->tokens))
+        statement->session->shared->hides_range_join = true;
+    statement->never_streams = has_join || statement->session->shared->hides_range_join;
     struct lazy_statement binding = start_binding(statement);
     bool failed = false;
     for (size_t step = 0; !failed && step < db_query_step_count(statement->query); step++)
@@ -231,6 +240,7 @@ static enum status parse(struct statement *statement, bool is_stored, struct err
         return STATUS_OK;
     struct catalog_view catalog = statement->session->catalog;
     catalog.is_stored = is_stored;
+    catalog.db = statement->session->shared->may_have_macros ? statement->session->db : NULL;
     enum status status = rewrite_with(&statement->tokens, catalog, &statement->rewritten, error);
     if (!status)
         status = db_query_parse(statement->session->db, statement->rewritten.sql, &statement->query,
@@ -257,7 +267,15 @@ static void note_macros(struct statement *statement)
     static const char *const bringing[] = {"import", "attach", "copy", NULL};
     const struct tokens *tokens = &statement->tokens;
     if (defines_view_or_macro(tokens) || token_is_any(tokens, 0, bringing))
-        statement->session->catalog.db = statement->session->db;
+        statement->session->shared->may_have_macros = true;
+}
+
+static bool sets_threads(const struct tokens *tokens)
+{
+    static const char *const verbs[] = {"set", "reset", "pragma", NULL};
+    size_t name = 1 + token_is(tokens, 1, "global");
+    return token_is_any(tokens, 0, verbs) &&
+           (token_names(tokens, name, "threads") || token_names(tokens, name, "worker_threads"));
 }
 
 /* Statements of the site and the library, which leave a query only if they have rows. */
@@ -276,7 +294,7 @@ static enum status run(struct statement *statement, size_t length, struct error 
     bool is_ours = false;
     enum status status = tokens_read(statement->text, length, &statement->tokens, error);
     if (!status)
-        zones_begin_statement(statement->session->site, token_is(&statement->tokens, 0, "import"));
+        zones_begin_statement(statement->session, token_is(&statement->tokens, 0, "import"));
     if (!status)
         status = run_ours(statement, &is_ours, error);
     if (!status && !is_ours)
@@ -287,6 +305,8 @@ static enum status run(struct statement *statement, size_t length, struct error 
     status = keep_arrival_order(statement, error);
     if (!status)
         status = run_steps(statement, error);
+    if (!status && sets_threads(&statement->tokens))
+        db_forget_suspension(statement->session->db);
     statement->has_rows = !status && is_query(statement);
     return status;
 }
@@ -303,7 +323,8 @@ static struct statement *begin(struct session *session, const char *text, size_t
     }
     started->session = session;
     started->text = memcpy(copy, text, length);
-    scans_begin_statement(session->scans, db_threads(session->db));
+    db_begin_statement(session->db);
+    scans_begin_statement(session->scans, db_full_threads(session->db));
     return started;
 }
 
@@ -408,6 +429,12 @@ enum status statement_fetch(struct statement *statement, size_t *rows, struct er
     if (status)
         *rows = 0;
     return *rows ? STATUS_OK : finish(statement, status, error);
+}
+
+void statement_abandon(struct statement *statement)
+{
+    if (!statement->finished)
+        db_query_abandon(statement->query);
 }
 
 void statement_free(struct statement *statement)

@@ -2,35 +2,7 @@
 #pragma once
 
 #include "db/query.h"
-#include "sql/concepts/is_a.h"
-#include "sql/draft.h"
-#include "sql/machine/function.h"
-#include "sql/scans.h"
-
-/* Finds a cheaper query with the same answer, for the caller to free; or NULL. The answer is the
- * same only in the transaction that it leaves open. */
-struct shortcut {
-    char *(*find)(void *context, const char *sql);
-    void *context;
-};
-
-/* A database with our functions in it. */
-struct session {
-    struct db *db;
-    struct scans *scans;
-    struct site *site;
-    struct pictures *pictures;
-    struct machine_host machines;
-    struct concept_host concepts;
-    struct shortcut shortcut; /* may be all zeros */
-    struct catalog_view catalog;
-    bool hides_range_join;  /* a view or macro has a join that DuckDB cannot stream */
-    struct monitor monitor; /* has a `cancelled`; its callbacks may run on any thread */
-};
-
-/* Set `monitor` first. The session must not move afterwards. */
-enum status session_open(struct session *session, const char *path, struct error *error);
-void session_close(struct session *session);
+#include "sql/session.h"
 
 struct statement;
 
@@ -48,5 +20,8 @@ struct db_query *statement_query(const struct statement *statement);
 
 /* Moves to the next batch. `*rows` is 0 at the end, and after an error. */
 enum status statement_fetch(struct statement *statement, size_t *rows, struct error *error);
+
+/* See db_query_abandon. The session must have been cancelled. */
+void statement_abandon(struct statement *statement);
 
 void statement_free(struct statement *statement);

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "sql/expansion.h"
+#include "sql/session.h"
 #include "sql/video_rows.h"
 #include "vision/track/track_rows.h"
 
@@ -254,9 +255,11 @@ static enum status write_frame(void *context, int64_t frame, const struct tracke
     return STATUS_OK;
 }
 
-static enum status track_camera(void *monitor, struct db_vector *const *arguments, size_t row,
+static enum status track_camera(void *context, struct db_vector *const *arguments, size_t row,
                                 struct db_vector *result, struct error *error)
 {
+    (void)context;
+    struct session *session = db_caller();
     struct tracking tracking = {.settings.fps = 30, .result = result};
     struct db_vector *detections = arguments[PARAMETER_DETECTIONS];
     struct db_span input = {0};
@@ -269,8 +272,8 @@ static enum status track_camera(void *monitor, struct db_vector *const *argument
     if (!status)
         status = read_rows(&tracking, db_vector_items(detections), input, error);
     if (!status)
-        status = track_rows(tracking.rows, input.count, tracking.settings.fps, monitor, write_frame,
-                            &tracking, error);
+        status = track_rows(tracking.rows, input.count, tracking.settings.fps, &session->monitor,
+                            write_frame, &tracking, error);
     db_vector_set_span(result, row, (struct db_span){first, db_vector_item_count(result) - first});
     text_list_free(&tracking.labels);
     free(tracking.rows);
@@ -278,13 +281,12 @@ static enum status track_camera(void *monitor, struct db_vector *const *argument
     return status;
 }
 
-enum status track_register(struct db *db, struct monitor *monitor, struct error *error)
+enum status track_register(struct db *db, struct error *error)
 {
     const struct db_scalar_function function = {
         .name = "sightline_track",
         .parameters = parameters,
         .result = {.type = DB_STRUCT_LIST, .fields = object_shape.fields},
-        .context = monitor,
         .call = track_camera,
     };
     return db_add_scalar_function(db, &function, error);

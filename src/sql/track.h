@@ -1,8 +1,7 @@
 /* track(rel): the tracker on rows from anywhere. See track_expansion for the SQL around it. */
 #pragma once
 
-#include "base/monitor.h"
 #include "db/db.h"
 
 /* `monitor` must outlive the database. */
-enum status track_register(struct db *db, struct monitor *monitor, struct error *error);
+enum status track_register(struct db *db, struct error *error);

@@ -33,7 +33,8 @@ void rules_stop(struct rules *rules);
 /* Call it once rules_follow can no longer be called. `rules` may be NULL. */
 void rules_close(struct rules *rules);
 
-/* Cuts short what the thread is doing, and keeps it from the engine's lock until it is let go. */
+/* Cuts short what the thread is doing, and keeps it from the engine's lock until it is let go by
+ * all who hold it back. */
 void rules_hold_back(struct rules *rules, bool held_back);
 
 /* Cuts it short for a moment, since the user may be waiting for the lock. Safe in a signal handler.
@@ -51,7 +52,7 @@ void rules_follow(struct rules *rules);
 bool rules_are_behind(const struct rules *rules);
 bool rules_are_failing(const struct rules *rules);
 
-/* No rule runs while they are paused. */
+/* No rule runs until all who have paused them let them go on. */
 void rules_pause(struct rules *rules, bool paused);
 
 /* Whether a rule inserts into a table of that name, in any schema; or, for NULL, into any. */

@@ -1,8 +1,8 @@
 /* The running sinks of one database. Each has a thread, which reads committed rows from the store
- * and never takes the engine's lock. All but sinks_wake are for the user's thread. */
+ * and never takes the engine's lock. All but wake, check and drain need the turn. */
 #pragma once
 
-#include "base/waker.h"
+#include "base/news.h"
 #include "stream/retention.h"
 
 struct sinks;
@@ -48,9 +48,9 @@ void sinks_status(struct sinks *sinks, int64_t id, struct sink_status *status);
 enum status sinks_resume(struct sinks *sinks, int64_t id, bool skip_errors,
                          const atomic_bool *cancelled, struct error *error);
 
-/* `news` is woken when a sink's receiver has gone for good, as a closed pipe has. From then on,
+/* `news` is told when a sink's receiver has gone for good, as a closed pipe has. From then on,
  * sinks_check gives that sink's error. */
-void sinks_report_to(struct sinks *sinks, struct waker *news);
+void sinks_report_to(struct sinks *sinks, struct news *news);
 enum status sinks_check(struct sinks *sinks, struct error *error);
 
 enum drain_patience {

@@ -1,8 +1,8 @@
 /* The continuous engine of one database: its sources and views, and the commits that move them.
  *
  * It has no thread of its own. Whoever brings rows takes the lock, runs the views over them and
- * commits. Every function here but open, close, lock and interrupt needs the lock. One that fails
- * has changed nothing, in memory or on disk. */
+ * commits. Every function here but open, close, lock, interrupt and the list's needs the lock. One
+ * that fails has changed nothing, in memory or on disk. */
 #pragma once
 
 #include "connect/source.h"
@@ -92,7 +92,7 @@ struct relation {
     char *position;              /* or NULL */
     /* What is being stored in it, which other connections cannot see yet; or NULL. */
     const struct arrival *arriving;
-    int64_t backlog_until_us;    /* see run/alignment.h */
+    int64_t backlog_until_us; /* see run/alignment.h */
 
     char *failure;     /* of a view: why it has stopped, or NULL */
     bool just_stopped; /* since the database was opened */
@@ -164,6 +164,12 @@ bool streams_runs_on(const struct streams *streams, const struct db_worker *work
 struct relation *streams_find(const struct streams *streams, const char *name);
 struct relation *streams_find_id(const struct streams *streams, int64_t id);
 
+/* On any thread, with no lock and no waiting: a copy of the list as it was when the lock was last
+ * released, for streams_find and the like. Its relations have only `definition`, `schema`, `table`,
+ * `in_place`, `time_column` and `keeps_nothing`. It is empty if `streams` is NULL. */
+const struct streams *streams_borrow_list(struct streams *streams);
+void streams_return_list(const struct streams *list);
+
 /* ---- Objects. Each copies the definition, and sets its id. ---- */
 
 /* The definition has its columns. Companions may be NULL; each becomes a source of its own, whose
@@ -209,7 +215,8 @@ enum {
 struct row_receipt {
     int64_t accepted, rejected, shed;
     bool repeated; /* its key was known, so nothing was stored, and the counts are the first's */
-    struct text_list reasons; /* of the first rejects, if they were asked for; the caller's to free */
+    struct text_list
+        reasons; /* of the first rejects, if they were asked for; the caller's to free */
 };
 
 /* Hashes of the name that a sender gave to its rows, and of the rows. */
@@ -236,8 +243,8 @@ enum status streams_take_delivery(struct streams *streams, struct delivery *deli
 enum status streams_deliver(struct streams *streams, struct delivery *delivery,
                             struct error *error);
 
-/* The same as streams_ingest for one INSERT: a query that gives the source's columns, and the same rows each time
- * that it is started. Its worker must not be the engine's. */
+/* The same as streams_ingest for one INSERT: a query that gives the source's columns, and the same
+ * rows each time that it is started. Its worker must not be the engine's. */
 enum status streams_insert(struct streams *streams, struct relation *source,
                            struct db_statement *query, struct error *error);
 

@@ -98,7 +98,7 @@ static enum status add_members(struct session *session, struct parser *parser,
         status = parser_expected(parser, "the end of the statement");
     struct site_entry entry = {concept->entry_name ? concept->entry_name : concept->name, NULL,
                                body};
-    return status ? status : site_put(session->site, &concept_kind, &entry, 1, parser->error);
+    return status ? status : site_put(session, &concept_kind, &entry, 1, parser->error);
 }
 
 static uint32_t number_of(const struct taxonomy *taxonomy, const char *name)

@@ -228,7 +228,7 @@ static void add_the_rest(struct import *import)
     add_links(import, ONTOLOGY_SUBCLASS);
 }
 
-static enum status merge(struct import *import, struct site *site)
+static enum status merge(struct import *import, struct session *session)
 {
     struct taxonomy *reset = NULL;
     size_t count = 0;
@@ -243,18 +243,19 @@ static enum status merge(struct import *import, struct site *site)
     add_the_rest(import);
     entries = list_entries(import, false, &count);
     if (!import->status && count > 0)
-        import->status = site_put(site, &concept_kind, entries, count, import->error);
+        import->status = site_put(session, &concept_kind, entries, count, import->error);
     free(entries);
     taxonomy_free(reset);
     return import->status;
 }
 
-static enum status store(struct site *site, const struct ontology *ontology, struct error *error)
+static enum status store(struct session *session, const struct ontology *ontology,
+                         struct error *error)
 {
-    struct site_loan loan = site_borrow(site, &concept_kind);
+    struct site_loan loan = site_borrow(session->site, &concept_kind);
     struct import import = {
         .ontology = ontology, .taxonomy = loan.compiled, .changes = json_object(), .error = error};
-    enum status status = import.changes ? merge(&import, site) : error_no_memory(error);
+    enum status status = import.changes ? merge(&import, session) : error_no_memory(error);
     json_decref(import.changes);
     text_free(&import.key);
     site_give_back(loan);
@@ -282,7 +283,7 @@ enum status concepts_import(struct session *session, const char *path, bool trus
         error_hint(error, "concepts come from owl:Class, rdfs:subClassOf and owl:equivalentClass");
     }
     if (!status)
-        status = store(session->site, &ontology, error);
+        status = store(session, &ontology, error);
     if (!status)
         ontology_report(&ontology);
     ontology_free(&ontology);

@@ -4,6 +4,7 @@
 #include "db/batch_function.h"
 #include "db/rows.h"
 #include "sql/concepts/concepts.h"
+#include "sql/session.h"
 
 #include <stdlib.h>
 
@@ -281,7 +282,7 @@ static enum status call_concepts_of(const struct db_batch_function *function,
     enum status status = batch ? list_rows(batch, rows.count, result, &lacking, error) : STATUS_OK;
     if (lacking != CONCEPT_NONE &&
         atomic_exchange(&host->warned_version, loan.version) != loan.version)
-        monitor_warn(host->monitor, WARNING_NOTICE,
+        monitor_warn(&((struct session *)db_caller())->monitor, WARNING_NOTICE,
                      "a scene graph leaves out the concept %s, since its view or macro is older "
                      "than that concept's condition; create it again",
                      batch->taxonomy->concepts[lacking].name);

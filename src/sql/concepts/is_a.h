@@ -10,7 +10,6 @@
  * names the concepts that a row is, its label's own first, and warns if it had to leave one out. */
 #pragma once
 
-#include "base/monitor.h"
 #include "db/db.h"
 
 struct site;
@@ -18,7 +17,6 @@ struct site;
 /* Must outlive the database. Zero `warned_version` to start. */
 struct concept_host {
     struct site *site;
-    const struct monitor *monitor;
     _Atomic uint64_t warned_version;
 };
 

@@ -61,8 +61,8 @@ static const char *write_embed(struct draft *draft, const struct range *argument
 {
     char *texts[PHOTO_ARGUMENTS] = {0};
     struct photo_embedding embedding = {0};
-    if (draft->catalog.photos && read_literals(draft->tokens, arguments, texts)) {
-        draft->status = photos_embed(draft->catalog.photos, texts, &embedding, draft->error);
+    if (draft->catalog.session && read_literals(draft->tokens, arguments, texts)) {
+        draft->status = photos_embed(draft->catalog.session, texts, &embedding, draft->error);
         if (draft->status)
             draft->error->position = draft->tokens->items[draft->anchor].start;
     }

@@ -5,12 +5,12 @@
 #include "db/batch_function.h"
 #include "sql/identity/embeddings.h"
 #include "sql/models/models.h"
+#include "sql/session.h"
 #include "vision/detect/model_store.h"
 #include "vision/identity/photo.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -40,10 +40,8 @@ struct kept_photo {
 };
 
 struct photos {
-    struct db *db;
-    struct site *site;
-    const struct monitor *monitor;
-    pthread_mutex_t lock;
+    struct turn_lock turn;         /* of all below */
+    const struct monitor *monitor; /* of the session that has it */
     char *detector_stamp, *embedder_stamp;
     struct model *detector;
     struct crop_model *embedder;
@@ -165,16 +163,17 @@ static enum status embed_locked(struct photos *photos, const char *path, const c
     return STATUS_OK;
 }
 
-enum status photos_embed(struct photos *photos, char *const arguments[PHOTO_ARGUMENTS],
+enum status photos_embed(const struct session *session, char *const arguments[PHOTO_ARGUMENTS],
                          struct photo_embedding *embedding, struct error *error)
 {
+    struct photos *photos = session->photos;
     *embedding = (struct photo_embedding){0};
-    if (db_setting_is(photos->db, "enable_external_access", "false"))
+    if (db_setting_is_aside(session->db, "enable_external_access", "false"))
         return error_set(error, STATUS_INVALID,
                          "cannot read a photo, since enable_external_access is off");
     if (strstr(arguments[PHOTO_PATH], "://")) /* not quoted back, since it may hold a password */
         return error_set(error, STATUS_INVALID, "a photo must be a file, not a URL");
-    if (monitor_cancelled(photos->monitor))
+    if (monitor_cancelled(&session->monitor))
         return error_interrupted(error);
     struct photo_settings settings = {0};
     char *path = NULL;
@@ -186,18 +185,20 @@ enum status photos_embed(struct photos *photos, char *const arguments[PHOTO_ARGU
     if (!status && settings.whole && settings.label)
         status = error_set(error, STATUS_INVALID, "embed takes a label or whole := true, not both");
     if (!status)
-        status = model_resolve(photos->site, MODEL_DETECTOR, &settings.model, &settings.label_file,
+        status = model_resolve(session->site, MODEL_DETECTOR, &settings.model, &settings.label_file,
                                error);
     if (!status)
-        status = model_resolve(photos->site, MODEL_EMBEDDER, &settings.embedder, NULL, error);
+        status = model_resolve(session->site, MODEL_EMBEDDER, &settings.embedder, NULL, error);
     if (!status)
         status = path_make_absolute(arguments[PHOTO_PATH], &path, error);
     if (!status)
         status = stamp_file("photo", path, &stamp, error);
+    if (!status && !turn_take(&photos->turn, session->monitor.cancelled, INT64_MAX))
+        status = error_interrupted(error);
     if (!status) {
-        pthread_mutex_lock(&photos->lock);
+        photos->monitor = &session->monitor;
         status = embed_locked(photos, path, stamp, &settings, embedding, error);
-        pthread_mutex_unlock(&photos->lock);
+        turn_end(&photos->turn);
     }
     options_free(photo_options, &settings);
     free(settings.label_file);
@@ -206,8 +207,8 @@ enum status photos_embed(struct photos *photos, char *const arguments[PHOTO_ARGU
     return status;
 }
 
-static enum status embed_row(struct photos *photos, struct db_vector *const *vectors, size_t row,
-                             struct db_vector *result, struct error *error)
+static enum status embed_row(const struct session *session, struct db_vector *const *vectors,
+                             size_t row, struct db_vector *result, struct error *error)
 {
     char *arguments[PHOTO_ARGUMENTS] = {0};
     enum status status = STATUS_OK;
@@ -220,7 +221,7 @@ static enum status embed_row(struct photos *photos, struct db_vector *const *vec
     }
     struct photo_embedding embedding = {0};
     if (!status && arguments[PHOTO_PATH])
-        status = photos_embed(photos, arguments, &embedding, error);
+        status = photos_embed(session, arguments, &embedding, error);
     if (!status && embedding.values)
         status =
             embedding_write(result, row, (struct bytes){embedding.model, strlen(embedding.model)},
@@ -237,19 +238,20 @@ static enum status embed_rows(const struct db_batch_function *function,
                               const struct db_scalar *settings, struct db_vector *const *arguments,
                               struct db_span rows, struct db_vector *result, struct error *error)
 {
+    (void)function;
     (void)settings;
+    const struct session *session = db_caller();
     enum status status = STATUS_OK;
     for (size_t row = rows.first; !status && row < rows.first + rows.count; row++)
-        status = embed_row((struct photos *)function->context, arguments, row, result, error);
+        status = embed_row(session, arguments, row, result, error);
     return status;
 }
 
-static struct db_batch_function with_arguments(struct photos *photos, size_t count)
+static struct db_batch_function with_arguments(size_t count)
 {
     struct db_batch_function function = {
         .first_setting = count,
         .result = {.type = DB_STRUCT, .fields = embedding_fields},
-        .context = photos,
         .call = embed_rows,
     };
     for (size_t i = 0; i < count; i++)
@@ -257,19 +259,14 @@ static struct db_batch_function with_arguments(struct photos *photos, size_t cou
     return function;
 }
 
-enum status photos_create(struct db *db, struct site *site, const struct monitor *monitor,
-                          struct photos **photos, struct error *error)
+enum status photos_create(struct db *db, struct photos **photos, struct error *error)
 {
     *photos = calloc(1, sizeof **photos);
     if (!*photos)
         return error_no_memory(error);
-    (*photos)->db = db;
-    (*photos)->site = site;
-    (*photos)->monitor = monitor;
-    pthread_mutex_init(&(*photos)->lock, NULL);
-    const struct db_batch_function plain[] = {with_arguments(*photos, 1),
-                                              with_arguments(*photos, 2)};
-    const struct db_batch_function full = with_arguments(*photos, PHOTO_ARGUMENTS);
+    turn_init(&(*photos)->turn);
+    const struct db_batch_function plain[] = {with_arguments(1), with_arguments(2)};
+    const struct db_batch_function full = with_arguments(PHOTO_ARGUMENTS);
     enum status status = db_add_batch_functions(db, "embed", plain, COUNT_OF(plain), error);
     return status ? status : db_add_batch_functions(db, "sightline_embed", &full, 1, error);
 }
@@ -286,6 +283,6 @@ void photos_destroy(struct photos *photos)
     crop_model_close(photos->embedder);
     free(photos->detector_stamp);
     free(photos->embedder_stamp);
-    pthread_mutex_destroy(&photos->lock);
+    turn_destroy(&photos->turn);
     free(photos);
 }

@@ -2,7 +2,6 @@
  * each time that it plans. Safe on any thread. */
 #pragma once
 
-#include "base/monitor.h"
 #include "db/options.h"
 #include "vision/attribute/crop_model.h"
 
@@ -21,13 +20,12 @@ struct photo_embedding {
 };
 
 struct photos;
-struct site;
+struct session;
 
 /* Registers embed. Destroy it after the database has closed. */
-enum status photos_create(struct db *db, struct site *site, const struct monitor *monitor,
-                          struct photos **photos, struct error *error);
+enum status photos_create(struct db *db, struct photos **photos, struct error *error);
 void photos_destroy(struct photos *photos);
 
 /* Any argument but the path may be NULL. The caller frees `embedding->values`. */
-enum status photos_embed(struct photos *photos, char *const arguments[PHOTO_ARGUMENTS],
+enum status photos_embed(const struct session *session, char *const arguments[PHOTO_ARGUMENTS],
                          struct photo_embedding *embedding, struct error *error);

@@ -23,4 +23,4 @@ enum learn_item {
 /* The first column of every observation, so that there is one. */
 #define LEARN_NO_COLUMN "sightline_no_column"
 
-enum status learn_fluent_register(struct db *db, struct monitor *monitor, struct error *error);
+enum status learn_fluent_register(struct db *db, struct error *error);

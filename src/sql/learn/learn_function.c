@@ -3,6 +3,7 @@
 #include "db/options.h"
 #include "events/learn/search.h"
 #include "sql/learn/theory_text.h"
+#include "sql/session.h"
 
 #include <math.h>
 
@@ -81,9 +82,11 @@ static bool write_lines(const char *text, struct db_vector *result, size_t row)
     return true;
 }
 
-static enum status learn(void *monitor, struct db_vector *const *arguments, size_t row,
+static enum status learn(void *context, struct db_vector *const *arguments, size_t row,
                          struct db_vector *result, struct error *error)
 {
+    (void)context;
+    struct monitor *monitor = &((struct session *)db_caller())->monitor;
     struct arena *arena = arena_create();
     if (!arena)
         return error_no_memory(error);
@@ -106,13 +109,12 @@ static enum status learn(void *monitor, struct db_vector *const *arguments, size
     return status;
 }
 
-enum status learn_fluent_register(struct db *db, struct monitor *monitor, struct error *error)
+enum status learn_fluent_register(struct db *db, struct error *error)
 {
     const struct db_scalar_function function = {
         .name = "sightline_learn_fluent",
         .parameters = parameters,
         .result = {.type = DB_LIST, .fields = &lesson_text_item},
-        .context = monitor,
         .call = learn,
     };
     return db_add_scalar_function(db, &function, error);

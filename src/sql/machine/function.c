@@ -4,6 +4,7 @@
 #include "db/batch_function.h"
 #include "db/pages.h"
 #include "sql/machine/runner.h"
+#include "sql/session.h"
 
 #include <stdlib.h>
 
@@ -159,10 +160,11 @@ static enum status open_runner(struct db *db, struct db_vector *const *arguments
     return status;
 }
 
-static enum status run_machine(void *session, struct db_vector *const *arguments, size_t row,
+static enum status run_machine(void *context, struct db_vector *const *arguments, size_t row,
                                struct db_vector *result, struct error *error)
 {
-    const struct machine_host *host = session;
+    (void)context;
+    const struct session *session = db_caller();
     if (db_vector_is_null(arguments[PARAMETER_SPEC], row) ||
         db_vector_is_null(arguments[PARAMETER_SETTINGS], row))
         return machine_bad_spec(error);
@@ -172,10 +174,10 @@ static enum status run_machine(void *session, struct db_vector *const *arguments
     enum status status =
         db_rows_from_lists(arguments[PARAMETER_FIELDS], row, &schema, &rows, error);
     if (!status)
-        status = open_runner(host->db, arguments, row, &schema, &runner, error);
+        status = open_runner(session->db, arguments, row, &schema, &runner, error);
     if (!status)
         status = runner_step(
-            runner, &(struct runner_step){&rows, TICK_END, RUNNER_QUERY_PARTIAL, host->monitor},
+            runner, &(struct runner_step){&rows, TICK_END, RUNNER_QUERY_PARTIAL, &session->monitor},
             error);
     if (!status && !write_records(runner, result, row))
         status = error_no_memory(error);
@@ -202,13 +204,12 @@ static enum status time_like(const struct db_batch_function *function,
     return STATUS_OK;
 }
 
-enum status machine_functions_register(const struct machine_host *host, struct error *error)
+enum status machine_functions_register(struct db *db, struct error *error)
 {
     const struct db_scalar_function function = {
         .name = MACHINE_FUNCTION,
         .parameters = parameters,
         .result = {.type = DB_STRUCT_LIST, .fields = record_fields},
-        .context = (void *)host,
         .call = run_machine,
     };
     static const enum db_type types[] = {DB_BIGINT, DB_HUGEINT, DB_DOUBLE, DB_TIMESTAMP,
@@ -220,8 +221,8 @@ enum status machine_functions_register(const struct machine_host *host, struct e
             .first_setting = 2,
             .result = {.type = types[i] == DB_HUGEINT ? DB_BIGINT : types[i]},
             .call = time_like};
-    enum status status = db_add_scalar_function(host->db, &function, error);
+    enum status status = db_add_scalar_function(db, &function, error);
     return status ? status
-                  : db_add_batch_functions(host->db, "sightline_time_like", overloads,
-                                           COUNT_OF(types), error);
+                  : db_add_batch_functions(db, "sightline_time_like", overloads, COUNT_OF(types),
+                                           error);
 }

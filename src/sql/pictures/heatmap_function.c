@@ -211,8 +211,9 @@ static enum status draw(struct drawing *job, struct error *error)
 static enum status on_call(const struct db_outside_function *function,
                            const struct db_outside_call *call, struct error *error)
 {
+    (void)function;
     struct studio *studio = NULL;
-    if (studio_enter(function->context, call, &studio, error))
+    if (studio_enter(call, &studio, error))
         return error->status;
     enum status status = STATUS_OK;
     for (size_t row = 0; !status && row < call->rows; row++) {
@@ -251,7 +252,6 @@ enum status heatmap_function_register(struct pictures *pictures, struct error *e
                        [ARGUMENT_SIZE] = {.name = "size", .type = DB_DOUBLE},
                        [ARGUMENT_OPTIONS] = {"options", DB_LIST, text}},
         .result = {"map", DB_STRUCT, result},
-        .context = pictures,
         .call = on_call};
     return db_add_outside_functions(pictures->session->db, "sightline_heatmap", &function, 1,
                                     error);

@@ -37,7 +37,7 @@ struct footage_sources {
     void *context;
 };
 
-/* Registers the functions. Destroy the result after the database has closed. */
+/* For the first session, also registers the functions. Destroy the result after its handle. */
 enum status pictures_create(struct session *session, struct pictures **pictures,
                             struct error *error);
 void pictures_destroy(struct pictures *pictures);

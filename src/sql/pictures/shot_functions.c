@@ -198,11 +198,11 @@ static int in_order_of_recording(const void *a, const void *b)
     return order ? order : (x->row > y->row) - (x->row < y->row);
 }
 
-static enum status fill_orders(struct pictures *pictures, const struct db_outside_call *call,
-                               struct order *orders, struct error *error)
+static enum status fill_orders(const struct db_outside_call *call, struct order *orders,
+                               struct error *error)
 {
     struct studio *studio = NULL;
-    if (studio_enter(pictures, call, &studio, error))
+    if (studio_enter(call, &studio, error))
         return error->status;
     qsort(orders, call->rows, sizeof *orders, in_order_of_recording);
     enum status status = STATUS_OK;
@@ -228,7 +228,7 @@ static enum status on_call(const struct db_outside_function *function,
         status = read_order(call, &orders[row], error);
     }
     if (!status)
-        status = fill_orders(function->context, call, orders, error);
+        status = fill_orders(call, orders, error);
     for (size_t row = 0; row < call->rows; row++) {
         free(orders[row].camera);
         options_free(picture_option_defs, &orders[row].options);
@@ -248,7 +248,6 @@ static enum status add_functions(struct pictures *pictures, const struct shot_fu
     static const struct db_field text[] = {{.name = "text", .type = DB_TEXT}, {0}};
     struct db_outside_function whole = {.parameters = {{.name = "camera", .type = DB_TEXT}},
                                         .result = {.name = "picture", .type = DB_BLOB},
-                                        .context = pictures,
                                         .variant = function,
                                         .call = on_call};
     struct db_field *next = whole.parameters + 1;

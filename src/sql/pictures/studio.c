@@ -16,6 +16,8 @@ enum status pictures_create(struct session *session, struct pictures **pictures,
     pthread_mutex_init(&created->user.lock, NULL);
     pthread_mutex_init(&created->live.lock, NULL);
     *pictures = created;
+    if (!session_is_first(session))
+        return STATUS_OK;
     enum status status = shot_functions_register(created, error);
     return status ? status : heatmap_function_register(created, error);
 }
@@ -65,9 +67,10 @@ void pictures_end_statement(struct pictures *pictures, struct scan_set *scans,
         scan_set_destroy(scans);
 }
 
-enum status studio_enter(struct pictures *pictures, const struct db_outside_call *call,
-                         struct studio **entered, struct error *error)
+enum status studio_enter(const struct db_outside_call *call, struct studio **entered,
+                         struct error *error)
 {
+    struct pictures *pictures = ((struct session *)db_caller())->pictures;
     const struct footage_sources *sources = &pictures->sources;
     struct monitor monitor = pictures->session->monitor;
     if (call->caller &&

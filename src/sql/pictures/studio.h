@@ -1,5 +1,5 @@
-/* Where a statement's pictures are made. The user's statements have one, and views and rules
- * another, so that neither waits for the other. */
+/* Where a statement's pictures are made. Each session's statements have one, and views and rules
+ * the first session's other, so that none waits for another. */
 #pragma once
 
 #include "db/outside_function.h"
@@ -33,8 +33,8 @@ struct pictures {
 };
 
 /* Locks the caller's studio. Leave it unless this fails. */
-enum status studio_enter(struct pictures *pictures, const struct db_outside_call *call,
-                         struct studio **entered, struct error *error);
+enum status studio_enter(const struct db_outside_call *call, struct studio **entered,
+                         struct error *error);
 void studio_leave(struct studio *studio);
 
 /* Fills `studio->footage`. An unknown camera is an error that leaves `*known` false. */

@@ -1,3 +1,4 @@
+#include "sql/session.h"
 #include "sql/site/store.h"
 
 #include <assert.h>
@@ -22,7 +23,7 @@ struct edition {
 struct site {
     struct db *db;
     struct site_entries lists[MAX_KINDS];
-    pthread_mutex_t lock; /* of `editions`, which only the user's thread changes */
+    pthread_mutex_t lock; /* of `editions`, which change only with the turn */
     struct edition *editions[MAX_KINDS];
 };
 
@@ -162,10 +163,11 @@ static void adopt(struct site_entries *list, struct revision *revision)
 }
 
 /* Removes all with the keys of `entries`, and then adds those if `adds`. */
-static enum status revise(struct site *site, const struct site_kind *kind,
+static enum status revise(struct session *session, const struct site_kind *kind,
                           const struct site_entry *entries, size_t count, bool adds,
                           struct error *error)
 {
+    struct site *site = session->site;
     size_t number = kind_number(kind);
     struct revision revision = {0};
     struct edition *edition = NULL;
@@ -176,7 +178,7 @@ static enum status revise(struct site *site, const struct site_kind *kind,
         status = compile(site, kind, revision.after, revision.after_count, &edition, error);
     if (!status)
         status =
-            site_store_write(site->db, kind,
+            site_store_write(session->db, kind,
                              (struct site_change){revision.removed, revision.added.items,
                                                   revision.removed_count, revision.added.count},
                              error);
@@ -193,16 +195,16 @@ static enum status revise(struct site *site, const struct site_kind *kind,
     return status;
 }
 
-enum status site_put(struct site *site, const struct site_kind *kind,
+enum status site_put(struct session *session, const struct site_kind *kind,
                      const struct site_entry *entries, size_t count, struct error *error)
 {
-    return revise(site, kind, entries, count, true, error);
+    return revise(session, kind, entries, count, true, error);
 }
 
-enum status site_remove(struct site *site, const struct site_kind *kind,
+enum status site_remove(struct session *session, const struct site_kind *kind,
                         const struct site_entry *found, struct error *error)
 {
-    return revise(site, kind, found, 1, false, error);
+    return revise(session, kind, found, 1, false, error);
 }
 
 static enum status load(struct site *site, bool reads, struct error *error)

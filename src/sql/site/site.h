@@ -34,7 +34,8 @@ struct site_kind {
     bool has_name, takes_camera; /* one with no name needs a camera */
 
     /* From the parser's place, which is after the name and the camera, to the statement's end. Sets
-     * `entry->body`. The caller puts "noun name: " before an error that is not one of syntax. */
+     * `entry->body`. It runs without the turn. The caller puts "noun name: " before an error that
+     * is not one of syntax. */
     enum status (*read)(struct session *session, struct parser *parser, struct site_entry *entry);
 
     /* In place of `read`, where CREATE gives rows: also sets their query, for the caller to free.
@@ -52,7 +53,8 @@ struct site_kind {
     /* The query behind SHOW, in plain SQL, for the caller to free. NULL when out of memory. */
     char *(*show)(struct session *session, const void *compiled);
 
-    /* Optional: runs the statement and sets `*ran`, if it is another one of this kind's. */
+    /* Optional: runs the statement and sets `*ran`, if it is another one of this kind's. It has the
+     * turn if its second word is the noun or the plural. */
     enum status (*run_other)(struct session *session, struct parser *parser, bool *ran);
 
     /* Optional, where more than letter case makes two spellings one name: the one that an entry is
@@ -77,15 +79,15 @@ struct site_loan site_borrow(struct site *site, const struct site_kind *kind);
 void site_give_back(struct site_loan loan);
 
 /* Adds the entries, in place of any with the same name and camera: all of them or none. It copies
- * them. Only for the user's thread. */
-enum status site_put(struct site *site, const struct site_kind *kind,
+ * them. This and the two that follow need the turn. */
+enum status site_put(struct session *session, const struct site_kind *kind,
                      const struct site_entry *entries, size_t count, struct error *error);
 
-/* The entry, or NULL. Only for the user's thread, and valid until the next change. */
+/* The entry, or NULL. It is valid until the next change. */
 const struct site_entry *site_find(const struct site *site, const struct site_kind *kind,
                                    const char *name, const char *camera);
 
-enum status site_remove(struct site *site, const struct site_kind *kind,
+enum status site_remove(struct session *session, const struct site_kind *kind,
                         const struct site_entry *found, struct error *error);
 
 enum status site_open(struct db *db, struct site **site, struct error *error);

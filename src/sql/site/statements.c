@@ -117,6 +117,25 @@ static const struct site_entry *find(const struct declaration *declaration)
                      declaration->entry.camera);
 }
 
+static enum status refuse_taken(const struct declaration *declaration, bool is_conditional)
+{
+    return is_conditional
+               ? STATUS_OK
+               : refuse(declaration, "the ", " exists already", "CREATE OR REPLACE changes it");
+}
+
+/* Others have the turn meanwhile, since it may fetch a model. */
+static enum status read_entry(struct declaration *declaration, char **sql)
+{
+    const struct site_kind *kind = declaration->kind;
+    struct parser *parser = &declaration->parser;
+    size_t turns = session_yield_turn(declaration->session);
+    enum status status = kind->read ? kind->read(declaration->session, parser, &declaration->entry)
+                                    : kind->read_and_answer(parser, &declaration->entry, sql);
+    session_resume_turn(declaration->session, turns);
+    return status ? status : expect_end(parser);
+}
+
 static enum status create(struct declaration *declaration, bool replaces, char **sql)
 {
     struct parser *parser = &declaration->parser;
@@ -125,22 +144,17 @@ static enum status create(struct declaration *declaration, bool replaces, char *
     if (status)
         return status;
     if (!replaces && find(declaration))
-        return is_conditional
-                   ? STATUS_OK
-                   : refuse(declaration, "the ", " exists already", "CREATE OR REPLACE changes it");
-    const struct site_kind *kind = declaration->kind;
-    status = kind->read ? kind->read(declaration->session, parser, &declaration->entry)
-                        : kind->read_and_answer(parser, &declaration->entry, sql);
-    if (!status)
-        status = expect_end(parser);
-    if (!status)
-        status = site_put(declaration->session->site, declaration->kind, &declaration->entry, 1,
+        return refuse_taken(declaration, is_conditional);
+    status = read_entry(declaration, sql);
+    bool is_taken = !status && !replaces && find(declaration);
+    if (!status && !is_taken)
+        status = site_put(declaration->session, declaration->kind, &declaration->entry, 1,
                           parser->error);
-    if (status) {
+    if (status || is_taken) {
         free(*sql);
         *sql = NULL;
     }
-    return name_cause(declaration, status);
+    return is_taken ? refuse_taken(declaration, is_conditional) : name_cause(declaration, status);
 }
 
 static const char *missing_hint(const struct declaration *declaration)
@@ -172,7 +186,7 @@ static enum status drop(struct declaration *declaration)
     const struct site_entry *found = find(declaration);
     if (found)
         return name_cause(declaration,
-                          site_remove(declaration->session->site, kind, found, parser->error));
+                          site_remove(declaration->session, kind, found, parser->error));
     return is_conditional ? STATUS_OK
                           : refuse(declaration, "there is no ", "", missing_hint(declaration));
 }
@@ -215,11 +229,27 @@ static enum status run(struct declaration *declaration, bool *ran, char **sql)
     return run_other(declaration, ran);
 }
 
+static bool may_change_site(const struct tokens *tokens)
+{
+    static const char *const verbs[] = {"create", "drop", "alter", "import", NULL};
+    size_t noun = token_is(tokens, 1, "or") ? 3 : 1;
+    bool is_named = false;
+    for (const struct site_kind *const *kind = site_kinds; *kind; kind++)
+        is_named |=
+            token_is(tokens, noun, (*kind)->noun) || token_is(tokens, noun, (*kind)->plural);
+    return is_named && token_is_any(tokens, 0, verbs);
+}
+
 enum status site_run(struct session *session, const struct tokens *tokens, bool *ran, char **sql,
                      struct error *error)
 {
     struct declaration declaration = {.session = session, .parser = {tokens, 0, "", error}};
+    bool changes = may_change_site(tokens);
+    if (changes && session_take_turn(session, error))
+        return error->status;
     enum status status = run(&declaration, ran, sql);
+    if (changes)
+        session_end_turn(session);
     free(declaration.entry.name);
     free(declaration.entry.camera);
     json_decref(declaration.entry.body);

@@ -2,6 +2,7 @@
 #include "base/array.h"
 #include "base/text_list.h"
 #include "sql/scene/numbers.h"
+#include "sql/session.h"
 #include "sql/zones/zone_call.h"
 
 #include <stdlib.h>
@@ -244,6 +245,7 @@ static enum status give_rows(const struct zone_function *function, struct zone_r
                              struct db_vector *const *arguments, struct db_span rows,
                              struct error *error)
 {
+    struct session *session = db_caller();
     const struct db_field box_type = {.type = DB_STRUCT, .fields = scene_xywh_fields};
     struct numbers boxes =
         function->takes_box ? numbers_of(arguments[1], &box_type) : (struct numbers){0};
@@ -263,7 +265,7 @@ static enum status give_rows(const struct zone_function *function, struct zone_r
             return error->status;
         if (function->choosing != CHOOSES_NOTHING &&
             (!function->null_takes_none || row->reader->request.name_count > 0))
-            zone_reader_note_use(row->reader);
+            zone_reader_note_use(row->reader, &session->zone_use);
         if (!function->give(row))
             return error_no_memory(error);
     }

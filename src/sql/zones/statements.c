@@ -1,43 +1,41 @@
-/* What zones keep of the user's present statement. */
-#include "base/monitor.h"
+/* What zones keep of a session's present statement. */
+#include "sql/session.h"
 #include "sql/zones/zone_set.h"
 
 #include <stdio.h>
 
-void zone_reader_note_use(struct zone_reader *reader)
+void zone_reader_note_use(const struct zone_reader *reader, struct zone_use *use)
 {
-    struct zone_set *set = reader->set;
-    if (atomic_load(&set->was_met))
+    if (atomic_load(&use->was_met))
         return;
     if (reader->lines->count + reader->polygons->count > 0) {
-        atomic_store(&set->was_met, true);
-    } else if (!atomic_load(&set->was_missed)) {
+        atomic_store(&use->was_met, true);
+    } else if (!atomic_load(&use->was_missed) && !atomic_exchange(&use->was_missed, true)) {
         struct db_text camera = reader->camera;
-        snprintf(set->missed_camera, sizeof set->missed_camera,
+        snprintf(use->missed_camera, sizeof use->missed_camera,
                  camera.bytes ? "'%.*s'" : "NULL%.*s", (int)camera.length,
                  camera.bytes ? camera.bytes : "");
-        atomic_store(&set->was_missed, true);
+        atomic_store(&use->is_named, true);
     }
 }
 
-void zones_begin_statement(struct site *site, bool imports)
+void zones_begin_statement(struct session *session, bool imports)
 {
-    struct site_loan loan = site_borrow(site, &zone_kind);
-    struct zone_set *set = (struct zone_set *)loan.compiled;
-    atomic_store(&set->is_importing, imports);
-    atomic_store(&set->was_met, false);
-    atomic_store(&set->was_missed, false);
+    struct zone_use *use = &session->zone_use;
+    atomic_store(&use->was_met, false);
+    if (atomic_exchange(&use->is_named, false))
+        atomic_store(&use->was_missed, false);
+    struct site_loan loan = site_borrow(session->site, &zone_kind);
+    atomic_store(&((struct zone_set *)loan.compiled)->is_importing, imports);
     site_give_back(loan);
 }
 
-void zones_end_query(struct site *site, const struct monitor *monitor)
+void zones_end_query(struct session *session)
 {
-    struct site_loan loan = site_borrow(site, &zone_kind);
-    const struct zone_set *set = loan.compiled;
-    if (atomic_load(&set->was_missed) && !atomic_load(&set->was_met))
-        monitor_warn(monitor, WARNING_NOTICE,
+    const struct zone_use *use = &session->zone_use;
+    if (atomic_load(&use->is_named) && !atomic_load(&use->was_met))
+        monitor_warn(&session->monitor, WARNING_NOTICE,
                      "none of the query's zones is for the camera %s; SHOW ZONES gives their "
                      "cameras, and a zone without ON is for all",
-                     set->missed_camera);
-    site_give_back(loan);
+                     use->missed_camera);
 }

@@ -68,10 +68,6 @@ struct zone_set {
     uint64_t sizes_version;
 
     atomic_bool is_importing;
-    /* Since the statement began: whether some row's camera had the zones that were asked for, and
-     * whether one lacked them. The first of those is named. */
-    atomic_bool was_met, was_missed;
-    char missed_camera[SITE_MAX_NAME_BYTES + 1];
 };
 
 /* `before` is shared if it is not NULL. NULL when out of memory. */
@@ -116,7 +112,8 @@ enum status zone_reader_turn(struct zone_reader *reader, struct db_text camera,
                              struct picture_size size, struct error *error);
 
 /* Notes, for zones_end_query, whether the camera that it is turned to has any of the zones. */
-void zone_reader_note_use(struct zone_reader *reader);
+struct zone_use;
+void zone_reader_note_use(const struct zone_reader *reader, struct zone_use *use);
 
 /* Those of `polygons` whose bounds meet these, until the next call. NULL when out of memory. */
 const struct placed_zones *zone_reader_near(struct zone_reader *reader, struct bounds near);

@@ -7,6 +7,7 @@
 
 struct db;
 struct monitor;
+struct session;
 struct site;
 
 extern const struct site_kind zone_kind;
@@ -59,10 +60,10 @@ bool zones_note_picture(struct site *site, const char *camera, struct picture_si
 struct picture_size zones_picture_size(struct site *site, const char *camera);
 
 /* An import makes its views before its zones, so while it runs no name is checked. */
-void zones_begin_statement(struct site *site, bool imports);
+void zones_begin_statement(struct session *session, bool imports);
 
 /* Gives a notice if the query asked about zones and no camera of its rows had one of them, which is
  * more likely a slip in a camera's name than what was meant. */
-void zones_end_query(struct site *site, const struct monitor *monitor);
+void zones_end_query(struct session *session);
 
 enum status zone_functions_register(struct db *db, struct site *site, struct error *error);

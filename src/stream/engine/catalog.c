@@ -113,6 +113,7 @@ static char *to_json(const struct definition *definition, const struct relation 
 enum status catalog_write(struct streams *streams, const struct definition *definition,
                           const struct relation *relation, struct error *error)
 {
+    streams->engine->list_is_stale = true;
     char *json = to_json(definition, relation);
     struct text sql = {.failed = !json};
     text_add(&sql,

@@ -133,7 +133,17 @@ struct engine {
 
     struct relation *failed_view; /* whose query gave the last error, if one did */
     int64_t failed_node;
+
+    pthread_mutex_t list_lock; /* of `list`; it is taken last */
+    struct list_copy *list;
+    bool list_is_stale;
 };
+
+/* ---- list_copy.c ---- */
+
+/* Makes a new copy if the list has changed. If memory runs out, the next call tries again. */
+void list_copy_refresh(struct streams *streams);
+void list_copy_close(struct engine *engine);
 
 /* ---- transaction.c ---- */
 

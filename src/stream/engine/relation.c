@@ -72,6 +72,7 @@ enum status relation_add(struct streams *streams, const struct definition *defin
     if (!added)
         return error_no_memory(error);
     streams->relations[streams->relation_count++] = added;
+    streams->engine->list_is_stale = true;
     added->stored = calloc(1, sizeof *added->stored);
     added->source = definition->kind == OBJECT_SOURCE ? calloc(1, sizeof *added->source) : NULL;
     added->view = definition->kind == OBJECT_VIEW ? calloc(1, sizeof *added->view) : NULL;
@@ -106,6 +107,7 @@ void relation_remove(struct streams *streams, struct relation *relation)
     streams->relation_count = kept;
     if (relation->watcher)
         relation->watcher->on_removal(relation->watcher);
+    streams->engine->list_is_stale = true;
     view_free(streams, relation);
     rule_cursor_free(streams, relation);
     if (relation->stored)
@@ -141,7 +143,7 @@ enum status relation_read_columns(struct streams *streams, struct relation *rela
 
 bool relation_is_named(const struct relation *relation)
 {
-    return relation->source || relation->view;
+    return relation->definition.kind == OBJECT_SOURCE || relation->definition.kind == OBJECT_VIEW;
 }
 
 char *relation_columns(const struct relation *relation)

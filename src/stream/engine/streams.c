@@ -50,6 +50,7 @@ static enum status start(struct streams *streams, struct error *error)
         if (streams->relations[i]->view)
             status = view_restore(streams, streams->relations[i], error);
     urgency_spread(streams);
+    list_copy_refresh(streams);
     return status;
 }
 
@@ -66,6 +67,7 @@ enum status streams_open(struct db *db, const struct monitor *monitor, struct st
     *opened = (struct streams){.db = db, .monitor = *monitor, .engine = engine};
     opened->monitor.cancelled = NULL;
     turns_init(&engine->turns);
+    pthread_mutex_init(&engine->list_lock, NULL);
     opened->live = live_parts_create();
     enum status status = opened->live ? start(opened, error) : error_no_memory(error);
     if (status)
@@ -95,6 +97,7 @@ void streams_close(struct streams *streams)
     db_worker_close(engine->writer);
     db_schema_free(&engine->progress_schema);
     function_names_free(engine->functions);
+    list_copy_close(engine);
     free(engine->rejected_table);
     free((void *)engine->nodes);
     free((void *)engine->touched);
@@ -128,6 +131,7 @@ void streams_unlock(struct streams *streams)
 {
     if (streams->on_unlock)
         streams->on_unlock(streams->context);
+    list_copy_refresh(streams);
     atomic_store(&streams->engine->interruptible, false);
     streams->engine->cancelled = NULL;
     turns_pass(&streams->engine->turns);

@@ -39,8 +39,6 @@ struct shapes {
     size_t count;
 };
 
-/* These need no lock on the user's thread, which alone makes and drops sources. */
-
 /* The video source that a relation is the index of, or NULL. */
 struct relation *indexed_by(const struct streams *streams, const struct relation *index);
 

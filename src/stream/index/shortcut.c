@@ -46,6 +46,16 @@ static size_t find_token(const struct tokens *tokens, size_t first, const json_t
     return 0;
 }
 
+/* With the lock. `listed` is from a copy of the list, and may have been dropped since. */
+static bool find_coverage(struct planner *p, const struct runtime *runtime,
+                          const struct indexed_source *listed, struct coverage *coverage)
+{
+    const struct indexed_source source = {
+        streams_find_id(runtime->streams, listed->rows->definition.id),
+        streams_find_id(runtime->streams, listed->index->definition.id)};
+    return source.rows && source.index && coverage_find(p, runtime->catalog, &source, coverage);
+}
+
 static void find_coverages(struct planner *p, struct runtime *runtime, const struct shapes *shapes,
                            struct coverage *coverages, bool *allowed)
 {
@@ -56,7 +66,7 @@ static void find_coverages(struct planner *p, struct runtime *runtime, const str
         if (i > 0 && shape->source.rows == shape[-1].source.rows)
             coverages[i] = coverages[i - 1];
         else
-            trusted = coverage_find(p, runtime->catalog, &shape->source, &coverages[i]);
+            trusted = find_coverage(p, runtime, &shape->source, &coverages[i]);
         allowed[i] = trusted && coverage_allows(&coverages[i], shape);
     }
     runtime_unlock(runtime);
@@ -88,7 +98,7 @@ static char *with_swaps(const struct tokens *tokens, struct swap *swaps, size_t 
 static char *swap_tables(struct planner *p, struct runtime *runtime, const struct tokens *tokens,
                          const struct shapes *shapes)
 {
-    struct coverage coverages[MAX_SHAPES];
+    struct coverage coverages[MAX_SHAPES] = {0};
     bool allowed[MAX_SHAPES];
     find_coverages(p, runtime, shapes, coverages, allowed);
     struct swap swaps[MAX_SHAPES];
@@ -117,7 +127,10 @@ static char *shorten(struct runtime *runtime, const struct tokens *tokens, struc
     if (p->status || shapes.count == 0 || runtime_find_catalog(runtime, p->error) ||
         (runtime->may_be_in_transaction && db_in_transaction(db, &inside, p->error)) || inside)
         return NULL;
+    if (!session_try_turn(runtime->session)) /* whoever has it may have the lock for long */
+        return NULL;
     char *sql = db_run(db, "BEGIN", p->error) ? NULL : swap_tables(p, runtime, tokens, &shapes);
+    session_end_turn(runtime->session);
     if (!sql)
         db_roll_back(db);
     return sql;
@@ -130,16 +143,17 @@ char *index_shortcut(void *context, const char *sql)
     struct tokens tokens;
     if (!runtime_has_streams(runtime) || tokens_read(sql, strlen(sql), &tokens, &ignored))
         return NULL;
-    struct plan_request request = {.streams = runtime->streams};
+    const struct streams *list = streams_borrow_list(runtime->streams);
+    struct plan_request request = {.streams = list};
     struct planner planner = {.request = &request, .error = &ignored};
-    bool worth_a_look = find_query(&tokens) < tokens.count &&
-                        names_a_video_source(runtime->streams, &tokens) &&
+    bool worth_a_look = find_query(&tokens) < tokens.count && names_a_video_source(list, &tokens) &&
                         !db_worker_borrow(runtime->session->db, &request.worker, &ignored) &&
                         (planner.scratch = arena_create());
     char *shorter = worth_a_look ? shorten(runtime, &tokens, &planner) : NULL;
     if (planner.scratch)
         arena_free(planner.scratch);
     db_worker_close(request.worker);
+    streams_return_list(list);
     tokens_free(&tokens);
     return shorter;
 }

@@ -16,7 +16,8 @@ struct retrier {
     pthread_mutex_t lock; /* taken last */
     pthread_cond_t changed;
     pthread_t thread;
-    bool has_thread, held_back, stopping;
+    size_t held_back; /* by so many */
+    bool has_thread, stopping;
     bool in_turn; /* or about to be */
     int64_t at_us;
     atomic_bool has_engine, cancelled;
@@ -96,7 +97,7 @@ void rules_hold_back(struct rules *rules, bool held_back)
 {
     struct retrier *retrier = rules->retrier;
     pthread_mutex_lock(&retrier->lock);
-    retrier->held_back = held_back;
+    retrier->held_back = held_back ? retrier->held_back + 1 : retrier->held_back - 1;
     pthread_cond_broadcast(&retrier->changed);
     while (held_back && retrier->in_turn) {
         rules_interrupt(rules);

@@ -77,9 +77,9 @@ struct rules {
     size_t count, capacity;
     struct definitions definitions;
     atomic_bool behind, failing;
-    bool stirred; /* by a commit, since the rules last ran */
-    bool urged;   /* the user waits for them, so even work that was left behind is done */
-    bool paused;
+    bool stirred;  /* by a commit, since the rules last ran */
+    bool urged;    /* the user waits for them, so even work that was left behind is done */
+    size_t paused; /* by so many */
     struct retrier *retrier;
 };
 

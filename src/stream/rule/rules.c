@@ -201,8 +201,8 @@ void rules_follow(struct rules *rules)
 
 void rules_pause(struct rules *rules, bool paused)
 {
-    rules->paused = paused;
-    if (!paused && rules_are_behind(rules))
+    rules->paused = paused ? rules->paused + 1 : rules->paused - 1;
+    if (!rules->paused && rules_are_behind(rules))
         retrier_schedule(rules, 0);
     rules->stirred = true;
 }

@@ -61,7 +61,7 @@ static enum status resume_source(const struct request *request, struct inlet *in
         inlet_pause(request->runtime, inlet);
     if (!inlet->paused)
         return STATUS_OK;
-    inlet->own = true;
+    inlet_adopt(request->runtime, inlet);
     enum status status = start_and_wait(request->runtime, inlet, request->error);
     return !status && inlet_failure(inlet) ? inlet_tell_failure(inlet, request->error) : status;
 }

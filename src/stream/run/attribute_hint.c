@@ -23,7 +23,7 @@ static struct lack find_lack(const struct streams *streams, const struct tokens 
     for (size_t i = 0; !found.named && i < streams->relation_count; i++) {
         const struct relation *tracks = streams->relations[i];
         const struct relation *source = streams_find_id(streams, tracks->definition.parent);
-        if (!tracks->source || !source ||
+        if (tracks->definition.kind != OBJECT_SOURCE || !source ||
             strcmp(tracks->definition.name + strlen(source->definition.name), suffix) != 0)
             continue;
         bool names_rows = tokens_mention(tokens, source->definition.name);
@@ -73,11 +73,11 @@ void hint_at_attributes(struct runtime *runtime, const struct tokens *tokens, st
                   lazy_names_list(runtime->session->site, &names);
     const char *name = listed ? lazy_name_missed(&names, error) : NULL;
     if (name) {
-        runtime_lock(runtime);
-        struct lack lack = find_lack(runtime->streams, tokens, name);
+        const struct streams *list = streams_borrow_list(runtime->streams);
+        struct lack lack = find_lack(list, tokens, name);
         if (lack.named || (lack.source && !error->hint[0]))
             write_hint(lack, name, error);
-        runtime_unlock(runtime);
+        streams_return_list(list);
     }
     text_list_free(&names);
 }

@@ -196,7 +196,7 @@ static enum status store_source(const struct request *request, struct inlet *inl
                                    request->error);
     if (!status)
         inlet_enlist(runtime, inlet, streams_find_id(runtime->streams, source->id));
-    idleness_reconsider(runtime->idleness);
+    idleness_reconsider(runtime->shared->idleness);
     runtime_unlock(runtime);
     return status;
 }
@@ -204,7 +204,12 @@ static enum status store_source(const struct request *request, struct inlet *inl
 /* A source that keeps nothing stays paused, so that the views which follow miss no row. */
 static enum status start_source(const struct request *request, struct inlet *inlet)
 {
-    inlet->own = true;
+    int64_t id = inlet->source->definition.id;
+    inlet_adopt(request->runtime, inlet);
+    inlet->deferred = !session_is_first(request->runtime->session) && inlet->reader &&
+                      inlet->source->keeps_nothing;
+    if (inlet->deferred)
+        request->runtime->shared->has_deferred = true;
     atomic_store(&inlet->link.awaited, false);
     if (!inlet->reader || inlet->source->keeps_nothing)
         return STATUS_OK;
@@ -213,8 +218,9 @@ static enum status start_source(const struct request *request, struct inlet *inl
         *request->error = *inlet_failure(inlet);
         status = request->error->status;
     }
-    if (status)
-        drop_new_source(request->runtime, inlet->source);
+    struct relation *source = status ? streams_find_id(request->runtime->streams, id) : NULL;
+    if (source)
+        drop_new_source(request->runtime, source);
     return status;
 }
 
@@ -230,7 +236,7 @@ static enum status create_source(const struct request *request, struct definitio
     db_schema_free(&schema);
     if (!status)
         return start_source(request, inlet);
-    inlet_free(inlet);
+    inlet_free(request->runtime, inlet);
     return status;
 }
 
@@ -256,7 +262,7 @@ static enum status create_view(const struct request *request, struct definition 
         status = error->status;
         streams_drop(runtime->streams, &view->id, 1, &ignored);
     }
-    idleness_reconsider(runtime->idleness);
+    idleness_reconsider(runtime->shared->idleness);
     runtime_unlock(runtime);
     return status;
 }
@@ -317,7 +323,7 @@ static enum status check_no_table(const struct request *request)
     return status;
 }
 
-enum status run_create(const struct request *request)
+static enum status create_object(const struct request *request)
 {
     const struct command *command = request->command;
     struct object existing;
@@ -341,5 +347,34 @@ enum status run_create(const struct request *request)
     else if (!status)
         status = create_sink(request, &definition);
     definition_free(&definition);
+    return status;
+}
+
+/* A source's creation waits for its input, and may yet fail. Until then, its name is not for others
+ * to take, nor to count as taken. */
+struct claim {
+    const char *name;
+    struct claim *next;
+};
+
+static struct claim **find_claim(struct runtime_shared *shared, const char *name)
+{
+    struct claim **link = &shared->claims;
+    while (*link && strcasecmp((*link)->name, name) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+enum status run_create(const struct request *request)
+{
+    struct runtime_shared *shared = request->runtime->shared;
+    struct claim claim = {request->command->name.name, NULL};
+    while (*find_claim(shared, claim.name))
+        if (runtime_sleep(request->runtime, INT64_MAX, request->error))
+            return request->error->status;
+    *find_claim(shared, claim.name) = &claim;
+    enum status status = create_object(request);
+    *find_claim(shared, claim.name) = claim.next;
+    news_tell(&shared->news);
     return status;
 }

@@ -55,7 +55,8 @@ static bool find_doomed(struct runtime *runtime, struct object object, struct do
     for (size_t i = 0; i < streams->relation_count; i++) {
         const struct definition *other = &streams->relations[i]->definition;
         if (marks[i] && other != object.definition)
-            doom(doomed, other, other->kind == OBJECT_VIEW || other->kind == OBJECT_RULE);
+            doom(doomed, other,
+                 !other->temporary && (other->kind == OBJECT_VIEW || other->kind == OBJECT_RULE));
     }
     for (size_t i = 0; i < streams->sink_count; i++)
         if (lineage_reads_marked(streams, &streams->sinks[i], marks))
@@ -91,12 +92,13 @@ static enum status drop_doomed(struct runtime *runtime, struct object object,
     rules_forget_dropped(runtime->rules);
     if (!status && inlet)
         inlet_unlist(runtime, inlet);
-    idleness_reconsider(runtime->idleness);
+    idleness_reconsider(runtime->shared->idleness);
     streams_unlock(runtime->streams);
     if (!status)
-        inlet_free(inlet);
+        inlet_free(runtime, inlet);
     else if (was_reading)
         inlet_start(runtime, inlet);
+    news_tell(&runtime->shared->news);
     return status;
 }
 

@@ -17,9 +17,7 @@ struct emission {
     struct runtime *runtime;
     int64_t made[2]; /* the ids of the view, and of its changes if it is kept in place */
     size_t made_count;
-    struct relation *stream; /* the last of those */
-    bool *inputs;            /* marks the view and all that it reads */
-    bool *feeders;           /* and all that rules feed those from */
+    struct relation *stream; /* the last of those; find it again with each turn */
     struct hold hold;
     int64_t next_id, end_id; /* of the rows that are still to be given */
 };
@@ -46,7 +44,7 @@ static enum status create_stream(struct emission *emission, char *query, struct 
 }
 
 /* With the lock. */
-static enum status follow_stream(struct emission *emission, int64_t limit, struct error *error)
+static void follow_stream(struct emission *emission, int64_t limit)
 {
     struct streams *streams = emission->runtime->streams;
     emission->stream = streams_find_id(streams, emission->made[emission->made_count - 1]);
@@ -55,26 +53,28 @@ static enum status follow_stream(struct emission *emission, int64_t limit, struc
         limit < INT64_MAX - emission->next_id ? emission->next_id + limit : INT64_MAX;
     atomic_store(&emission->hold.from_id, emission->next_id);
     streams_add_hold(emission->stream, &emission->hold);
-    emission->inputs = lineage_start(streams, emission->stream);
-    emission->feeders = lineage_start(streams, emission->stream);
-    if (!emission->inputs || !emission->feeders)
-        return error_no_memory(error);
-    lineage_mark_inputs(streams, emission->inputs);
-    lineage_mark_feeders(streams, emission->feeders);
-    return STATUS_OK;
 }
 
-static void start_inputs(const struct emission *emission)
+/* Also those that rules feed them from. */
+static enum status start_inputs(const struct emission *emission, struct error *error)
 {
     struct runtime *runtime = emission->runtime;
+    runtime_lock(runtime);
+    bool *feeders = lineage_start(runtime->streams, emission->stream);
+    if (feeders)
+        lineage_mark_feeders(runtime->streams, feeders);
+    runtime_unlock(runtime);
+    if (!feeders)
+        return error_no_memory(error);
     for (size_t i = 0; i < runtime->streams->relation_count; i++) {
-        struct inlet *inlet =
-            emission->feeders[i] ? inlet_of(runtime, runtime->streams->relations[i]) : NULL;
+        struct inlet *inlet = feeders[i] ? inlet_of(runtime, runtime->streams->relations[i]) : NULL;
         if (inlet) {
             inlet->waited_for = true;
             inlet_start(runtime, inlet);
         }
     }
+    free(feeders);
+    return STATUS_OK;
 }
 
 static enum status select_up_to(struct emission *emission, int64_t end_id, char **sql,
@@ -99,34 +99,36 @@ enum status emission_open(const struct request *request, struct emission **emiss
         return status ? status : error_no_memory(error);
     }
     opened->runtime = runtime;
-    atomic_store(&runtime->wants_commits, true);
+    atomic_fetch_add(&runtime->shared->emissions, 1);
     runtime_lock(runtime);
     status = request_place_in_query(request, create_stream(opened, query, error));
     if (!status)
-        status = follow_stream(opened, request->command->limit, error);
-    idleness_reconsider(runtime->idleness);
+        follow_stream(opened, request->command->limit);
+    idleness_reconsider(runtime->shared->idleness);
     runtime_unlock(runtime);
     free(query);
+    if (!status)
+        status = start_inputs(opened, error);
     if (!status)
         status = select_up_to(opened, opened->next_id, sql, error);
     if (status) {
         emission_close(opened);
         return status;
     }
-    start_inputs(opened);
     *emission = opened;
     return STATUS_OK;
 }
 
 /* With the lock. Fails if no more rows can come for a reason other than the end of the input. */
-static enum status check_inputs(const struct emission *emission, bool *ended, struct error *error)
+static enum status check_marked(const struct emission *emission, const bool *inputs, bool *ended,
+                                struct error *error)
 {
     const struct streams *streams = emission->runtime->streams;
     *ended = true;
     for (size_t i = 0; i < streams->relation_count; i++) {
         const struct relation *input = streams->relations[i];
-        struct inlet *inlet = emission->inputs[i] ? inlet_of(emission->runtime, input) : NULL;
-        if (emission->inputs[i] && input->failure)
+        struct inlet *inlet = inputs[i] ? inlet_of(emission->runtime, input) : NULL;
+        if (inputs[i] && input->failure)
             return input->definition.temporary
                        ? error_set(error, STATUS_SQL, "%s", input->failure)
                        : error_set(error, STATUS_SQL, "the materialized view %s has stopped: %s",
@@ -138,12 +140,47 @@ static enum status check_inputs(const struct emission *emission, bool *ended, st
     return STATUS_OK;
 }
 
+static enum status check_inputs(const struct emission *emission, bool *ended, struct error *error)
+{
+    const struct streams *streams = emission->runtime->streams;
+    bool *inputs = lineage_start(streams, emission->stream);
+    if (!inputs)
+        return error_no_memory(error);
+    lineage_mark_inputs(streams, inputs);
+    enum status status = check_marked(emission, inputs, ended, error);
+    free(inputs);
+    return status;
+}
+
+static enum status refuse_dropped(struct error *error)
+{
+    return error_set(error, STATUS_SQL,
+                     "EMIT CHANGES has ended, since another session has dropped what it reads");
+}
+
+static enum status find_stream(struct emission *emission, struct error *error)
+{
+    emission->stream =
+        streams_find_id(emission->runtime->streams, emission->made[emission->made_count - 1]);
+    return emission->stream ? STATUS_OK : refuse_dropped(error);
+}
+
+enum status emission_check(struct emission *emission, struct error *error)
+{
+    struct session *session = emission->runtime->session;
+    if (session_take_turn(session, error))
+        return error->status;
+    enum status status = find_stream(emission, error);
+    session_end_turn(session);
+    return status;
+}
+
 static bool has_rows(const struct emission *emission)
 {
     return atomic_load(&emission->stream->committed_id) > emission->next_id;
 }
 
-static enum status await_rows(const struct emission *emission, struct error *error)
+static enum status await_rows(struct emission *emission, struct error *error)
 {
     struct runtime *runtime = emission->runtime;
     enum status status = STATUS_OK;
@@ -155,6 +192,8 @@ static enum status await_rows(const struct emission *emission, struct error *err
         runtime_unlock(runtime);
         if (!status && !ended && !has_come)
             status = runtime_sleep(runtime, INT64_MAX, error);
+        if (!status)
+            status = find_stream(emission, error);
     }
     return status;
 }
@@ -172,12 +211,11 @@ static enum status forget_given(struct emission *emission, struct error *error)
     return status;
 }
 
-enum status emission_next(struct emission *emission, char **sql, struct error *error)
+static enum status select_next(struct emission *emission, char **sql, struct error *error)
 {
-    *sql = NULL;
-    if (emission->next_id == emission->end_id)
-        return STATUS_OK;
-    enum status status = forget_given(emission, error);
+    enum status status = find_stream(emission, error);
+    if (!status)
+        status = forget_given(emission, error);
     if (!status)
         status = await_rows(emission, error);
     if (status || !has_rows(emission))
@@ -190,24 +228,37 @@ enum status emission_next(struct emission *emission, char **sql, struct error *e
     return select_up_to(emission, end_id, sql, error);
 }
 
+enum status emission_next(struct emission *emission, char **sql, struct error *error)
+{
+    struct session *session = emission->runtime->session;
+    *sql = NULL;
+    if (emission->next_id == emission->end_id)
+        return STATUS_OK;
+    if (session_take_turn(session, error))
+        return error->status;
+    enum status status = select_next(emission, sql, error);
+    session_end_turn(session);
+    return status;
+}
+
 void emission_close(struct emission *emission)
 {
     if (!emission)
         return;
     struct runtime *runtime = emission->runtime;
     struct error error;
-    atomic_store(&runtime->wants_commits, false);
+    atomic_fetch_sub(&runtime->shared->emissions, 1);
+    session_insist_on_turn(runtime->session);
     streams_lock(runtime->streams, NULL);
-    if (emission->stream)
+    if (emission->stream && !find_stream(emission, &error))
         streams_remove_hold(emission->stream, &emission->hold);
-    if (emission->made_count &&
+    if (emission->made_count && streams_find_id(runtime->streams, emission->made[0]) &&
         streams_drop(runtime->streams, emission->made, emission->made_count, &error))
         monitor_warn(&runtime->session->monitor, WARNING_NOTICE,
                      "the view of EMIT CHANGES stays until the database is next opened: %s",
                      error.message);
-    idleness_reconsider(runtime->idleness);
+    idleness_reconsider(runtime->shared->idleness);
     streams_unlock(runtime->streams);
-    free(emission->inputs);
-    free(emission->feeders);
+    session_end_turn(runtime->session);
     free(emission);
 }

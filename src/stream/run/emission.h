@@ -13,4 +13,7 @@ enum status emission_open(const struct request *request, struct emission **emiss
 enum status emission_next(struct emission *emission, char **sql, struct error *error);
 
 /* Drops the view. `emission` may be NULL. */
+/* Fails if another session has dropped what it reads. */
+enum status emission_check(struct emission *emission, struct error *error);
+
 void emission_close(struct emission *emission);

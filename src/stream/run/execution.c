@@ -36,13 +36,30 @@ static enum status start_own_query(struct execution *execution, char *sql, struc
     return STATUS_OK;
 }
 
+static bool imports(const struct tokens *tokens)
+{
+    static const char *const verbs[] = {"import", "copy", NULL};
+    return token_is_any(tokens, 0, verbs) &&
+           (token_is(tokens, 1, "from") || token_is(tokens, 1, "database"));
+}
+
+/* The engine would have to be opened anew, under the other sessions' feet. */
+static enum status check_import(const struct request *request)
+{
+    if (!imports(request->tokens) || !request->runtime->shared->parts_stay)
+        return STATUS_OK;
+    error_format(request->error, STATUS_SQL,
+                 "a whole database cannot be imported or copied while several sessions share it");
+    error_hint(request->error, "stop the server, and run this with sightline --db");
+    return request_blame(request, 0);
+}
+
 static void note_session_changes(struct runtime *runtime, const struct tokens *tokens)
 {
     static const char *const beginnings[] = {"begin", "start", NULL};
     static const char *const temporary[] = {"temp", "temporary", NULL};
     runtime->may_be_in_transaction |= token_is_any(tokens, 0, beginnings);
-    runtime->imported |= (token_is(tokens, 0, "import") && token_is(tokens, 1, "database")) ||
-                         (token_is(tokens, 0, "copy") && token_is(tokens, 1, "from"));
+    runtime->imported |= imports(tokens);
     runtime->may_have_temporaries |=
         token_is(tokens, 0, "create") && find_top_level(tokens, 0, temporary) < tokens->count;
 }
@@ -51,6 +68,8 @@ static void note_session_changes(struct runtime *runtime, const struct tokens *t
 static void warn_of_stale_views(struct runtime *runtime, const struct tokens *tokens)
 {
     const struct streams *streams = runtime->streams;
+    if (!session_try_turn(runtime->session))
+        return;
     runtime_lock(runtime);
     bool *stale = lineage_start(streams, NULL);
     for (size_t i = 0; stale && i < streams->relation_count; i++)
@@ -65,6 +84,7 @@ static void warn_of_stale_views(struct runtime *runtime, const struct tokens *to
                          streams->relations[i]->definition.name,
                          streams->relations[i]->failure ? "it" : "a view that it reads");
     runtime_unlock(runtime);
+    session_end_turn(runtime->session);
     free(stale);
 }
 
@@ -107,8 +127,13 @@ static enum status run_in_duckdb(struct execution *execution, const struct reque
 {
     struct runtime *runtime = execution->runtime;
     bool paused = pause_rules_for(runtime, request->tokens, target);
+    /* Until a table has been dropped, no view may begin to read it. */
+    bool keeps_turn = target->kind == WRITE_DROP;
+    size_t turns = keeps_turn ? 0 : session_yield_turn(runtime->session);
     enum status status = statement_start(runtime->session, request->tokens->text, length,
                                          &execution->statement, request->error);
+    if (!keeps_turn)
+        session_resume_turn(runtime->session, turns);
     if (paused) {
         runtime_lock(runtime);
         if (execution->may_redefine)
@@ -139,21 +164,32 @@ static enum status run_plain(struct execution *execution, const struct request *
     struct runtime *runtime = request->runtime;
     struct write_target target;
     struct relation *source = NULL;
+    if (check_import(request))
+        return STATUS_SQL;
     note_session_changes(runtime, request->tokens);
     enum status status = write_target_find(request->tokens, &target, request->error);
+    if (!status && target.kind)
+        status = session_take_turn(runtime->session, request->error);
+    bool has_turn = !status && target.kind;
     if (!status)
         status = guard_write(request, &target, &source);
+    int64_t source_id = source ? source->definition.id : 0;
     if (!status)
         status = check_room(request, &target);
     if (!status)
         status = wait_before(runtime, request->tokens, &target, request->error);
+    if (!status && source && !streams_find_id(runtime->streams, source_id))
+        status = error_set(request->error, STATUS_SQL, "another session has dropped the source %s",
+                           target.name.name);
     let_rules_catch_up(runtime);
     note_effects_on_rules(execution, request->tokens, target.kind && !source);
-    if (!status && runtime->had_stopped_views)
+    if (!status && runtime->shared->had_stopped_views)
         warn_of_stale_views(runtime, request->tokens);
     if (!status)
         status = source ? run_insert(request, &target, source)
                         : run_in_duckdb(execution, request, &target, length);
+    if (has_turn)
+        session_end_turn(runtime->session);
     qualified_name_free(&target.name);
     return status;
 }
@@ -231,6 +267,21 @@ static enum status run_after_rules(struct execution *execution, const struct req
     return status;
 }
 
+static enum status run_in_turn(struct execution *execution, const struct request *request,
+                               char **sql)
+{
+    struct session *session = execution->runtime->session;
+    if (request->command->verb == COMMAND_NONE) {
+        let_rules_catch_up(execution->runtime);
+        return STATUS_OK;
+    }
+    if (session_take_turn(session, request->error))
+        return request->error->status;
+    enum status status = run_after_rules(execution, request, sql);
+    session_end_turn(session);
+    return status;
+}
+
 static enum status run(struct execution *execution, const struct tokens *tokens, size_t length,
                        struct error *error)
 {
@@ -239,7 +290,7 @@ static enum status run(struct execution *execution, const struct tokens *tokens,
     char *sql = NULL;
     enum status status = command_parse(tokens, &command, error);
     if (!status)
-        status = run_after_rules(execution, &request, &sql);
+        status = run_in_turn(execution, &request, &sql);
     if (status)
         place_command_error(tokens, error);
     else if (sql)
@@ -305,6 +356,8 @@ static enum status fetch_live(struct execution *execution, size_t *rows, struct 
         if (!status)
             status = statement_fetch(execution->statement, rows, error);
     }
+    if (status == STATUS_SQL) /* its table may have gone */
+        status = emission_check(execution->emission, error) ? error->status : status;
     if (status)
         error->position = -1;
     if (*rows == 0) {
@@ -338,13 +391,25 @@ static void tell_rules(const struct execution *execution)
 static void tidy_up(const struct execution *execution)
 {
     struct runtime *runtime = execution->runtime;
-    if (monitor_cancelled(&runtime->session->monitor))
+    if (!session_is_first(runtime->session)) {
+        tell_rules(execution);
+        return;
+    }
+    bool holds_back = monitor_cancelled(&runtime->session->monitor);
+    if (holds_back)
         rules_hold_back(runtime->rules, true);
     tell_rules(execution);
     atomic_store(&runtime->awaits_lock, true);
     retention_run(runtime->retention);
     atomic_store(&runtime->awaits_lock, false);
-    rules_hold_back(runtime->rules, false);
+    if (holds_back)
+        rules_hold_back(runtime->rules, false);
+}
+
+void execution_abandon(struct execution *execution)
+{
+    if (execution->statement)
+        statement_abandon(execution->statement);
 }
 
 void execution_free(struct execution *execution)
@@ -353,6 +418,7 @@ void execution_free(struct execution *execution)
         return;
     statement_free(execution->statement);
     emission_close(execution->emission);
+    runtime_stop_listening(execution->runtime);
     if (execution->runtime->sinks)
         tidy_up(execution);
     free(execution);

@@ -19,4 +19,7 @@ bool execution_is_live(const struct execution *execution);
 /* Moves to the next batch. `*rows` is 0 at the end, and after an error. */
 enum status execution_fetch(struct execution *execution, size_t *rows, struct error *error);
 
+/* See statement_abandon. */
+void execution_abandon(struct execution *execution);
+
 void execution_free(struct execution *execution);

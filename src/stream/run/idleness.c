@@ -59,8 +59,9 @@ static bool find_pairings(struct idleness *idleness)
 {
     const struct runtime *runtime = idleness->runtime;
     idleness->pairing_count = 0;
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        if (runtime->inlets[i]->idle_us && !add_pairings(idleness, runtime->inlets[i]))
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (runtime->shared->inlets[i]->idle_us &&
+            !add_pairings(idleness, runtime->shared->inlets[i]))
             return false;
     return true;
 }
@@ -159,8 +160,8 @@ static int64_t tend_all(struct idleness *idleness)
     streams_lock(runtime->streams, NULL);
     if (!idleness->pairings_known)
         idleness->pairings_known = find_pairings(idleness);
-    for (size_t i = 0; i < runtime->inlet_count; i++) {
-        struct inlet *inlet = runtime->inlets[i];
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++) {
+        struct inlet *inlet = runtime->shared->inlets[i];
         if (!inlet->idle_us || inlet->source->watermark == TICK_END)
             continue;
         int64_t due_us = tend(idleness, inlet, clock_monotonic_us());
@@ -185,7 +186,7 @@ static enum status idleness_open(struct runtime *runtime, struct error *error)
     struct idleness *idleness = calloc(1, sizeof *idleness);
     if (!idleness)
         return error_no_memory(error);
-    idleness->runtime = runtime;
+    idleness->runtime = runtime->shared->first;
     enum status status = waker_open(&idleness->waker, error);
     if (!status)
         status = background_start(&idleness->thread, run_idleness, idleness, error);
@@ -194,7 +195,9 @@ static enum status idleness_open(struct runtime *runtime, struct error *error)
         free(idleness);
         return status;
     }
-    runtime->idleness = idleness;
+    runtime_lock(runtime);
+    runtime->shared->idleness = idleness;
+    runtime_unlock(runtime);
     return STATUS_OK;
 }
 
@@ -208,7 +211,7 @@ enum status idleness_read_option(struct runtime *runtime, const struct definitio
     enum status status = options_take(options, &source->options, idle_us, error);
     if (!status && *idle_us < least_idle_us)
         status = error_set(error, STATUS_INVALID, "idle must be at least 10 milliseconds");
-    return status || runtime->idleness ? status : idleness_open(runtime, error);
+    return status || runtime->shared->idleness ? status : idleness_open(runtime, error);
 }
 
 void idleness_close(struct idleness *idleness)
@@ -234,10 +237,10 @@ bool idleness_follows_clock(struct runtime *runtime)
 {
     bool follows = false;
     runtime_lock(runtime);
-    for (size_t i = 0; !follows && i < runtime->inlet_count; i++) {
-        const struct relation *source = runtime->inlets[i]->source;
-        follows = can_be_idle(runtime->inlets[i]) && time_kind_of(source) == TIME_TIMESTAMP &&
-                  source->watermark != TICK_START;
+    for (size_t i = 0; !follows && i < runtime->shared->inlet_count; i++) {
+        const struct relation *source = runtime->shared->inlets[i]->source;
+        follows = can_be_idle(runtime->shared->inlets[i]) &&
+                  time_kind_of(source) == TIME_TIMESTAMP && source->watermark != TICK_START;
     }
     runtime_unlock(runtime);
     return follows;

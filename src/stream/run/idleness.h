@@ -4,7 +4,7 @@
 
 #include "stream/run/runtime.h"
 
-/* `*idle_us` is 0 if the option is not given; otherwise this opens `runtime->idleness`. */
+/* `*idle_us` is 0 if the option is not given; otherwise this opens `runtime->shared->idleness`. */
 enum status idleness_read_option(struct runtime *runtime, const struct definition *source,
                                  int64_t *idle_us, struct error *error);
 

@@ -22,15 +22,18 @@ bool source_reads_stdin(const struct definition *definition)
 
 enum status inlets_check_stdin(const struct runtime *runtime, struct error *error)
 {
+    if (runtime != runtime->shared->first)
+        return error_set(error, STATUS_INVALID,
+                         "only a script that opens the database can read standard input");
     if (runtime->origin != ORIGIN_SCRIPT) {
         error_format(error, STATUS_INVALID,
                      "a source cannot read standard input, since the statements come from there");
         error_hint(error, "give the statements with -c or -f");
         return STATUS_INVALID;
     }
-    for (size_t i = 0; i < runtime->inlet_count; i++) {
-        const struct definition *other = &runtime->inlets[i]->source->definition;
-        if (runtime->inlets[i]->reader && source_reads_stdin(other))
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++) {
+        const struct definition *other = &runtime->shared->inlets[i]->source->definition;
+        if (runtime->shared->inlets[i]->reader && source_reads_stdin(other))
             return error_set(error, STATUS_INVALID, "the source %s has standard input already",
                              other->name);
     }
@@ -39,14 +42,16 @@ enum status inlets_check_stdin(const struct runtime *runtime, struct error *erro
 
 struct inlet *inlet_new(struct runtime *runtime)
 {
+    struct runtime_shared *shared = runtime->shared;
     runtime_lock(runtime);
-    bool has_room =
-        ARRAY_RESERVE(runtime->inlets, runtime->inlet_capacity, runtime->inlet_count + 1);
+    bool has_room = ARRAY_RESERVE(shared->inlets, shared->inlet_capacity,
+                                  shared->inlet_count + shared->unlisted_inlets + 1);
     runtime_unlock(runtime);
     struct inlet *inlet = has_room ? calloc(1, sizeof *inlet) : NULL;
     if (inlet) {
         inlet->link.streams = runtime->streams;
-        inlet->link.news = &runtime->news;
+        inlet->link.news = &shared->news;
+        shared->unlisted_inlets++;
     }
     return inlet;
 }
@@ -56,45 +61,65 @@ void inlet_enlist(struct runtime *runtime, struct inlet *inlet, struct relation 
     inlet->source = source;
     inlet->paused = source_has_input(&source->definition) && source->watermark != TICK_END;
     atomic_store(&inlet->link.heard_us, clock_monotonic_us());
-    runtime->inlets[runtime->inlet_count++] = inlet;
+    runtime->shared->inlets[runtime->shared->inlet_count++] = inlet;
+    runtime->shared->unlisted_inlets--;
 }
 
 void inlet_unlist(struct runtime *runtime, struct inlet *inlet)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        if (runtime->inlets[i] != inlet)
-            runtime->inlets[kept++] = runtime->inlets[i];
-    runtime->inlet_count = kept;
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (runtime->shared->inlets[i] != inlet)
+            runtime->shared->inlets[kept++] = runtime->shared->inlets[i];
+    runtime->shared->inlet_count = kept;
+    runtime->shared->unlisted_inlets++;
+    inlet->source = NULL;
 }
 
-void inlet_free(struct inlet *inlet)
+void inlet_free(struct runtime *runtime, struct inlet *inlet)
 {
     if (!inlet)
         return;
+    runtime->shared->unlisted_inlets--;
     reader_close(inlet->reader);
     free(inlet->refusal);
-    free(inlet);
+    inlet->reader = NULL;
+    inlet->refusal = NULL;
+    inlet->dropped = true;
+    if (inlet->holders == 0)
+        free(inlet);
+}
+
+void inlet_hold(struct inlet *inlet)
+{
+    inlet->holders++;
+}
+
+bool inlet_let_go(struct inlet *inlet)
+{
+    bool dropped = inlet->dropped;
+    if (--inlet->holders == 0 && dropped)
+        free(inlet);
+    return !dropped;
 }
 
 struct inlet *inlet_of(const struct runtime *runtime, const struct relation *source)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        if (runtime->inlets[i]->source == source)
-            return runtime->inlets[i];
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (runtime->shared->inlets[i]->source == source)
+            return runtime->shared->inlets[i];
     return NULL;
 }
 
+/* With the lock. */
 static void keep_refusal(struct runtime *runtime, struct inlet *inlet, const struct error *error)
 {
     struct error *refusal = malloc(sizeof *error);
     if (refusal)
         *refusal = *error;
-    runtime_lock(runtime);
     inlet->refusal = refusal;
-    runtime_unlock(runtime);
     if (!atomic_load(&inlet->link.awaited))
-        monitor_warn(&runtime->session->monitor, WARNING_NOTICE, "the source %s has failed: %s",
+        monitor_warn(&runtime->streams->monitor, WARNING_NOTICE, "the source %s has failed: %s",
                      inlet->source->definition.name, error->message);
 }
 
@@ -114,9 +139,9 @@ void inlet_start(struct runtime *runtime, struct inlet *inlet)
     if (!status)
         reader_go(inlet->reader, source);
     inlet->paused = false;
-    runtime_unlock(runtime);
     if (status)
         keep_refusal(runtime, inlet, &error);
+    runtime_unlock(runtime);
 }
 
 void inlet_pause(struct runtime *runtime, struct inlet *inlet)
@@ -132,6 +157,7 @@ void inlet_pause(struct runtime *runtime, struct inlet *inlet)
     free(inlet->refusal);
     inlet->refusal = NULL;
     runtime_unlock(runtime);
+    news_tell(&runtime->shared->news);
     inlet->failure_told = false;
 }
 
@@ -160,11 +186,25 @@ enum status inlet_tell_failure(struct inlet *inlet, struct error *error)
     return failure->status;
 }
 
+void inlet_adopt(struct runtime *runtime, struct inlet *inlet)
+{
+    inlet->owner = runtime;
+    runtime->owns_inlets = true;
+}
+
+void inlets_disown(struct runtime *runtime)
+{
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (runtime->shared->inlets[i]->owner == runtime)
+            runtime->shared->inlets[i]->owner = NULL;
+    runtime->owns_inlets = false;
+}
+
 enum status inlets_take_failure(struct runtime *runtime, struct error *error)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++) {
-        struct inlet *inlet = runtime->inlets[i];
-        if (inlet->own && !inlet->failure_told && inlet_failure(inlet))
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++) {
+        struct inlet *inlet = runtime->shared->inlets[i];
+        if (inlet->owner == runtime && !inlet->failure_told && inlet_failure(inlet))
             return inlet_tell_failure(inlet, error);
     }
     return STATUS_OK;
@@ -180,7 +220,7 @@ static enum status restore(struct runtime *runtime, struct relation *source, str
     inlet->idle_us = idle_us;
     runtime_lock(runtime);
     inlet_enlist(runtime, inlet, source);
-    idleness_reconsider(runtime->idleness);
+    idleness_reconsider(runtime->shared->idleness);
     runtime_unlock(runtime);
     /* Any standard input that happened to be empty would end the source for good. */
     if (!source_reads_stdin(&source->definition))
@@ -201,16 +241,17 @@ enum status inlets_restore(struct runtime *runtime, struct error *error)
 
 void inlets_pause(struct runtime *runtime)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        if (inlet_is_reading(runtime->inlets[i]))
-            inlet_pause(runtime, runtime->inlets[i]);
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (inlet_is_reading(runtime->shared->inlets[i]))
+            inlet_pause(runtime, runtime->shared->inlets[i]);
 }
 
 void inlets_free(struct runtime *runtime)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        inlet_free(runtime->inlets[i]);
-    free((void *)runtime->inlets);
-    runtime->inlets = NULL;
-    runtime->inlet_count = runtime->inlet_capacity = 0;
+    runtime->shared->unlisted_inlets += runtime->shared->inlet_count;
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        inlet_free(runtime, runtime->shared->inlets[i]);
+    free((void *)runtime->shared->inlets);
+    runtime->shared->inlets = NULL;
+    runtime->shared->inlet_count = runtime->shared->inlet_capacity = 0;
 }

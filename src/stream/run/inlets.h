@@ -1,21 +1,25 @@
 /* The running side of each source but the companions: its reader, if it has an input, and what
- * statements must remember of it. Call none of these with the engine's lock, unless it says so. */
+ * statements must remember of it. All of these need the turn, but for the three that only look,
+ * for which the engine's lock will do. Call none with that lock, unless it says so. */
 #pragma once
 
 #include "stream/run/reader.h"
 #include "stream/run/runtime.h"
 
 struct inlet {
-    struct relation *source;
+    struct relation *source; /* NULL unless it is in the list */
     struct reader_link link;
     /* These three change only with the engine's lock. */
     struct reader *reader; /* NULL if it is fed by INSERT, has ended, or has not been opened */
     bool paused;           /* it reads nothing until inlet_start */
     struct error *refusal; /* why it could not be given a reader, or NULL */
 
-    bool own;          /* this session created or resumed it */
-    bool waited_for;   /* by WAIT or EMIT CHANGES */
-    bool failure_told; /* as the error of a statement */
+    size_t holders; /* see inlet_hold */
+    bool dropped;
+    const struct runtime *owner; /* that created or resumed it, until that closes; or NULL */
+    bool deferred;               /* a session that joined has left it paused until a query comes */
+    bool waited_for;             /* by WAIT or EMIT CHANGES */
+    bool failure_told;           /* as the error of a statement */
 
     /* For stream/run/idleness.c. */
     int64_t idle_us; /* 0 if it is never idle */
@@ -32,6 +36,10 @@ enum status inlets_restore(struct runtime *runtime, struct error *error);
 void inlets_pause(struct runtime *runtime);
 void inlets_free(struct runtime *runtime);
 
+/* Makes this session its owner; and makes it no longer the owner of any. */
+void inlet_adopt(struct runtime *runtime, struct inlet *inlet);
+void inlets_disown(struct runtime *runtime);
+
 /* The failure of a reader of this session's, if no statement has yet reported it. */
 enum status inlets_take_failure(struct runtime *runtime, struct error *error);
 
@@ -43,7 +51,12 @@ void inlet_enlist(struct runtime *runtime, struct inlet *inlet, struct relation 
 void inlet_unlist(struct runtime *runtime, struct inlet *inlet);
 
 /* Of one that is not in the list. `inlet` may be NULL. */
-void inlet_free(struct inlet *inlet);
+void inlet_free(struct runtime *runtime, struct inlet *inlet);
+
+/* Keeps one in memory while others have the turn. If one of them has dropped its source, letting go
+ * gives false, and it has gone. */
+void inlet_hold(struct inlet *inlet);
+bool inlet_let_go(struct inlet *inlet);
 
 /* NULL for a companion or a view, and in a read-only database. The lock may be held. */
 struct inlet *inlet_of(const struct runtime *runtime, const struct relation *source);

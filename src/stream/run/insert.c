@@ -75,14 +75,21 @@ enum status run_insert(const struct request *request, const struct write_target 
         status = runtime_prepare(runtime, "an INSERT or COPY into a source", error);
     if (status)
         return status;
-    _Atomic int64_t *heard_us = &inlet_of(runtime, source)->link.heard_us;
-    atomic_store(heard_us, HEARD_JUST_NOW);
+    struct inlet *inlet = inlet_of(runtime, source);
+    inlet_hold(inlet);
+    atomic_store(&inlet->link.heard_us, HEARD_JUST_NOW);
     status = db_worker_runf(runtime->user, NULL, error, STAGING_CREATE " (%s)",
                             source->definition.columns);
+    size_t turns = session_yield_turn(runtime->session);
     if (!status)
         status = fill_staging(request, target);
+    session_resume_turn(runtime->session, turns);
+    if (!status && inlet->dropped)
+        status = error_set(error, STATUS_SQL, "another session has dropped the source %s",
+                           target->name.name);
     if (!status)
         status = hand_over(runtime, source, error);
-    atomic_store(heard_us, clock_monotonic_us());
-    return staging_end(runtime, source->definition.name, status, error);
+    atomic_store(&inlet->link.heard_us, clock_monotonic_us());
+    return staging_end(runtime, inlet_let_go(inlet) ? source->definition.name : target->name.name,
+                       status, error);
 }

@@ -127,11 +127,12 @@ void warn_of_missing_labels(const struct request *request)
     for (size_t i = 0; i < options->names.count; i++)
         if (strcmp(options->names.items[i], "labels") == 0)
             label_questions_add(&questions, QUESTION_IS_A, options->values.items[i]);
-    bool is_sure = label_questions_any(&questions);
+    bool is_sure = label_questions_any(&questions) && session_try_turn(runtime->session);
     if (is_sure) {
         runtime_lock(runtime);
         is_sure = find_models(runtime->streams, request->tokens, &models);
         runtime_unlock(runtime);
+        session_end_turn(runtime->session);
     }
     if (is_sure && find_labels(&models, &labels))
         label_questions_check(&questions, runtime->session->site, &labels, &told,

@@ -137,7 +137,7 @@ static enum status deliver(void *context, const struct arrival *arrival, struct 
 static void set_state(struct reader *reader, enum reader_state state)
 {
     atomic_store(&reader->state, state);
-    waker_wake(reader->link->news);
+    news_tell(reader->link->news);
 }
 
 static enum status open_input(struct reader *reader, struct error *error)

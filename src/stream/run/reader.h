@@ -1,7 +1,7 @@
 /* The thread that opens one source's input and brings its rows to the engine. */
 #pragma once
 
-#include "base/waker.h"
+#include "base/news.h"
 #include "stream/streams.h"
 
 enum reader_state {
@@ -22,7 +22,7 @@ enum {
 /* What a reader shares with its owner, which outlives it. */
 struct reader_link {
     struct streams *streams;
-    struct waker *news;       /* is woken at each change of state */
+    struct news *news;        /* is told at each change of state */
     _Atomic int64_t heard_us; /* by the monotonic clock: when something last came */
     /* A statement is waiting for the reader: it wants progress, and will report a failure. */
     atomic_bool awaited;

@@ -1,4 +1,5 @@
-/* One of our statements on its way to being run, and what their handlers share. */
+/* One of our statements on its way to being run, and what their handlers share. They run with
+ * the turn. */
 #pragma once
 
 #include "sql/command.h"
@@ -11,8 +12,8 @@ struct request {
     struct error *error;
 };
 
-/* A source, view, sink or rule. All NULL if there is none. Only the user's thread creates and drops
- * them, so it may keep this without the lock until it does. */
+/* A source, view, sink or rule. All NULL if there is none. A session may keep this
+ * without the lock for as long as it has the turn. */
 struct object {
     const struct definition *definition;
     struct relation *relation; /* NULL for a sink or a rule */

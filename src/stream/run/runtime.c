@@ -10,6 +10,7 @@
 #include "stream/run/source_footage.h"
 #include "stream/run/waiting.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 static const int64_t last_delivery_us = 5 * SECOND_US;
@@ -20,8 +21,8 @@ static void on_commit(void *context)
     rules_note_commit(runtime->rules);
     sinks_wake(runtime->sinks);
     retention_wake(runtime->retention);
-    if (atomic_load(&runtime->wants_commits))
-        waker_wake(&runtime->news);
+    if (atomic_load(&runtime->shared->emissions) > 0)
+        news_tell(&runtime->shared->news);
 }
 
 static void on_unlock(void *context)
@@ -38,10 +39,14 @@ static void on_feed(void *context, const struct relation *source)
 
 static enum status open_rules(struct runtime *runtime, struct error *error)
 {
-    return runtime->rules
-               ? STATUS_OK
-               : rules_open(runtime->streams, runtime->session->site,
-                            (struct feed_listener){on_feed, runtime}, &runtime->rules, error);
+    struct rules *rules = runtime->rules;
+    enum status status = rules
+                             ? STATUS_OK
+                             : rules_open(runtime->streams, runtime->session->site,
+                                          (struct feed_listener){on_feed, runtime}, &rules, error);
+    if (!status)
+        runtime->rules = rules;
+    return status;
 }
 
 static void listen_to_commits(struct runtime *runtime, bool listen)
@@ -58,30 +63,38 @@ enum status runtime_open_streams(struct runtime *runtime, struct error *error)
     struct session *session = runtime->session;
     if (runtime->streams)
         return STATUS_OK;
-    if (streams_open(session->db, &session->monitor, &runtime->streams, error))
+    struct streams *streams = NULL;
+    if (streams_open(session->db, &session->monitor, &streams, error))
         return error->status;
-    runtime->streams->site = session->site;
-    for (size_t i = 0; i < runtime->streams->relation_count; i++)
-        if (!video_source_note_pictures(runtime->streams->relations[i]->position, session->site))
+    streams->site = session->site;
+    runtime->streams = streams;
+    for (size_t i = 0; i < streams->relation_count; i++)
+        if (!video_source_note_pictures(streams->relations[i]->position, session->site))
             return error_no_memory(error);
     return STATUS_OK;
 }
 
+/* Of the first runtime, but on any thread that has the turn. */
 static enum status start_parts(struct runtime *runtime, struct error *error)
 {
     enum status status = runtime_open_streams(runtime, error);
-    if (!status && !runtime->user)
-        status = db_worker_borrow(runtime->session->db, &runtime->user, error);
-    if (!status && !runtime->retention)
-        status = retention_open(runtime->streams, &runtime->retention, error);
-    if (!status)
+    struct retention *retention = runtime->retention;
+    if (!status && !retention && !runtime->read_only)
+        status = retention_open(runtime->streams, &retention, error);
+    if (!status) {
+        runtime->retention = retention;
         status = open_rules(runtime, error);
-    if (status || runtime->sinks)
+    }
+    if (!status && runtime->read_only)
+        health_attach(runtime->health, runtime);
+    if (status || runtime->sinks || runtime->read_only)
         return status;
-    status = sinks_open(runtime->streams, runtime->retention, &runtime->sinks, error);
+    struct sinks *sinks = NULL;
+    status = sinks_open(runtime->streams, retention, &sinks, error);
     if (status)
         return status;
-    sinks_report_to(runtime->sinks, &runtime->news);
+    sinks_report_to(sinks, &runtime->shared->news);
+    runtime->sinks = sinks;
     listen_to_commits(runtime, true);
     health_attach(runtime->health, runtime);
     return STATUS_OK;
@@ -93,15 +106,12 @@ static enum status load(struct runtime *runtime, struct error *error)
     if (status || !runtime_has_streams(runtime))
         return status;
     for (size_t i = 0; i < runtime->streams->relation_count; i++)
-        runtime->had_stopped_views |= runtime->streams->relations[i]->failure != NULL;
-    if (runtime->read_only) {
-        status = open_rules(runtime, error);
-        health_attach(runtime->health, status ? NULL : runtime);
-        return status;
-    }
+        if (runtime->streams->relations[i]->failure)
+            runtime->shared->had_stopped_views = true;
     status = start_parts(runtime, error);
-    if (!status)
-        status = inlets_restore(runtime, error);
+    if (status || runtime->read_only)
+        return status;
+    status = inlets_restore(runtime, error);
     if (status)
         return status;
     streams_lock(runtime->streams, NULL);
@@ -110,37 +120,71 @@ static enum status load(struct runtime *runtime, struct error *error)
     return STATUS_OK;
 }
 
-/* Only the user's thread adds and drops relations, so it needs no lock. */
 static char *find_time_column(void *context, const char *name)
 {
-    const struct runtime *runtime = context;
-    const struct relation *relation =
-        runtime->streams ? streams_find(runtime->streams, name) : NULL;
-    if (!relation || relation->time_column < 0)
-        return NULL;
+    const struct streams *list = streams_borrow_list(((struct runtime *)context)->streams);
+    const struct relation *relation = streams_find(list, name);
+    char *column = NULL;
     /* A view has no time column by declaration, so the usual one comes first. */
-    if (relation->view && db_schema_find(&relation->schema, "ts") >= 0)
-        return NULL;
-    return strdup(relation->schema.columns[relation->time_column].name);
+    if (relation && relation->time_column >= 0 &&
+        (relation->definition.kind != OBJECT_VIEW || db_schema_find(&relation->schema, "ts") < 0))
+        column = strdup(relation->schema.columns[relation->time_column].name);
+    streams_return_list(list);
+    return column;
+}
+
+static void serve_session(struct runtime *runtime, struct session *session)
+{
+    runtime->session = session;
+    pictures_use_sources(session->pictures, source_footage_of(runtime));
+    session->shortcut = (struct shortcut){index_shortcut, runtime};
+    session->catalog.time_column = find_time_column;
+    session->catalog.context = runtime;
 }
 
 enum status runtime_open(struct runtime *runtime, struct session *session, bool in_memory,
                          struct error *error)
 {
-    runtime->session = session;
+    runtime->shared = calloc(1, sizeof *runtime->shared);
+    if (!runtime->shared)
+        return error_no_memory(error);
+    runtime->shared->first = runtime;
+    news_init(&runtime->shared->news);
+    serve_session(runtime, session);
     runtime->in_memory = in_memory;
-    pictures_use_sources(session->pictures, source_footage_of(runtime));
-    session->shortcut = (struct shortcut){index_shortcut, runtime};
-    session->catalog.time_column = find_time_column;
-    session->catalog.context = runtime;
-    enum status status = waker_open(&runtime->news, error);
     runtime->health = health_create(session->db);
-    if (!status && !runtime->health)
-        status = error_no_memory(error);
-    if (status || in_memory)
-        return status;
+    if (!runtime->health)
+        return error_no_memory(error);
+    if (in_memory)
+        return STATUS_OK;
     runtime->read_only = db_setting_is(session->db, "access_mode", "read_only");
     return db_had_our_tables(session->db) ? load(runtime, error) : STATUS_OK;
+}
+
+enum status runtime_join(struct runtime *runtime, struct session *session,
+                         const struct runtime *other, struct error *error)
+{
+    struct runtime *first = other->shared->first;
+    if (!atomic_load(&other->shared->parts_stay)) {
+        if (session_take_turn(session, error))
+            return error->status;
+        enum status status = start_parts(first, error);
+        atomic_store(&other->shared->parts_stay, !status);
+        session_end_turn(session);
+        if (status)
+            return status;
+    }
+    runtime->shared = other->shared;
+    runtime->origin = ORIGIN_TERMINAL;
+    runtime->in_memory = first->in_memory;
+    runtime->read_only = first->read_only;
+    runtime->health = first->health;
+    runtime->streams = first->streams;
+    runtime->retention = first->retention;
+    runtime->rules = first->rules;
+    runtime->sinks = first->sinks;
+    serve_session(runtime, session);
+    return STATUS_OK;
 }
 
 /* What a database in memory has not delivered is lost with it. */
@@ -158,7 +202,7 @@ static void unload(struct runtime *runtime)
 {
     if (runtime->rules)
         rules_hold_back(runtime->rules, true);
-    idleness_close(runtime->idleness);
+    idleness_close(runtime->shared->idleness);
     /* Rules take the readers' last rows, and must have ended before the inlets that they feed go.
      */
     if (runtime->rules) {
@@ -176,7 +220,7 @@ static void unload(struct runtime *runtime)
     retention_close(runtime->retention);
     if (runtime->streams)
         streams_close(runtime->streams);
-    runtime->idleness = NULL;
+    runtime->shared->idleness = NULL;
     runtime->rules = NULL;
     runtime->sinks = NULL;
     runtime->retention = NULL;
@@ -187,29 +231,41 @@ void runtime_close(struct runtime *runtime)
 {
     if (!runtime->session)
         return;
-    unload(runtime);
-    health_destroy(runtime->health);
+    if (runtime == runtime->shared->first) {
+        unload(runtime);
+        health_destroy(runtime->health);
+        news_destroy(&runtime->shared->news);
+        free(runtime->shared);
+    } else if (runtime->owns_inlets) {
+        session_insist_on_turn(runtime->session);
+        inlets_disown(runtime);
+        session_end_turn(runtime->session);
+    }
     db_worker_close(runtime->user);
     free(runtime->catalog);
-    waker_close(&runtime->news);
+    if (atomic_load(&runtime->has_waker))
+        waker_close(&runtime->listener.waker);
 }
 
 void runtime_interrupt(struct runtime *runtime)
 {
+    atomic_fetch_add(&runtime->interrupters, 1);
     if (atomic_load(&runtime->has_lock))
         streams_interrupt(runtime->streams);
     else if (atomic_load(&runtime->awaits_lock))
         rules_interrupt(runtime->rules);
-    waker_wake(&runtime->news);
+    atomic_fetch_sub(&runtime->interrupters, 1);
+    if (atomic_load(&runtime->has_waker))
+        waker_wake(&runtime->listener.waker);
 }
 
-enum status runtime_finish(struct runtime *runtime, struct error *error)
+static enum status finish_script(struct runtime *runtime, struct error *error)
 {
-    if (!runtime->sinks)
-        return STATUS_OK;
     enum status status = wait_at_end(runtime, error);
     if (status)
         return status;
+    if (runtime != runtime->shared->first)
+        return inlets_take_failure(runtime, error);
     inlets_pause(runtime);
     runtime->finished = true;
     retry_rules(runtime);
@@ -219,6 +275,18 @@ enum status runtime_finish(struct runtime *runtime, struct error *error)
         status = inlets_take_failure(runtime, error);
     return status || runtime->origin == ORIGIN_TERMINAL ? status
                                                         : check_outlets(runtime, true, error);
+}
+
+enum status runtime_finish(struct runtime *runtime, struct error *error)
+{
+    if (!runtime->sinks)
+        return STATUS_OK;
+    if (session_take_turn(runtime->session, error))
+        return error->status;
+    enum status status = finish_script(runtime, error);
+    session_end_turn(runtime->session);
+    runtime_stop_listening(runtime);
+    return status;
 }
 
 /* Afterwards `may_be_in_transaction` is exact. It fails if the transaction has been aborted. */
@@ -234,16 +302,28 @@ static enum status check_transaction(struct runtime *runtime, struct error *erro
 }
 
 /* An import into a database that has streams fails, since their tables are there already. */
+static enum status load_imported(struct runtime *runtime, struct error *error)
+{
+    enum status status = site_reload(runtime->session->site, error);
+    if (status || runtime_has_streams(runtime))
+        return status;
+    if (atomic_load(&runtime->shared->parts_stay))
+        return error_set(error, STATUS_INVALID,
+                         "another handle connected during an import; open the database again");
+    unload(runtime);
+    return load(runtime, error);
+}
+
 enum status runtime_refresh(struct runtime *runtime, struct error *error)
 {
     if (!runtime->imported || check_transaction(runtime, error) || runtime->may_be_in_transaction)
         return STATUS_OK;
+    if (session_take_turn(runtime->session, error))
+        return error->status;
     runtime->imported = false;
-    enum status status = site_reload(runtime->session->site, error);
-    if (status || runtime_has_streams(runtime))
-        return status;
-    unload(runtime);
-    return load(runtime, error);
+    enum status status = load_imported(runtime, error);
+    session_end_turn(runtime->session);
+    return status;
 }
 
 static enum status refuse_transaction(struct runtime *runtime, const char *what,
@@ -263,13 +343,17 @@ enum status runtime_prepare(struct runtime *runtime, const char *what, struct er
         return error_set(error, STATUS_INVALID, "%s cannot run, since the database is read-only",
                          what);
     enum status status = refuse_transaction(runtime, what, error);
-    return status ? status : start_parts(runtime, error);
+    if (!status && !runtime->user)
+        status = db_worker_borrow(runtime->session->db, &runtime->user, error);
+    return status || runtime->sinks ? status : start_parts(runtime, error);
 }
 
-/* Only this thread adds and drops relations, so it may count them without the lock. */
 bool runtime_has_streams(const struct runtime *runtime)
 {
-    return runtime->streams && runtime->streams->relation_count > 0;
+    const struct streams *list = streams_borrow_list(runtime->streams);
+    bool has_any = list->relation_count > 0;
+    streams_return_list(list);
+    return has_any;
 }
 
 void runtime_lock(struct runtime *runtime)
@@ -285,13 +369,37 @@ void runtime_unlock(struct runtime *runtime)
     if (runtime->streams->on_unlock)
         on_unlock(runtime); /* while an interrupt still reaches it */
     atomic_store(&runtime->has_lock, false);
+    while (atomic_load(&runtime->interrupters) > 0) /* or one might reach the next holder */
+        sched_yield();
     streams_unlock(runtime->streams);
+}
+
+/* Most sessions never wait, and so need no descriptors. */
+static enum status start_listening(struct runtime *runtime, struct error *error)
+{
+    if (!atomic_load(&runtime->has_waker) && waker_open(&runtime->listener.waker, error))
+        return error->status;
+    atomic_store(&runtime->has_waker, true);
+    news_join(&runtime->shared->news, &runtime->listener);
+    runtime->is_listening = true;
+    return STATUS_OK;
+}
+
+void runtime_stop_listening(struct runtime *runtime)
+{
+    if (runtime->is_listening)
+        news_leave(&runtime->shared->news, &runtime->listener);
+    runtime->is_listening = false;
 }
 
 enum status runtime_sleep(struct runtime *runtime, int64_t deadline_us, struct error *error)
 {
     const struct monitor *monitor = &runtime->session->monitor;
+    if (!runtime->is_listening)
+        return start_listening(runtime, error); /* there may have been news before */
+    size_t turns = session_yield_turn(runtime->session);
     if (!monitor_cancelled(monitor))
-        waker_wait(&runtime->news, -1, 0, deadline_us - clock_monotonic_us());
+        waker_wait(&runtime->listener.waker, -1, 0, deadline_us - clock_monotonic_us());
+    session_resume_turn(runtime->session, turns);
     return monitor_cancelled(monitor) ? error_interrupted(error) : STATUS_OK;
 }

@@ -1,6 +1,5 @@
-/* This takes no lock. A view or a rule runs while its caller holds the engine's. The user's
- * statement needs none to list the relations, which only that thread changes; it reads what is
- * committed. */
+/* This takes no lock. A view or a rule runs while its caller holds the engine's. A session's
+ * statement goes by a copy of the list of relations, and reads what is committed. */
 #include "stream/run/source_footage.h"
 
 #include "base/files.h"
@@ -230,8 +229,7 @@ static bool turn_to(struct search *search, const struct streams *streams, size_t
     search->frames = frames_of(streams, search->source);
     if (!search->frames)
         return false;
-    const struct arrival *arrival =
-        live ? search->source->arriving : NULL;
+    const struct arrival *arrival = live ? search->source->arriving : NULL;
     db_worker_lend(search->worker, LOAN_OBJECTS,
                    (struct db_loan){&search->source->schema, arrival ? &arrival->rows : NULL, 0});
     db_worker_lend(search->worker, LOAN_FRAMES,
@@ -266,8 +264,7 @@ static enum status find(void *context, const struct footage_wish *wish, bool liv
                         struct footage *footage, bool *known, struct error *error)
 {
     const struct runtime *runtime = context;
-    const struct streams *streams = runtime->streams;
-    if (!streams || streams->relation_count == 0)
+    if (!runtime_has_streams(runtime))
         return STATUS_OK;
     struct search search = {
         .wish = wish,
@@ -275,9 +272,11 @@ static enum status find(void *context, const struct footage_wish *wish, bool liv
         .one_frame = wish->one_frame && wish->slack_us == 0,
         .footage = footage,
         .error = error};
-    enum status status = db_worker_open(streams->db, &search.worker, error);
+    const struct streams *list = streams_borrow_list(runtime->streams);
+    enum status status = db_worker_open(runtime->streams->db, &search.worker, error);
     if (!status)
-        status = search_all(&search, streams, live, known);
+        status = search_all(&search, live ? runtime->streams : list, live, known);
+    streams_return_list(list);
     db_worker_close(search.worker);
     return status;
 }

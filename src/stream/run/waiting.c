@@ -8,94 +8,171 @@
 #include <string.h>
 #include <strings.h>
 
-enum status wait_until_open(struct runtime *runtime, const struct inlet *inlet, struct error *error)
+static bool is_opening(const struct inlet *inlet)
 {
-    enum status status = STATUS_OK;
-    while (!status && inlet->reader && reader_state(inlet->reader) == READER_OPENING)
-        status = runtime_sleep(runtime, INT64_MAX, error);
-    return status;
-}
-
-enum status wait_until_all_open(struct runtime *runtime, struct error *error)
-{
-    enum status status = STATUS_OK;
-    for (size_t i = 0; !status && i < runtime->inlet_count; i++)
-        status = wait_until_open(runtime, runtime->inlets[i], error);
-    return status;
+    return inlet->reader && reader_state(inlet->reader) == READER_OPENING;
 }
 
 /* Of one that is open. */
 static bool is_reading(const struct inlet *inlet, enum source_ending ending)
 {
-    return inlet_is_reading(inlet) && reader_ending(inlet->reader) == ending;
+    return inlet_is_reading(inlet) && !is_opening(inlet) && reader_ending(inlet->reader) == ending;
 }
 
-static enum status wait_until_ended(struct runtime *runtime, struct inlet *inlet,
-                                    struct error *error)
+/* A server's requests wait for no source but their statement's own. */
+static bool waits_for_others(const struct runtime *runtime)
+{
+    return runtime == runtime->shared->first || runtime->origin != ORIGIN_TERMINAL;
+}
+
+/* Nor does a script that has joined wait for what other sessions began. */
+static bool concerns(const struct runtime *runtime, const struct inlet *inlet)
+{
+    return runtime == runtime->shared->first || inlet->owner == runtime;
+}
+
+/* After a failure the inlet may have gone. */
+static enum status wait_while(struct runtime *runtime, struct inlet *inlet,
+                              bool (*holds)(const struct inlet *), bool *dropped,
+                              struct error *error)
 {
     enum status status = STATUS_OK;
-    bool was_awaited = atomic_exchange(&inlet->link.awaited, true);
-    while (!status && inlet_is_reading(inlet))
+    inlet_hold(inlet);
+    while (!status && holds(inlet))
         status = runtime_sleep(runtime, INT64_MAX, error);
-    atomic_store(&inlet->link.awaited, was_awaited);
+    *dropped = !inlet_let_go(inlet);
+    return status;
+}
+
+static enum status refuse_dropped(struct error *error)
+{
+    return error_set(error, STATUS_SQL, "another session has dropped the source");
+}
+
+enum status wait_until_open(struct runtime *runtime, struct inlet *inlet, struct error *error)
+{
+    bool dropped = false;
+    enum status status = wait_while(runtime, inlet, is_opening, &dropped, error);
+    return dropped ? refuse_dropped(error) : status;
+}
+
+/* The list may change during each wait, so it is searched anew. */
+static struct inlet *find_inlet(const struct runtime *runtime, bool (*holds)(const struct inlet *))
+{
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (concerns(runtime, runtime->shared->inlets[i]) && holds(runtime->shared->inlets[i]))
+            return runtime->shared->inlets[i];
+    return NULL;
+}
+
+enum status wait_until_all_open(struct runtime *runtime, struct error *error)
+{
+    enum status status = STATUS_OK;
+    while (!status && waits_for_others(runtime) && find_inlet(runtime, is_opening))
+        status = runtime_sleep(runtime, INT64_MAX, error);
+    return status;
+}
+
+static enum status wait_until_ended(struct runtime *runtime, struct inlet *inlet, bool *dropped,
+                                    struct error *error)
+{
+    bool was_awaited = atomic_exchange(&inlet->link.awaited, true);
+    enum status status = wait_while(runtime, inlet, inlet_is_reading, dropped, error);
+    if (!*dropped)
+        atomic_store(&inlet->link.awaited, was_awaited);
     return status;
 }
 
 enum status start_and_wait(struct runtime *runtime, struct inlet *inlet, struct error *error)
 {
+    bool dropped = false;
     atomic_store(&inlet->link.awaited, true);
     inlet_start(runtime, inlet);
-    enum status status = wait_until_open(runtime, inlet, error);
-    if (!status && is_reading(inlet, SOURCE_FINITE))
-        status = wait_until_ended(runtime, inlet, error);
+    enum status status = wait_while(runtime, inlet, is_opening, &dropped, error);
+    if (!status && !dropped && is_reading(inlet, SOURCE_FINITE))
+        status = wait_until_ended(runtime, inlet, &dropped, error);
+    if (dropped)
+        return refuse_dropped(error);
     atomic_store(&inlet->link.awaited, false);
     return status;
+}
+
+static bool is_reading_finite(const struct inlet *inlet)
+{
+    return is_reading(inlet, SOURCE_FINITE);
 }
 
 enum status wait_for_finite(struct runtime *runtime, struct error *error)
 {
     enum status status = wait_until_all_open(runtime, error);
-    for (size_t i = 0; !status && i < runtime->inlet_count; i++) {
-        struct inlet *inlet = runtime->inlets[i];
-        if (!is_reading(inlet, SOURCE_FINITE))
-            continue;
-        status = wait_until_ended(runtime, inlet, error);
-        if (!status && inlet_failure(inlet))
+    while (!status && waits_for_others(runtime)) {
+        struct inlet *inlet = find_inlet(runtime, is_reading_finite);
+        if (!inlet)
+            break;
+        bool dropped = false;
+        status = wait_until_ended(runtime, inlet, &dropped, error);
+        if (!status && !dropped && inlet_failure(inlet))
             status = inlet_tell_failure(inlet, error);
         retention_run(runtime->retention);
     }
     return status;
 }
 
+static struct inlet *find_own_paced(const struct runtime *runtime)
+{
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++) {
+        struct inlet *inlet = runtime->shared->inlets[i];
+        if (inlet->owner == runtime && is_reading(inlet, SOURCE_PACED))
+            return inlet;
+    }
+    return NULL;
+}
+
+static void start_deferred(struct runtime *runtime)
+{
+    atomic_store(&runtime->shared->has_deferred, false);
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++) {
+        struct inlet *inlet = runtime->shared->inlets[i];
+        if (inlet->deferred)
+            inlet_start(runtime, inlet);
+        inlet->deferred = false;
+    }
+}
+
 static enum status wait_for_own(struct runtime *runtime, struct error *error)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        if (runtime->inlets[i]->own)
-            inlet_start(runtime, runtime->inlets[i]);
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (runtime->shared->inlets[i]->owner == runtime)
+            inlet_start(runtime, runtime->shared->inlets[i]);
     enum status status = wait_for_finite(runtime, error);
     if (runtime->origin == ORIGIN_TERMINAL)
         return status;
-    for (size_t i = 0; !status && i < runtime->inlet_count; i++)
-        if (runtime->inlets[i]->own && is_reading(runtime->inlets[i], SOURCE_PACED))
-            status = wait_until_ended(runtime, runtime->inlets[i], error);
+    for (bool dropped = false; !status;) {
+        struct inlet *inlet = find_own_paced(runtime);
+        if (!inlet)
+            break;
+        status = wait_until_ended(runtime, inlet, &dropped, error);
+    }
     retention_run(runtime->retention);
     return status;
 }
 
 static bool may_need_waiting(const struct runtime *runtime, const struct inlet *inlet)
 {
-    if (inlet->reader && reader_state(inlet->reader) == READER_OPENING)
+    if (!concerns(runtime, inlet))
+        return false;
+    if (is_opening(inlet))
         return true;
-    if (is_reading(inlet, SOURCE_FINITE) || (inlet->own && inlet->paused))
+    if (is_reading(inlet, SOURCE_FINITE) || (inlet->owner == runtime && inlet->paused))
         return true;
-    return inlet->own && runtime->origin != ORIGIN_TERMINAL &&
+    return inlet->owner == runtime && runtime->origin != ORIGIN_TERMINAL &&
            (is_reading(inlet, SOURCE_PACED) || (inlet_failure(inlet) && !inlet->failure_told));
 }
 
 static bool has_any_to_wait_for(const struct runtime *runtime)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        if (may_need_waiting(runtime, runtime->inlets[i]))
+    for (size_t i = 0; waits_for_others(runtime) && i < runtime->shared->inlet_count; i++)
+        if (may_need_waiting(runtime, runtime->shared->inlets[i]))
             return true;
     return false;
 }
@@ -162,25 +239,40 @@ static enum status reads_streams(struct runtime *runtime, const struct tokens *t
     return mentions_streams(runtime, tokens, target, reads, error);
 }
 
-enum status wait_before(struct runtime *runtime, const struct tokens *tokens,
-                        const struct write_target *target, struct error *error)
+static enum status wait_if_reading(struct runtime *runtime, const struct tokens *tokens,
+                                   const struct write_target *target, struct error *error)
 {
     bool reads = false;
-    enum status status = has_any_to_wait_for(runtime)
+    enum status status = runtime->shared->has_deferred || has_any_to_wait_for(runtime)
                              ? reads_streams(runtime, tokens, target, &reads, error)
                              : STATUS_OK;
     if (status || !reads)
         return status;
+    start_deferred(runtime);
+    if (!waits_for_others(runtime))
+        return STATUS_OK;
     status = wait_for_own(runtime, error);
     return status || runtime->origin == ORIGIN_TERMINAL ? status
                                                         : inlets_take_failure(runtime, error);
 }
 
+enum status wait_before(struct runtime *runtime, const struct tokens *tokens,
+                        const struct write_target *target, struct error *error)
+{
+    if (!runtime->sinks || (!waits_for_others(runtime) && !runtime->shared->has_deferred))
+        return STATUS_OK;
+    if (session_take_turn(runtime->session, error))
+        return error->status;
+    enum status status = wait_if_reading(runtime, tokens, target, error);
+    session_end_turn(runtime->session);
+    return status;
+}
+
 static void point_out_endless(struct runtime *runtime)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++) {
-        const struct inlet *inlet = runtime->inlets[i];
-        if (inlet->own && !inlet->waited_for && is_reading(inlet, SOURCE_ENDLESS))
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++) {
+        const struct inlet *inlet = runtime->shared->inlets[i];
+        if (inlet->owner == runtime && !inlet->waited_for && is_reading(inlet, SOURCE_ENDLESS))
             monitor_warn(&runtime->session->monitor, WARNING_NOTICE,
                          "the source %s has no end, and stops with the script; "
                          "to keep it running, end the script with WAIT",
@@ -191,29 +283,28 @@ static void point_out_endless(struct runtime *runtime)
 enum status wait_at_end(struct runtime *runtime, struct error *error)
 {
     if (runtime->origin == ORIGIN_TERMINAL) {
-        for (size_t i = 0; i < runtime->inlet_count; i++)
-            runtime->inlets[i]->own = false; /* the user has seen all that there is to tell */
+        inlets_disown(runtime); /* the user has seen all that there is to tell */
         return STATUS_OK;
     }
     enum status status = wait_for_own(runtime, error);
-    if (!status)
+    if (!status && runtime == runtime->shared->first)
         point_out_endless(runtime);
     return status;
 }
 
 static bool is_anything_moving(struct runtime *runtime)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        if (inlet_is_reading(runtime->inlets[i]))
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (inlet_is_reading(runtime->shared->inlets[i]))
             return true;
     return idleness_follows_clock(runtime);
 }
 
 static enum status tell_any_failure(struct runtime *runtime, struct error *error)
 {
-    for (size_t i = 0; i < runtime->inlet_count; i++)
-        if (inlet_failure(runtime->inlets[i]))
-            return inlet_tell_failure(runtime->inlets[i], error);
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++)
+        if (inlet_failure(runtime->shared->inlets[i]))
+            return inlet_tell_failure(runtime->shared->inlets[i], error);
     return STATUS_OK;
 }
 
@@ -273,9 +364,9 @@ enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error
     if (!runtime->sinks)
         return STATUS_OK;
     int64_t deadline_us = limit_us == INT64_MAX ? INT64_MAX : clock_monotonic_us() + limit_us;
-    for (size_t i = 0; i < runtime->inlet_count; i++) {
-        inlet_start(runtime, runtime->inlets[i]);
-        runtime->inlets[i]->waited_for = true;
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++) {
+        inlet_start(runtime, runtime->shared->inlets[i]);
+        runtime->shared->inlets[i]->waited_for = true;
     }
     enum status status = STATUS_OK;
     while (!status && is_anything_moving(runtime) && clock_monotonic_us() < deadline_us) {
@@ -284,8 +375,10 @@ enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error
             status = runtime_sleep(runtime, deadline_us, error);
     }
     retry_rules(runtime);
+    size_t turns = session_yield_turn(runtime->session);
     if (!status)
         status = sinks_drain(runtime->sinks, DRAIN_FOREVER, monitor->cancelled, deadline_us, error);
+    session_resume_turn(runtime->session, turns);
     if (status == STATUS_INTERRUPTED && !monitor_cancelled(monitor))
         status = STATUS_OK; /* the time is up */
     if (!status)

@@ -1,12 +1,13 @@
-/* When statements wait for sources. docs/streams.md gives the rules. */
+/* When statements wait for sources. docs/streams.md gives the rules. All here but wait_before and
+ * retry_rules need the turn, which others have during a wait. */
 #pragma once
 
 #include "sql/write_target.h"
 #include "stream/run/inlets.h"
 
-/* Until its reader has opened its input or failed to. */
-enum status wait_until_open(struct runtime *runtime, const struct inlet *inlet,
-                            struct error *error);
+/* Until its reader has opened its input or failed to. If this or start_and_wait fails, another
+ * session may have dropped the source, and the inlet with it. */
+enum status wait_until_open(struct runtime *runtime, struct inlet *inlet, struct error *error);
 
 enum status wait_until_all_open(struct runtime *runtime, struct error *error);
 

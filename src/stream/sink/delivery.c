@@ -156,7 +156,7 @@ static void give_up(struct sink_delivery *delivery, const struct error *error)
     pthread_mutex_lock(&all->lock);
     delivery->sink->shared.orphaned = true;
     if (all->news)
-        waker_wake(all->news);
+        news_tell(all->news);
     pthread_mutex_unlock(&all->lock);
 }
 

@@ -36,7 +36,7 @@ static bool must_wait(const struct sinks *sinks, int64_t since_us)
     return false;
 }
 
-/* A warning for each sink that was given up, or an error for the last. */
+/* With the list's lock. A warning for each sink that was given up, or an error for the last. */
 static enum status report_undelivered(struct sinks *sinks, enum drain_patience patience,
                                       struct error *error)
 {
@@ -44,10 +44,8 @@ static enum status report_undelivered(struct sinks *sinks, enum drain_patience p
     bool in_memory = db_is_in_memory(sinks->streams->db);
     enum status status = STATUS_OK;
     for (struct sink *sink = sinks->first; sink; sink = sink->next) {
-        pthread_mutex_lock(&sinks->lock);
         struct sink_shared shared = sink->shared;
         int64_t waiting = is_drained(sink) ? 0 : sink_count_waiting(sink);
-        pthread_mutex_unlock(&sinks->lock);
         if (waiting <= 0)
             continue;
         if (status)
@@ -86,8 +84,10 @@ enum status sinks_drain(struct sinks *sinks, enum drain_patience patience,
     }
     for (struct sink *sink = sinks->first; sink; sink = sink->next)
         sink->shared.impatient = false;
+    if (!status)
+        status = report_undelivered(sinks, patience, error);
     pthread_mutex_unlock(&sinks->lock);
-    return status ? status : report_undelivered(sinks, patience, error);
+    return status;
 }
 
 void sink_flush(struct sink *sink)
@@ -151,7 +151,7 @@ enum status sinks_resume(struct sinks *sinks, int64_t id, bool skip_errors,
                      sink->definition.name, shared.trouble);
 }
 
-void sinks_report_to(struct sinks *sinks, struct waker *news)
+void sinks_report_to(struct sinks *sinks, struct news *news)
 {
     pthread_mutex_lock(&sinks->lock);
     sinks->news = news;

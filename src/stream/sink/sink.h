@@ -20,7 +20,7 @@ struct sinks {
     pthread_mutex_t lock;    /* for the list, and for each sink's `shared`; taken last */
     pthread_cond_t progress; /* a sink has settled or failed */
     struct sink *first;
-    struct waker *news; /* or NULL */
+    struct news *news; /* or NULL */
 };
 
 /* What a sink's thread and the others tell each other. */

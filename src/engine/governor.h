@@ -1,0 +1,40 @@
+/* Stops statements that pass their limits. Its thread starts with the first that has any. */
+#pragma once
+
+#include "db/db.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct sightline;
+struct governor;
+
+enum breach {
+    BREACH_NONE,
+    BREACH_TIME,
+};
+
+/* What a handle keeps for the governor. */
+struct governed {
+    int64_t time_limit_us; /* for later statements, or 0 */
+    bool is_watched;
+    _Atomic enum breach breach;
+    /* Held by a call that runs the statement. Between those, the governor may take it. */
+    pthread_mutex_t in_use;
+
+    /* With the governor's lock. */
+    int64_t started_us, deadline_us;
+    struct sightline *next;
+};
+
+enum status governor_create(struct db *db, struct governor **governor, struct error *error);
+
+/* `governor` may be NULL. */
+void governor_destroy(struct governor *governor);
+
+/* Around each statement, with the reading of its rows. The second may be called again. */
+enum status governor_watch(struct sightline *db, struct error *error);
+void governor_release(struct sightline *db);
+
+/* If the statement has failed because it was stopped, says why. Gives the status to report. */
+enum status governor_explain(const struct sightline *db, enum status status, struct error *error);
