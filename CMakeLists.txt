@@ -71,6 +71,7 @@ if(CLI_SOURCES)
   target_include_directories(sightline PRIVATE src)
   target_link_libraries(sightline PRIVATE sightline_shared dep::edit dep::gnutls dep::jansson
                         dep::microhttpd dep::sodium Threads::Threads m)
+  include(cmake/console.cmake)
   include(cmake/install.cmake)
 endif()
 

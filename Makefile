@@ -9,13 +9,14 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 LIBS := .deps/libs
 TOOLS := .deps/tools/bin
 VENV := .deps/test/bin
+IN_WEB := cd web && PATH="$(CURDIR)/.deps/node/bin:$(CURDIR)/web/node_modules/.bin:$$PATH"
 CMAKE := $(LIBS)/bin/cmake
 COMPILE := $(CMAKE) --build $(BUILD) --parallel $(JOBS)
 PROGRAMS := SIGHTLINE="$(abspath $(BUILD))/sightline" FFMPEG="$(CURDIR)/$(TOOLS)/ffmpeg"
 C_FILES = $(shell find $(wildcard src include tests examples) -name '*.[ch]' | sort)
 
 .PHONY: all configure demo detr test test-unit test-e2e test-package lint lint-format lint-python \
-        lint-c format bench install package clean always
+        lint-web lint-c format bench install package clean always
 .NOTPARALLEL:
 .PRECIOUS: .deps/%/.finished
 
@@ -31,7 +32,11 @@ $(BUILD)/.libs-used: $(LIBS)/.finished
 	@rm -rf $(BUILD)/CMakeCache.txt $(BUILD)/CMakeFiles
 	@mkdir -p $(BUILD) && touch $@
 
-configure: $(BUILD)/.libs-used
+# The build needs no link, but the type checker and editors look for the packages here.
+web/node_modules: | .deps/web/.finished
+	@ln -sfn ../.deps/web/node_modules $@
+
+configure: $(BUILD)/.libs-used .deps/web/.finished
 	@$(CMAKE) -S . -B $(BUILD) -G Ninja -DCMAKE_MAKE_PROGRAM="$(CURDIR)/$(LIBS)/bin/ninja" \
 	    -DCMAKE_PREFIX_PATH="$(CURDIR)/$(LIBS)" -DSIGHTLINE_BUNDLE="$(CURDIR)/$(LIBS)" \
 	    $(CMAKE_ARGS) > $(BUILD)/configure.log
@@ -57,7 +62,7 @@ test-e2e: all .deps/tools/.finished .deps/test/.finished .deps/kafka/.finished
 test-package: all .deps/tools/.finished .deps/test/.finished
 	$(PROGRAMS) $(VENV)/python -m pytest tests/package
 
-lint: lint-format lint-python lint-c
+lint: lint-format lint-python lint-web lint-c
 
 lint-format: .deps/tools/.finished .deps/test/.finished
 	@$(TOOLS)/clang-format --dry-run --Werror $(C_FILES)
@@ -67,12 +72,18 @@ lint-python: .deps/test/.finished
 	$(VENV)/python -m ruff check
 	$(VENV)/python -m mypy $(wildcard tools bench)
 
+lint-web: web/node_modules
+	@$(IN_WEB) prettier --log-level warn --check .
+	@$(IN_WEB) tsc
+	@$(IN_WEB) eslint --max-warnings 0
+
 lint-c: configure .deps/tools/.finished
 	@$(COMPILE) --target generated_sources
 	@echo "clang-tidy on $(words $(filter %.c,$(C_FILES))) files"
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 $(TOOLS)/clang-tidy --quiet -p $(BUILD)
 
-format: .deps/tools/.finished .deps/test/.finished
+format: .deps/tools/.finished .deps/test/.finished web/node_modules
+	@$(IN_WEB) prettier --log-level warn --write .
 	@$(TOOLS)/clang-format -i $(C_FILES)
 	$(VENV)/python -m ruff format
 

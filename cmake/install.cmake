@@ -43,7 +43,7 @@ install(TARGETS sightline sightline_shared)
 install(FILES include/sightline.h TYPE INCLUDE)
 install(FILES "${PROJECT_BINARY_DIR}/sightline.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 install(FILES docs/sightline.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE "${CONSOLE_FOLDER}/console-licences.txt" TYPE DOC)
 
 string(TOLOWER "sightline-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}"
        CPACK_PACKAGE_FILE_NAME)

@@ -41,7 +41,8 @@ Sightline itself is under the Apache License 2.0, in `LICENSE`. The files in its
 folder are separate works, which it loads at run time. You may replace any of them with a
 compatible build. They are the conda-forge packages below, with their built-in folder names
 changed to the system's. Each package's recipe names its source code. The font is compiled into
-`libsightline`.
+`libsightline`. The console's libraries and fonts are compiled into the program, and are listed with
+their licences in `console-licences.txt`.
 
 `licences/` has each package's own licence files, and `licences/GPL-3.0.txt`, which version 3 of
 the LGPL and GCC's runtime exception build on. Where a package offers a choice, the licence that

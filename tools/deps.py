@@ -10,11 +10,14 @@ Makes each named folder of .deps/, unless it is up to date:
   java    a JDK and Maven, from tools/java.yml
   kafka   the jars of Apache Kafka, from tests/kafka/pom.xml
   flink   the jars of Apache Flink, from bench/flink/pom.xml
+  node    Node.js, from tools/node.yml
+  web     the console's npm packages, from web/package-lock.json
 """
 
 from __future__ import annotations
 
 import fcntl
+import os
 import shutil
 import sys
 import tarfile
@@ -32,7 +35,12 @@ REQUIREMENTS = {
     "export": [ROOT / "tools/requirements.txt"],
     "bench": [ROOT / "bench/requirements.txt"],
 }
-CONDA_FILES = {"tools": ROOT / "tests/environment.yml", "java": ROOT / "tools/java.yml"}
+CONDA_FILES = {
+    "tools": ROOT / "tests/environment.yml",
+    "java": ROOT / "tools/java.yml",
+    "node": ROOT / "tools/node.yml",
+}
+NPM_FILES = [ROOT / "web/package.json", ROOT / "web/package-lock.json"]
 POMS = {"kafka": ROOT / "tests/kafka/pom.xml", "flink": ROOT / "bench/flink/pom.xml"}
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
@@ -92,6 +100,17 @@ def copy_jars(folder: Path) -> None:
         run(DEPS / "java/bin/mvn", *options, env={"JAVA_HOME": str(DEPS / "java/lib/jvm")})
 
 
+def install_npm_packages(folder: Path) -> None:
+    """No package's own script runs; esbuild's program comes as a package for this machine."""
+    folder.mkdir()
+    for file in NPM_FILES:
+        shutil.copyfile(file, folder / file.name)
+    programs = DEPS / "node/bin"
+    path = f"{programs}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    options = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+    run(programs / "npm", "ci", "--loglevel=error", *options, env={"PATH": path}, cwd=folder)
+
+
 def make(name: str) -> None:
     """Bring .deps/`name` up to date, with all that it needs."""
     libs_recipe = "\n".join([*conda_env.read_specs(ROOT / "environment.yml"), DUCKDB_SOURCE_SHA256])
@@ -108,6 +127,9 @@ def make(name: str) -> None:
     elif name in POMS:
         make("java")
         ensure(DEPS / name, POMS[name].read_text(), copy_jars)
+    elif name == "web":
+        make("node")
+        ensure(DEPS / name, "".join(file.read_text() for file in NPM_FILES), install_npm_packages)
     else:
         raise SetupError(f"no such environment: {name}\n{__doc__}")
 

@@ -13,6 +13,8 @@ void route_openapi(struct request *request)
 
 const struct route routes[] = {
     /* The console */
+    {"GET", "/", ACCESS_ANYONE, route_console_page, 0},
+    {"GET", "/assets/{name...}", ACCESS_ANYONE, route_console_asset, 0},
 
     /* Signing in */
     {"GET", "/openapi.json", ACCESS_ANYONE, route_openapi, 0},

@@ -13,6 +13,9 @@ struct route {
 
 extern const struct route routes[];
 
+void route_console_page(struct request *request);
+void route_console_asset(struct request *request);
+
 void route_openapi(struct request *request);
 
 void route_sql(struct request *request);

@@ -94,3 +94,12 @@ def module_server(module_sightline):
     """As `server`, shared by the tests of a file."""
     with serving(module_sightline, "--db", "site.db") as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, for browsing.py. Playwright is slow to import, so only its users do."""
+    from browsing import chromium
+
+    with chromium() as running:
+        yield running

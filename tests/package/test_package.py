@@ -167,6 +167,13 @@ def test_the_man_page_and_the_licence_are_there(prefix):
     assert "Apache License" in (prefix / "share/doc/sightline/LICENSE").read_text()
 
 
+def test_the_licences_of_the_consoles_libraries_are_there(prefix):
+    text = (prefix / "share/doc/sightline/console-licences.txt").read_text()
+    names = {line.split()[1] for line in text.splitlines() if line.startswith("== ")}
+    assert {"preact", "@codemirror/view", "leaflet", "uplot", "@fontsource-variable/inter"} <= names
+    assert "SIL OPEN FONT LICENSE" in text
+
+
 def test_each_bundled_library_is_listed_with_its_licence(prefix, libdir):
     docs = prefix / "share/doc/sightline"
     lines = (docs / "THIRD-PARTY.md").read_text().splitlines()

@@ -1,0 +1,41 @@
+import { signal } from "@preact/signals";
+import { requestJson } from "../api/client";
+import type { Alert } from "../api/types";
+import { repeat } from "../lib/poll";
+
+const MOST_POPUPS = 3;
+const MOST_AT_ONCE = 100;
+
+/** Those that are on the screen, newest first. */
+export const popups = signal<Alert[]>([]);
+/** How many have come since the page of alerts was last open. */
+export const unseenAlerts = signal(0);
+
+export async function loadAlerts(
+  parameters: { limit: number; after?: number; before?: number },
+  signal?: AbortSignal,
+): Promise<Alert[]> {
+  const query = Object.entries(parameters).map(([name, value]) => `${name}=${value}`);
+  const url = `/v1/alerts?${query.join("&")}`;
+  return (await requestJson<{ alerts: Alert[] }>(url, { signal })).alerts;
+}
+
+export function dismiss(id: number): void {
+  popups.value = popups.value.filter((alert) => alert.id !== id);
+}
+
+/** Pops up each alert that comes after the console was opened. */
+export function followAlerts(stop: AbortSignal): Promise<void> {
+  let after: number | undefined;
+  return repeat(1000, stop, async () => {
+    const wanted = after === undefined ? { limit: 1 } : { limit: MOST_AT_ONCE, after };
+    // The page of alerts shows a failure; here it only means trying again.
+    const fresh = await loadAlerts(wanted, stop).catch(() => undefined);
+    if (!fresh) return;
+    if (after !== undefined && fresh.length > 0) {
+      popups.value = [...fresh, ...popups.value].slice(0, MOST_POPUPS);
+      unseenAlerts.value += fresh.length;
+    }
+    after = fresh[0]?.id ?? after ?? 0;
+  });
+}

@@ -1,0 +1,92 @@
+import { signal } from "@preact/signals";
+
+/** False from a request that got no answer until the next that gets one. */
+export const reachable = signal(true);
+/** True once the server has asked for a token. */
+export const signedOut = signal(false);
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly code: string,
+    readonly hint: string | null = null,
+    /** In bytes of the statement's UTF-8. */
+    readonly position: number | null = null,
+  ) {
+    super(message);
+  }
+}
+
+export function asApiError(thrown: unknown): ApiError {
+  if (thrown instanceof ApiError) return thrown;
+  return new ApiError(thrown instanceof Error ? thrown.message : String(thrown), "console");
+}
+
+export interface RequestOptions {
+  method?: string;
+  body?: object;
+  signal?: AbortSignal;
+}
+
+async function refusal(response: Response): Promise<ApiError> {
+  interface Body {
+    error?: { code: string; message: string; hint?: string; position?: number };
+  }
+  const { error } = (await response.json().catch(() => ({}))) as Body;
+  if (error) return new ApiError(error.message, error.code, error.hint, error.position);
+  // Not our server's own answer, but that of a proxy in front of it.
+  const code = response.status >= 502 ? "unreachable" : "http";
+  return new ApiError(`The server answered ${response.status}.`, code);
+}
+
+async function request<T>(
+  path: string,
+  { method, body, signal }: RequestOptions,
+  read: (response: Response) => Promise<T>,
+): Promise<T> {
+  try {
+    const response = await fetch(path, {
+      method: method ?? (body ? "POST" : "GET"),
+      headers: body ? { "Content-Type": "application/json" } : {},
+      body: body && JSON.stringify(body),
+      signal,
+    });
+    if (response.status === 401) signedOut.value = true;
+    if (!response.ok) throw await refusal(response);
+    const value = await read(response);
+    reachable.value = true;
+    return value;
+  } catch (thrown) {
+    if (signal?.aborted) throw new ApiError("Cancelled.", "aborted");
+    const error =
+      thrown instanceof ApiError
+        ? thrown
+        : new ApiError("No answer from the server.", "unreachable");
+    reachable.value = error.code !== "unreachable";
+    throw error;
+  }
+}
+
+export function requestText(path: string, options: RequestOptions = {}): Promise<string> {
+  return request(path, options, (response) => response.text());
+}
+
+export function requestJson<T>(path: string, options: RequestOptions = {}): Promise<T> {
+  return request(path, options, (response) => response.json() as Promise<T>);
+}
+
+export function requestBlob(path: string, options: RequestOptions = {}): Promise<Blob> {
+  return request(path, options, (response) => response.blob());
+}
+
+/** The URL of one of a camera's routes. Null parameters are left out. */
+export function cameraUrl(
+  camera: string,
+  route: "frame" | "snapshot" | "clip",
+  parameters: Record<string, string | number | null>,
+): string {
+  const query = Object.entries(parameters).flatMap(([name, value]) =>
+    value === null ? [] : `${name}=${encodeURIComponent(value)}`,
+  );
+  return `/v1/cameras/${encodeURIComponent(camera)}/${route}?${query.join("&")}`;
+}

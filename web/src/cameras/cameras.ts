@@ -1,0 +1,29 @@
+import { requestJson } from "../api/client";
+import type { Camera } from "../api/types";
+import { usePolled, type Polled } from "../lib/poll";
+
+const BY_NAME = new Intl.Collator("en", { numeric: true });
+
+export function titleOf(camera: Camera): string {
+  return camera.title || camera.camera;
+}
+
+/** The state to show: a camera that runs by the clock is live. */
+export function stateOf(camera: Camera): string {
+  return camera.live && camera.state === "running" ? "live" : camera.state;
+}
+
+export async function loadCameras(signal: AbortSignal): Promise<Camera[]> {
+  const { cameras } = await requestJson<{ cameras: Camera[] }>("/v1/cameras", { signal });
+  return cameras.sort((a, b) => BY_NAME.compare(titleOf(a), titleOf(b)));
+}
+
+export function useCameras(): Polled<Camera[]> {
+  return usePolled(loadCameras, 2000);
+}
+
+/** Whether each word of `search` is in its name, title, source or tags. */
+export function matches(camera: Camera, search: string): boolean {
+  const text = [camera.camera, camera.title, camera.source, ...(camera.tags ?? [])].join(" ");
+  return search.split(/\s+/).every((word) => text.toLowerCase().includes(word.toLowerCase()));
+}

@@ -1,0 +1,40 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { signIn } from "../api/session";
+import { useAction } from "../lib/poll";
+import { Button } from "../ui/button";
+import { TextField } from "../ui/fields";
+import { ErrorNote } from "../ui/states";
+import { Brand } from "./brand";
+
+export function SignIn() {
+  const form = useRef<HTMLFormElement>(null);
+  const [token, setToken] = useState("");
+  const { busy, error, run } = useAction();
+  useEffect(() => {
+    document.title = "Sign in · Sightline";
+    form.current?.querySelector("input")?.focus();
+  }, []);
+  return (
+    <main class="sign-in">
+      <Brand />
+      <form
+        ref={form}
+        class="card stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          run(() => signIn(token.trim()));
+        }}
+      >
+        <h1>Sign in</h1>
+        <TextField label="Token" kind="password" required value={token} onChange={setToken} />
+        {error && <ErrorNote error={error} />}
+        <Button submit look="primary" busy={busy}>
+          Sign in
+        </Button>
+      </form>
+      <p class="muted">
+        An admin makes one with <code>CREATE TOKEN name ROLE reader</code>
+      </p>
+    </main>
+  );
+}

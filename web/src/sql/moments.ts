@@ -1,0 +1,51 @@
+import { cameraUrl } from "../api/client";
+import type { Cell, Column } from "../api/types";
+import { parseTime, sqlTime } from "../lib/format";
+import type { Moment } from "../ui/clip-dialog";
+
+const SECONDS_AROUND = 3;
+const LONGEST_CLIP = 60;
+
+function timeColumn(columns: Column[]): string | undefined {
+  const isTime = (name: string) => columns.some((c) => c.name === name && c.kind === "timestamp");
+  // A trip's or a track's `ts` comes after its object has gone.
+  return ["start_ts", "ts"].find(isTime);
+}
+
+export function hasFrames(columns: Column[]): boolean {
+  return columns.some(({ name }) => name === "camera") && timeColumn(columns) !== undefined;
+}
+
+/** A row, with its picture and clip if it has a camera and a time. */
+export function momentOf(columns: Column[], row: Cell[], width: number | null = null): Moment {
+  const values = columns.map(({ name }, index): [string, Cell] => [name, row[index] ?? null]);
+  const value = (name?: string) => values.find(([column]) => column === name)?.[1];
+  const time = (name?: string) => {
+    const cell = value(name);
+    return typeof cell === "string" ? parseTime(cell) : NaN;
+  };
+  const id = (name: string) => {
+    const cell = value(name);
+    return typeof cell === "number" && Number.isInteger(cell) && cell >= 0 ? cell : null;
+  };
+  const camera = value("camera");
+  const ts = value(timeColumn(columns));
+  const start = time(timeColumn(columns));
+  if (typeof camera !== "string" || typeof ts !== "string" || Number.isNaN(start)) {
+    return { title: "Row", camera: null, snapshot: null, clip: null, values };
+  }
+  const end = time("end_ts") > start ? Math.min(time("end_ts"), start + LONGEST_CLIP) : start;
+  const track_id = id("track_id");
+  const other_id = track_id === null ? null : id("other_id");
+  return {
+    title: `${camera} at ${ts}`,
+    camera,
+    snapshot: cameraUrl(camera, "snapshot", { ts, track_id, other_id, width }),
+    clip: cameraUrl(camera, "clip", {
+      start: sqlTime(start - SECONDS_AROUND),
+      end: sqlTime(end + SECONDS_AROUND),
+      track_id,
+    }),
+    values,
+  };
+}

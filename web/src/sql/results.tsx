@@ -1,0 +1,140 @@
+import {
+  ChartLine,
+  CircleCheck,
+  CircleStop,
+  Download,
+  Film,
+  Rows3,
+  Table2,
+  TriangleAlert,
+} from "lucide-preact";
+import { useState } from "preact/hooks";
+import type { Answer, Cell } from "../api/types";
+import { duration, plural, sentence } from "../lib/format";
+import { maskUrls } from "../lib/secrets";
+import { Button } from "../ui/button";
+import { Choice } from "../ui/choice";
+import { ClipDialog } from "../ui/clip-dialog";
+import { SelectField } from "../ui/fields";
+import { Empty, ErrorNote, Loading } from "../ui/states";
+import { canChart } from "./chart-data";
+import { downloadCsv } from "./csv";
+import { hasFrames, momentOf } from "./moments";
+import { ResultChart } from "./result-chart";
+import { ResultFrames } from "./result-frames";
+import { ResultTable } from "./result-table";
+import { run } from "./workspace";
+
+type Form = "table" | "chart" | "frames";
+
+interface Props {
+  answer: Answer;
+  form: Form;
+  onForm: (form: Form) => void;
+}
+
+function Rows({ answer, form, onForm }: Props) {
+  const [index, setIndex] = useState(answer.results.length - 1);
+  const [opened, setOpened] = useState<Cell[] | null>(null);
+  const result = answer.results[index];
+  if (!result) {
+    return (
+      <Empty icon={CircleCheck} title="Done">
+        It took {duration(answer.seconds)}.
+      </Empty>
+    );
+  }
+  const blocked = {
+    table: undefined,
+    chart: canChart(result) ? undefined : "Needs a number and another column",
+    frames: hasFrames(result.columns) ? undefined : "Needs the columns camera and ts",
+  };
+  const shown = blocked[form] || result.rows.length === 0 ? "table" : form;
+  return (
+    <>
+      <div class="toolbar results-bar">
+        <Choice<Form>
+          label="Show as"
+          value={shown}
+          onChange={onForm}
+          options={[
+            { value: "table", label: "Table", icon: Table2 },
+            { value: "chart", label: "Chart", icon: ChartLine, blocked: blocked.chart },
+            { value: "frames", label: "Frames", icon: Film, blocked: blocked.frames },
+          ]}
+        />
+        {answer.results.length > 1 && (
+          <SelectField
+            inline
+            label="Result"
+            options={answer.results.map((_, value, all) => ({
+              value,
+              label: `${value + 1} of ${all.length}`,
+            }))}
+            value={index}
+            onChange={setIndex}
+          />
+        )}
+        <span class="muted grow" role="status">
+          {plural(result.rows.length, "row")} in {duration(answer.seconds)}
+          {result.truncated && <span class="warn-text"> · cut at the limit</span>}
+        </span>
+        <Button icon={Download} look="quiet" onClick={() => downloadCsv(result)}>
+          CSV
+        </Button>
+      </div>
+      {shown === "table" && <ResultTable key={index} result={result} onOpen={setOpened} />}
+      {shown === "chart" && <ResultChart key={index} result={result} />}
+      {shown === "frames" && <ResultFrames key={index} result={result} onOpen={setOpened} />}
+      {opened && (
+        <ClipDialog moment={momentOf(result.columns, opened)} onClose={() => setOpened(null)} />
+      )}
+    </>
+  );
+}
+
+export function Results() {
+  const [form, setForm] = useState<Form>("table");
+  const last = run.value;
+  switch (last?.state) {
+    case undefined:
+      return (
+        <Empty icon={Rows3} title="No results yet">
+          Rows show as a table, a chart, or frames that play their clip.
+        </Empty>
+      );
+    case "running":
+      return <Loading label="Running" />;
+    case "cancelled":
+      return <Empty icon={CircleStop} title="Cancelled" />;
+    case "failed": {
+      const lines = last.at === null ? [] : last.text.slice(0, last.at).split("\n");
+      return (
+        <div class="results-notes stack">
+          <ErrorNote error={last.error} />
+          {lines.length > 0 && (
+            <p class="muted">
+              Line {lines.length}, column {(lines.at(-1)?.length ?? 0) + 1}
+            </p>
+          )}
+        </div>
+      );
+    }
+    case "done":
+      return (
+        <>
+          {last.answer.warnings.length > 0 && (
+            <div class="results-notes stack">
+              {last.answer.warnings.map((warning, index) => (
+                <div key={index} class="note warn">
+                  <TriangleAlert />
+                  <p>{sentence(maskUrls(warning))}</p>
+                </div>
+              ))}
+            </div>
+          )}
+          <Rows answer={last.answer} form={form} onForm={setForm} />
+        </>
+      );
+  }
+}

@@ -1,0 +1,64 @@
+/** The editor's text, history and last run, which last while the user visits other pages. */
+
+import { signal } from "@preact/signals";
+import { asApiError, type ApiError } from "../api/client";
+import { query } from "../api/sql";
+import type { Answer } from "../api/types";
+import { go } from "../lib/router";
+import { maskSql } from "../lib/secrets";
+import { stored } from "../lib/stored";
+
+const HISTORY_ENTRIES = 50;
+const LONGEST_ENTRY = 20_000;
+
+export const draft = stored("draft", "", maskSql);
+export const history = stored<string[]>("history", []);
+export const rowLimit = stored<number>("row-limit", 10_000);
+
+export type Run =
+  | { state: "running"; stop: AbortController }
+  | { state: "cancelled" }
+  | { state: "done"; answer: Answer }
+  /** `at` is where the error is in `text`, the editor's text at the time. */
+  | { state: "failed"; error: ApiError; text: string; at: number | null };
+
+export const run = signal<Run | null>(null);
+
+export function openInEditor(sql: string): void {
+  draft.value = sql;
+  go("sql");
+}
+
+function remember(sql: string): void {
+  const entry = maskSql(sql.trim());
+  if (entry.length > LONGEST_ENTRY) return;
+  const others = history.value.filter((old) => old !== entry);
+  history.value = [entry, ...others].slice(0, HISTORY_ENTRIES);
+}
+
+function lengthOfBytes(text: string, bytes: number): number {
+  return new TextDecoder().decode(new TextEncoder().encode(text).subarray(0, bytes)).length;
+}
+
+/** Runs the editor's text, or a part of it. */
+export async function execute(from = 0, to?: number): Promise<void> {
+  const text = draft.value;
+  const sql = text.slice(from, to);
+  if (run.value?.state === "running" || !sql.trim()) return;
+  remember(sql);
+  const stop = new AbortController();
+  run.value = { state: "running", stop };
+  try {
+    const answer = await query(sql, { signal: stop.signal, max_rows: rowLimit.value });
+    run.value = { state: "done", answer };
+  } catch (thrown) {
+    const error = asApiError(thrown);
+    const at = error.position === null ? null : from + lengthOfBytes(sql, error.position);
+    run.value = stop.signal.aborted ? { state: "cancelled" } : { state: "failed", error, text, at };
+  }
+}
+
+/** The server stops a statement whose connection closes. */
+export function cancel(): void {
+  if (run.value?.state === "running") run.value.stop.abort();
+}

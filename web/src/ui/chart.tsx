@@ -1,0 +1,192 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { compact, localTime, sqlTime, UNKNOWN } from "../lib/format";
+import { useSize } from "../lib/observe";
+import { color, dark } from "../lib/theme";
+
+export const SERIES_COLORS = 8;
+
+export interface Series {
+  label: string;
+  values: (number | null)[];
+}
+
+export interface ChartProps {
+  label: string;
+  /** Ascending; seconds since 1970 for a time. */
+  x: number[];
+  /** What x is: a time to show in the browser's zone or in UTC, a number, or places in a list. */
+  axis: "local" | "utc" | "number" | string[];
+  series: Series[];
+  bars?: boolean;
+  /** A small one, with no axes. */
+  spark?: boolean;
+  /** Its values are whole numbers. */
+  whole?: boolean;
+  /** The y axis reaches at least this. */
+  top?: number;
+  format?: (value: number) => string;
+}
+
+const WHOLE_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7].flatMap((ten) => [ten, 2 * ten, 5 * ten]);
+const DATE = "{D} {MMM}";
+const TIME_TICKS = [
+  [3600 * 24 * 365, "{YYYY}"],
+  [3600 * 24, DATE],
+  [60, "{HH}:{mm}"],
+  [1, "{HH}:{mm}:{ss}"],
+  [0.001, "{mm}:{ss}.{fff}"],
+].map((row) => [...row, ...Array<null>(6).fill(null), 1]);
+
+/** Puts the bars of several series side by side. */
+function bars(index: number, count: number): uPlot.Series.PathBuilder | undefined {
+  const layout = (plot: uPlot) => {
+    const x = Array.from(plot.data[0]);
+    const step = gap(x) * 0.76;
+    return { starts: x.map((at) => at - step / 2 + (index * step) / count), width: step / count };
+  };
+  return uPlot.paths.bars?.({
+    radius: 0.15,
+    disp: {
+      x0: { unit: 1, values: (plot) => layout(plot).starts },
+      size: { unit: 1, values: (plot) => [layout(plot).width] },
+    },
+  });
+}
+
+/** The least distance between neighbours. */
+function gap(x: number[]): number {
+  const least = x.reduce((best, at, i) => Math.min(best, at - (x[i - 1] ?? -Infinity)), Infinity);
+  return least > 0 && least < Infinity ? least : 1;
+}
+
+function axes({ axis, whole, format = compact }: ChartProps): uPlot.Axis[] {
+  const common = { stroke: color("text-3"), font: `11px ${color("sans")}`, ticks: { show: false } };
+  const x: uPlot.Axis = { ...common, size: 24, gap: 6, space: 72, grid: { show: false } };
+  if (Array.isArray(axis)) {
+    const short = (name = "") => (name.length > 12 ? `${name.slice(0, 11)}…` : name);
+    x.incrs = WHOLE_STEPS;
+    x.values = (_, ticks) => ticks.map((tick) => short(axis[tick]));
+  } else if (axis !== "number") {
+    x.values = TIME_TICKS;
+  }
+  const y: uPlot.Axis = {
+    ...common,
+    space: 28,
+    gap: 6,
+    size: (_, labels: string[] | null) =>
+      12 + 7 * Math.max(1, ...(labels ?? []).map((text) => text.length)),
+    grid: { stroke: color("line"), width: 1 },
+    values: (_, ticks) => ticks.map((tick) => format(tick)),
+  };
+  return [x, whole ? { ...y, incrs: WHOLE_STEPS } : y];
+}
+
+function options(props: ChartProps, onCursor: (index: number | null) => void): uPlot.Options {
+  const { axis, spark, top = 0 } = props;
+  return {
+    width: 0,
+    height: 0,
+    padding: spark ? [4, 0, 1, 0] : [10, 20, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, drag: { x: false }, points: { show: !props.bars && undefined, size: 7 } },
+    axes: spark ? [{ show: false }, { show: false }] : axes(props),
+    ...(axis === "utc" && { tzDate: (ts) => uPlot.tzDate(new Date(ts * 1000), "Etc/UTC") }),
+    scales: {
+      x: {
+        time: axis === "local" || axis === "utc",
+        range: (plot) => {
+          const x = Array.from(plot.data[0]);
+          const margin = props.bars || x.length < 2 ? gap(x) / 2 : 0;
+          return [(x[0] ?? 0) - margin, (x.at(-1) ?? 0) + margin];
+        },
+      },
+      y: {
+        range: (_, low: number | null, high: number | null) => {
+          const [least, most] = [Math.min(low ?? 0, 0), Math.max((high ?? 0) * 1.1, top, 0)];
+          return [least * 1.1, most === least ? 1 : most];
+        },
+      },
+    },
+    series: [
+      {},
+      ...props.series.map((_, index): uPlot.Series => {
+        const stroke = color(`series-${index % SERIES_COLORS}`);
+        if (props.bars) {
+          const paths = bars(index, props.series.length);
+          return { stroke, fill: stroke, width: 0, paths, points: { show: false } };
+        }
+        const fill = props.series.length === 1 ? `${stroke}1f` : undefined;
+        const points = { show: !spark && props.x.length < 3, fill: stroke };
+        return { stroke, fill, width: 1.5, spanGaps: true, points };
+      }),
+    ],
+    hooks: { setCursor: [(plot) => onCursor(plot.cursor.idx ?? null)] },
+  };
+}
+
+function Readout({ index, x, axis, series, format }: ChartProps & { index: number }) {
+  const at = x[index];
+  if (at === undefined) return null;
+  const names = { local: localTime, utc: sqlTime, number: String };
+  const show = format ?? ((value: number) => value.toLocaleString("en"));
+  return (
+    <div class={index < x.length / 2 ? "readout right" : "readout"}>
+      <b>{Array.isArray(axis) ? axis[at] : names[axis](at)}</b>
+      {series.map(({ label, values }, i) => (
+        <div key={i}>
+          <Swatch index={i} />
+          <span>{label}</span>
+          {typeof values[index] === "number" ? show(values[index]) : UNKNOWN}
+        </div>
+      ))}
+    </div>
+  );
+}
+
+export function Swatch({ index }: { index: number }) {
+  return <i class="swatch" style={{ background: `var(--series-${index % SERIES_COLORS})` }} />;
+}
+
+/** Fills its parent. The arrow keys read its values. */
+export function Chart(props: ChartProps) {
+  const frame = useRef<HTMLDivElement>(null);
+  const holder = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot | null>(null);
+  const [cursor, setCursor] = useState<number | null>(null);
+  const size = useSize(frame);
+  const data: uPlot.AlignedData = [props.x, ...props.series.map(({ values }) => values)];
+  const design = [props.axis, props.bars, props.top, props.series.length, props.x.length < 3];
+
+  useLayoutEffect(() => {
+    if (!holder.current || size.width === 0) return;
+    const made = new uPlot({ ...options(props, setCursor), ...size }, data, holder.current);
+    plot.current = made;
+    return () => {
+      made.destroy();
+      plot.current = null;
+    };
+  }, [dark.value, size, JSON.stringify(design)]);
+  useLayoutEffect(() => plot.current?.setData(data), [props.x, props.series]);
+
+  const step = (event: KeyboardEvent) => {
+    const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!by || !plot.current) return;
+    const at = props.x[cursor === null ? props.x.length - 1 : cursor + by];
+    if (at !== undefined) plot.current.setCursor({ left: plot.current.valToPos(at, "x"), top: 1 });
+  };
+  return (
+    <div
+      ref={frame}
+      class="chart"
+      role="figure"
+      aria-label={props.label}
+      tabIndex={0}
+      onKeyDown={step}
+      onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}
+    >
+      <div ref={holder} />
+      {cursor !== null && <Readout {...props} index={cursor} />}
+    </div>
+  );
+}
