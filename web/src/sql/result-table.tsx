@@ -15,7 +15,7 @@ function widths({ columns, rows }: Result): number[] {
   const every = Math.ceil(rows.length / 500);
   const sample = rows.filter((_, index) => index % every === 0 || index === rows.length - 1);
   return columns.map(({ name, type }, index) => {
-    const longest = Math.max(...sample.map((row) => cellText(row[index]).length), 4);
+    const longest = Math.max(...sample.map((row) => cellText(row[index]).length), 6);
     return Math.min(Math.max(longest, name.length, Math.min(type.length, 12)), 56);
   });
 }
