@@ -144,8 +144,8 @@ static enum status add_geometry(struct db_text wkb, struct text *lines, struct e
     return status;
 }
 
-enum status encoder_add_json(const struct encoder *encoder, const struct db_batch *batch, size_t row,
-                             struct text *lines, uint32_t *starts, struct error *error)
+enum status encoder_add_json(const struct encoder *encoder, const struct db_batch *batch,
+                             size_t row, struct text *lines, uint32_t *starts, struct error *error)
 {
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < encoder->schema->count; i++) {

@@ -55,9 +55,10 @@ enum sightline_status sightline_next_event(struct sightline_subscription *subscr
     const double endless_s = 1e9;
     struct error failure;
     struct subscription_event found;
-    int64_t deadline_us = timeout_seconds >= 0 && timeout_seconds < endless_s
-                              ? clock_monotonic_us() + (int64_t)(timeout_seconds * (double)SECOND_US)
-                              : INT64_MAX;
+    int64_t deadline_us =
+        timeout_seconds >= 0 && timeout_seconds < endless_s
+            ? clock_monotonic_us() + (int64_t)(timeout_seconds * (double)SECOND_US)
+            : INT64_MAX;
     enum status status =
         subscription_next((struct subscription *)subscription, deadline_us, &found, &failure);
     *event = (struct sightline_event){(enum sightline_event_kind)found.kind, found.id,

@@ -55,7 +55,8 @@ static json_t *describe(const struct sightline_error *error)
 {
     int status = status_of(error);
     const char *code = status == 404 ? "not_found" : "gone";
-    return error_as_json(status ? code : error_code_of(error->status), error->message, error->hint, -1);
+    return error_as_json(status ? code : error_code_of(error->status), error->message, error->hint,
+                         -1);
 }
 
 /* It is not named "error", which a browser fires by itself for a lost connection. */
@@ -140,7 +141,8 @@ void route_events(struct request *request)
     if (!listening) {
         reply_json(request, 503, NULL);
     } else if (sightline_subscribe(request_database(request), request_parameter(request, "name"),
-                                   after, filters, filter_count, &listening->subscription, &error)) {
+                                   after, filters, filter_count, &listening->subscription,
+                                   &error)) {
         free(listening);
         if (status_of(&error))
             reply_json(request, status_of(&error), describe(&error));
@@ -148,6 +150,7 @@ void route_events(struct request *request)
             reply_failure(request, 0, &error);
     } else {
         request_on_over(request, wake, listening->subscription);
-        reply_stream(request, "text/event-stream", (struct stream){next_events, release, listening});
+        reply_stream(request, "text/event-stream",
+                     (struct stream){next_events, release, listening});
     }
 }

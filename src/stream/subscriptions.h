@@ -1,8 +1,8 @@
 /* Subscribers to the committed rows of a source, view or notifying rule, as JSON.
  *
  * A subscription has no thread and no queue: it is a place in the stream. Its owner's thread reads
- * the rows, once for all who are at the same place. No function here may be called with the engine's
- * lock. */
+ * the rows, once for all who are at the same place. No function here may be called with the
+ * engine's lock. */
 #pragma once
 
 #include "stream/streams.h"

@@ -38,7 +38,10 @@ def test_each_format_is_one_arrival_in_any_order(site, kind, body):
     site.rows("CREATE MATERIALIZED VIEW n AS SELECT count(*) FROM s")
     reply = send(site, body, kind)
     assert reply.json == {"accepted": 2, "rejected": 0, "shed": 0, "repeated": False, "reasons": []}
-    assert site.rows("SELECT ts, v, big::VARCHAR FROM s") == [(2, "a\nb", str(BIG)), (1, None, None)]
+    assert site.rows("SELECT ts, v, big::VARCHAR FROM s") == [
+        (2, "a\nb", str(BIG)),
+        (1, None, None),
+    ]
     assert site.rows("FROM n") == [(2,)]
 
 
@@ -104,7 +107,9 @@ def test_a_view_that_fails_stops_and_the_rows_go_in_once(site):
     site.rows("CREATE MATERIALIZED VIEW v AS SELECT v::INT FROM s")
     assert send(site, "1,x,1\nbad,x,1", key="k").json["rejected"] == 1
     assert send(site, "1,x,1\nbad,x,1", key="k").json["repeated"]
-    assert site.rows("SELECT count(*) FROM s; SELECT count(*) FROM sightline.rejected") == [(1,)] * 2
+    assert (
+        site.rows("SELECT count(*) FROM s; SELECT count(*) FROM sightline.rejected") == [(1,)] * 2
+    )
 
 
 def test_racing_repeats_are_stored_once(site):

@@ -27,12 +27,12 @@ enum status keys_look_up(struct engine *engine, struct relation *source,
                                 id);
     struct db_rows rows = {0};
     if (!status)
-        status = db_worker_runf(
-            engine->writer, &rows, error,
-            "SELECT (SELECT max(serial) FROM " KEYS_TABLE "), count(*), max(content), "
-            "max(accepted), max(rejected), max(shed) FROM " KEYS_TABLE " WHERE high = %" PRId64
-            " AND low = %" PRId64,
-            id, id, key->name[0], key->name[1]);
+        status = db_worker_runf(engine->writer, &rows, error,
+                                "SELECT (SELECT max(serial) FROM " KEYS_TABLE
+                                "), count(*), max(content), "
+                                "max(accepted), max(rejected), max(shed) FROM " KEYS_TABLE
+                                " WHERE high = %" PRId64 " AND low = %" PRId64,
+                                id, id, key->name[0], key->name[1]);
     if (!status)
         *entry = (struct key_entry){whole_at(&rows, 0), whole_at(&rows, 1) > 0, whole_at(&rows, 2),
                                     whole_at(&rows, 3), whole_at(&rows, 4),     whole_at(&rows, 5)};

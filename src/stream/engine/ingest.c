@@ -157,7 +157,7 @@ static enum status take_companion(const struct ingest *ingest, struct relation *
 }
 
 static enum status mark_moved(struct ingest *ingest, const struct db_rows *companion_rows,
-                        struct error *error)
+                              struct error *error)
 {
     struct streams *streams = ingest->streams;
     struct relation *source = ingest->source;
@@ -360,9 +360,9 @@ static void end_feeding(struct streams *streams, bool committed)
             continue;
         if (committed)
             ingest_tell(&(struct ingest){.streams = streams,
-                                  .source = source,
-                                  .arrival = &(struct arrival){.any_order = false},
-                                  .tally = *fed});
+                                         .source = source,
+                                         .arrival = &(struct arrival){.any_order = false},
+                                         .tally = *fed});
         *fed = (struct tally){0};
     }
 }

@@ -108,7 +108,8 @@ void urgency_spread(struct streams *streams)
         lend_to_inputs(streams, relation);
         relation->priority = relation->stored->inherited.priority;
         relation->latency_us = relation->stored->inherited.latency_us;
-        streams->engine->has_ranks |= relation->stored->has_priority || relation->stored->has_latency;
+        streams->engine->has_ranks |=
+            relation->stored->has_priority || relation->stored->has_latency;
     }
 }
 

@@ -7,7 +7,8 @@
 struct view_settings {
     double max_state, max_partial_matches;
     bool unbounded;
-    char *retention, *max_size, *compression, *priority, *latency; /* each is read where it is used */
+    char *retention, *max_size, *compression, *priority,
+        *latency; /* each is read where it is used */
 };
 
 const struct option_def view_options[] = {

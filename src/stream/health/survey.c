@@ -73,8 +73,9 @@ static json_t *describe_source(const struct runtime *runtime, const struct relat
     streams_flow(runtime->streams, source, &flow);
     return json_pack("{ss ss sI sI sI sI sf so so sb}", "name", source->definition.name, "state",
                      condition.state, "rows", (json_int_t)source->next_id - 1, "rejected",
-                     (json_int_t)source->rejected, "shed_rows", (json_int_t)flow.shed_rows, "priority", (json_int_t)flow.priority,
-                     "lag_seconds", to_seconds(flow.lag_us), "watermark", describe_watermark(source), "trouble",
+                     (json_int_t)source->rejected, "shed_rows", (json_int_t)flow.shed_rows,
+                     "priority", (json_int_t)flow.priority, "lag_seconds", to_seconds(flow.lag_us),
+                     "watermark", describe_watermark(source), "trouble",
                      shown_text(failure ? failure->message : condition.trouble), "companion",
                      source->definition.parent != 0);
 }
@@ -88,8 +89,10 @@ static json_t *describe_view(const struct runtime *runtime, const struct relatio
         "{ss ss ss so sI sI so sf sI so}", "name", view->definition.name, "state",
         view_condition(runtime, view), "kind", view->in_place ? "in place" : "stream", "rows",
         view->in_place ? json_string(view->table) : json_integer(view->next_id - 1), "state_rows",
-        (json_int_t)streams_state_rows(view), "priority", (json_int_t)flow.priority, "latency_seconds", flow.latency_us ? json_real(to_seconds(flow.latency_us)) : json_null(), "lag_seconds", to_seconds(flow.lag_us),
-        "pending_rows", (json_int_t)flow.pending_rows, "trouble", shown_text(view->failure));
+        (json_int_t)streams_state_rows(view), "priority", (json_int_t)flow.priority,
+        "latency_seconds", flow.latency_us ? json_real(to_seconds(flow.latency_us)) : json_null(),
+        "lag_seconds", to_seconds(flow.lag_us), "pending_rows", (json_int_t)flow.pending_rows,
+        "trouble", shown_text(view->failure));
 }
 
 static json_t *describe_sink(const struct runtime *runtime, const struct definition *sink)

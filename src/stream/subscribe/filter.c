@@ -30,7 +30,8 @@ static enum status encode_value(struct press *press, const char *value, struct w
     enum status status = press_read_all(press, sql, VALUE_BYTES, &page, error);
     free(sql);
     if (status == STATUS_SQL || status == STATUS_LIMIT)
-        return error_set(error, STATUS_INVALID, "the filter's value does not suit the column %s: %s",
+        return error_set(error, STATUS_INVALID,
+                         "the filter's value does not suit the column %s: %s",
                          press->schema.columns[wanted->column].name, error->message);
     if (status)
         return status;

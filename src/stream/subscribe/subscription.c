@@ -67,14 +67,14 @@ static struct relation *find_stream(const struct streams *streams, const char *n
 
 static enum status no_such_stream(const char *name, struct error *error)
 {
-    return error_set(error, STATUS_SQL, "there is no source, materialized view or rule %.200s", name);
+    return error_set(error, STATUS_SQL, "there is no source, materialized view or rule %.200s",
+                     name);
 }
 
 static enum status refuse_gone(const struct subscription *subscription, int64_t from_id,
                                struct error *error)
 {
-    error_format(error, STATUS_LIMIT,
-                 "rows %" PRId64 " to %" PRId64 " of %s are no longer stored",
+    error_format(error, STATUS_LIMIT, "rows %" PRId64 " to %" PRId64 " of %s are no longer stored",
                  subscription->next_id, from_id - 1, subscription->channel->name);
     error_hint(error, "go on after 0 to get all that is left; a longer retention keeps more");
     return STATUS_LIMIT;
@@ -266,8 +266,8 @@ enum status subscription_next(struct subscription *subscription, int64_t deadlin
         } else if (subscription->page) {
             take_from_page(subscription, event);
             /* A filter may pass over rows without end. */
-            timed_out = !subscription->page && subscription->filter.count > 0 &&
-                        has_fetched && clock_monotonic_us() >= deadline_us;
+            timed_out = !subscription->page && subscription->filter.count > 0 && has_fetched &&
+                        clock_monotonic_us() >= deadline_us;
         } else {
             status = fetch_page(subscription, deadline_us, &timed_out, error);
             has_fetched = true;

@@ -30,9 +30,10 @@ static enum status insert_with_defaults(struct db_worker *worker, struct db_loan
     if (!status) {
         struct db_text values = db_vector_text(db_batch_column(list.batches[0], 0), 0);
         db_worker_lend(worker, 0, rows);
-        status = db_worker_runf(worker, NULL, error,
-                                "INSERT INTO temp." RULED_TABLE " SELECT %.*s FROM sightline_rows(0)",
-                                (int)values.length, values.bytes);
+        status =
+            db_worker_runf(worker, NULL, error,
+                           "INSERT INTO temp." RULED_TABLE " SELECT %.*s FROM sightline_rows(0)",
+                           (int)values.length, values.bytes);
     }
     db_rows_free(&list);
     return status;
@@ -48,13 +49,14 @@ enum status column_rules_apply(struct db *db, const char *columns, struct db_loa
     struct db_worker *worker = NULL;
     status = utc_worker_open(db, &worker, error);
     if (!status)
-        status =
-            db_worker_runf(worker, NULL, error, "CREATE TEMP TABLE " RULED_TABLE " (%s\n)", columns);
+        status = db_worker_runf(worker, NULL, error, "CREATE TEMP TABLE " RULED_TABLE " (%s\n)",
+                                columns);
     if (!status)
         status = insert_with_defaults(worker, rows, error);
     if (!status)
         status = db_worker_run(worker, "FROM temp." RULED_TABLE, NULL, ruled, error);
     db_worker_close(worker);
-    return status == STATUS_SQL ? error_set(error, STATUS_INVALID, "no row was stored: %s", error->message)
-                                : status;
+    return status == STATUS_SQL
+               ? error_set(error, STATUS_INVALID, "no row was stored: %s", error->message)
+               : status;
 }

@@ -13,8 +13,9 @@ static size_t skip_space(struct db_text body, size_t at)
 /* The length of the object at the start of `text`; or 0, with the fault in `fault`. */
 static size_t measure_object(struct db_text text, json_error_t *fault)
 {
-    json_t *object = json_loadb(text.bytes, text.length,
-                                JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, fault);
+    json_t *object =
+        json_loadb(text.bytes, text.length,
+                   JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, fault);
     size_t length = object ? (size_t)fault->position : 0;
     json_decref(object);
     return length;
@@ -44,7 +45,8 @@ static enum status split_array(struct db_text body, size_t at, struct text *line
         json_error_t fault;
         item++;
         if (!has_at(body, at, '{'))
-            return error_set(error, STATUS_INVALID, "item %zu of the JSON array is not an object", item);
+            return error_set(error, STATUS_INVALID, "item %zu of the JSON array is not an object",
+                             item);
         size_t length = measure_object((struct db_text){body.bytes + at, body.length - at}, &fault);
         if (length == 0)
             return error_set(error, STATUS_INVALID, "item %zu of the JSON array is malformed: %s",
@@ -55,8 +57,9 @@ static enum status split_array(struct db_text body, size_t at, struct text *line
         at = skip_space(body, at + more);
     }
     if (!has_at(body, at, ']') || skip_space(body, at + 1) < body.length)
-        return error_set(error, STATUS_INVALID,
-                         "the JSON array must go on with a comma after item %zu, or end the body with ]", item);
+        return error_set(
+            error, STATUS_INVALID,
+            "the JSON array must go on with a comma after item %zu, or end the body with ]", item);
     if (item == 0)
         text_add_bytes(lines, "\n", 1);
     return STATUS_OK;

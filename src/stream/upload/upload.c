@@ -26,7 +26,8 @@ static enum status copy_target(const struct streams *streams, const char *name,
     if (!source || source->definition.temporary)
         return error_set(error, STATUS_SQL, "there is no source %.200s", name);
     if (!definition_takes_inserts(&source->definition)) {
-        error_format(error, STATUS_INVALID, "%s takes no rows, since it %s", source->definition.name,
+        error_format(error, STATUS_INVALID, "%s takes no rows, since it %s",
+                     source->definition.name,
                      source->view ? "is a materialized view" : "has an input of its own");
         error_hint(error, "only a source that was created without FROM does");
         return STATUS_INVALID;
@@ -91,8 +92,9 @@ static enum status hand_over(struct streams *streams, const struct upload *uploa
                              struct row_receipt *receipt, struct error *error)
 {
     struct db_rows ruled = {0};
-    enum status status = column_rules_apply(
-        streams->db, target->columns, (struct db_loan){&target->schema, &arrival.rows, 0}, &ruled, error);
+    enum status status =
+        column_rules_apply(streams->db, target->columns,
+                           (struct db_loan){&target->schema, &arrival.rows, 0}, &ruled, error);
     if (!status && upload->key && sodium_init() < 0)
         status = error_no_memory(error);
     if (!status) {
@@ -113,13 +115,14 @@ static enum status hand_over(struct streams *streams, const struct upload *uploa
 }
 
 static enum status decode(struct streams *streams, const struct upload *upload,
-                          const struct target *target, struct db_text body, struct row_receipt *receipt,
-                          struct error *error)
+                          const struct target *target, struct db_text body,
+                          struct row_receipt *receipt, struct error *error)
 {
     const struct source_spec spec = {.db = streams->db,
                                      .name = upload->source,
                                      .options = &upload->options,
-                                     .time_column = target->schema.columns[target->time_column].name,
+                                     .time_column =
+                                         target->schema.columns[target->time_column].name,
                                      .schema = &target->schema};
     const struct intake intake = {.schema = &target->schema, .time_column = target->time_column};
     struct decoder *decoder = NULL;
@@ -130,8 +133,9 @@ static enum status decode(struct streams *streams, const struct upload *upload,
                   decoder_next(decoder, &decoded, error);
     if (failed && error->status == STATUS_SQL)
         error->status = STATUS_INVALID;
-    enum status status =
-        failed ? error->status : hand_over(streams, upload, target, decoded.arrival, receipt, error);
+    enum status status = failed
+                             ? error->status
+                             : hand_over(streams, upload, target, decoded.arrival, receipt, error);
     decoder_close(decoder);
     return status;
 }
