@@ -72,7 +72,7 @@ def browsing(browser, url, others=(), **options):
     context.set_default_timeout(HANG_SECONDS * 1000)
     try:
         tab = Tab(context.new_page(), url)
-        tab.page.on("console", lambda message: tab.log(message))
+        tab.page.on("console", tab.log)
         tab.page.on("pageerror", lambda error: tab.complaints.append(str(error)))
         tab.page.on("request", lambda request: tab.requests.append(request.url))
         yield tab

@@ -45,11 +45,13 @@ function bars(index: number, count: number): uPlot.Series.PathBuilder | undefine
     const step = gap(x) * 0.76;
     return { starts: x.map((at) => at - step / 2 + (index * step) / count), width: step / count };
   };
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- it exists only as a type
+  const unit: uPlot.Series.BarsPathBuilderFacetUnit.ScaleValue = 1;
   return uPlot.paths.bars?.({
     radius: 0.15,
     disp: {
-      x0: { unit: 1, values: (plot) => layout(plot).starts },
-      size: { unit: 1, values: (plot) => [layout(plot).width] },
+      x0: { unit, values: (plot) => layout(plot).starts },
+      size: { unit, values: (plot) => [layout(plot).width] },
     },
   });
 }

@@ -22,7 +22,11 @@ export function TextField({ label, help, kind, onChange, ...input }: TextProps) 
       <input
         {...input}
         id={id}
-        type={(kind ?? "text") as "text"}
+        {...(kind === "number"
+          ? { type: "number" }
+          : kind
+            ? { type: "password" }
+            : { type: "text" })}
         autocomplete={kind === "password" ? "new-password" : "off"}
         autocapitalize="off"
         spellcheck={false}
