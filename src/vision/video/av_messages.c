@@ -27,6 +27,8 @@ __attribute__((format(printf, 3, 0))) static void on_message(void *source, int l
     struct av_complaint *complaint = listener;
     if (complaint && strstr(format, "Continuity check failed"))
         complaint->counter_broke = true;
+    if (complaint && strstr(format, "RTP: missed"))
+        complaint->lost_packets = true;
     if (!complaint || complaint->heard || (level & 0xff) > AV_LOG_ERROR ||
         (complaint->source && complaint->source != source) || is_about_metadata(format))
         return;

@@ -7,6 +7,7 @@ struct av_complaint {
     const void *source; /* the FFmpeg context to listen to, or NULL for any */
     bool heard;
     bool counter_broke; /* a transport stream's packets were not in sequence */
+    bool lost_packets;  /* some of RTP never came */
     char text[160];     /* the first error, as one printable line */
 };
 
