@@ -16,7 +16,7 @@
 enum {
     /* The most rows that an arrival should have: one of DuckDB's row groups. */
     ARRIVAL_ROWS = 122880,
-    MAX_COMPANIONS = 3,
+    MAX_COMPANIONS = 4,
 };
 
 /* A row that could not be read. All of it is UTF-8. */

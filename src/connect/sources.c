@@ -11,7 +11,7 @@ extern const struct source_def file_source;
 
 /* The first that claims a URL gets it. */
 static const struct source_def *const kinds[] = {
-    &tcp_source, &mqtt_source, &kafka_source, &detections_source, &video_source, &file_source, NULL,
+    &tcp_source, &mqtt_source, &kafka_source, &detections_source, &camera_source, &video_source, &file_source, NULL,
 };
 
 enum status source_def_find(const struct source_spec *spec, const struct source_def **def,
@@ -27,6 +27,6 @@ enum status source_def_find(const struct source_spec *spec, const struct source_
     error_format(error, STATUS_INVALID, "no kind of source reads '%s'", spec->url);
     redact_urls(error->message);
     error_hint(error, "a source reads a path, a glob, a folder, 'stdin', tcp://, mqtt://, mqtts:// "
-                      "or kafka://");
+                      "or kafka://, or a camera by rtsp://, rtsps://, http:// or https://");
     return STATUS_INVALID;
 }

@@ -244,6 +244,15 @@ static bool get_memory(struct unpacker *unpacker, struct camera_memory *memory,
     return loaded;
 }
 
+struct camera_report camera_memory_report(const struct camera_memory *memory)
+{
+    const struct camera_log *log = &memory->log;
+    return (struct camera_report){.width = log->picture.width,
+                                  .height = log->picture.height,
+                                  .gaps = memory->gaps.count,
+                                  .last_us = log->frames.started ? log->frames.last_us : TICK_START};
+}
+
 /* Takes `name`. */
 static struct camera_memory *add(struct camera_memories *memories, char *name)
 {

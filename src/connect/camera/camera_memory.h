@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "connect/camera/gap_log.h"
+#include "connect/camera/roster.h"
 #include "connect/video/camera_log.h"
 
 struct camera_memory {
@@ -14,6 +15,9 @@ struct camera_memory {
     int64_t last_id;
     int64_t origin_us; /* of `seconds`, once the log has started */
 };
+
+/* Without its state. */
+struct camera_report camera_memory_report(const struct camera_memory *memory);
 
 struct camera_memories {
     struct camera_memory **items; /* each stays at its address */

@@ -163,6 +163,8 @@ struct feed_status feed_status(struct feed *feed, int64_t now_us, struct camera_
     struct feed_status status = {.floor_us = now_us, .in_run = feed->in_run};
     if (feed->in_run)
         status.floor_us = FFMAX(feed->next_us, now_us - feed->settings->latency_us);
+    status.notices_until_us =
+        feed->notice_count ? feed->notices[feed->notice_count - 1].after_us + 1 : TICK_START;
     report->state = feed->state;
     report->fps = feed->fps;
     memcpy(report->trouble, feed->trouble, sizeof report->trouble);

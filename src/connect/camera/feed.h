@@ -54,6 +54,7 @@ struct feed_status {
     /* A packet that is still to come is no earlier, or else has missed the latency goal. */
     int64_t floor_us;
     bool in_run;
+    int64_t notices_until_us; /* all frames before this time are with the watch, or past it */
 };
 
 /* Also sets the state, the trouble and the rate in `report`. */

@@ -1,5 +1,6 @@
 #include "connect/camera/live_parts.h"
 
+#include "connect/camera/roster.h"
 #include "vision/live/watch.h"
 
 #include <stdlib.h>
@@ -10,7 +11,8 @@ struct live_parts *live_parts_create(void)
     if (!parts)
         return NULL;
     parts->pool = watch_pool_create();
-    if (!parts->pool) {
+    parts->roster = roster_create();
+    if (!parts->pool || !parts->roster) {
         live_parts_destroy(parts);
         return NULL;
     }
@@ -21,6 +23,7 @@ void live_parts_destroy(struct live_parts *parts)
 {
     if (!parts)
         return;
+    roster_destroy(parts->roster);
     watch_pool_destroy(parts->pool);
     free(parts);
 }

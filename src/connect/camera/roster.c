@@ -131,6 +131,7 @@ static json_t *describe(const struct roster_entry *entry)
         {"looks", count_json(live, seen.looks)},
         {"shed_looks", json_integer(seen.shed_looks)},
         {"shed_frames", json_integer(seen.shed_frames + report->late_frames)},
+        {"shedding", json_pack("s?", entry->watch ? seen.shedding : NULL)},
         {"gaps", json_integer(report->gaps)},
         {"last_ts", time_json(report->last_us)},
         {"recording", json_boolean(report->is_recording && !entry->has_left)},

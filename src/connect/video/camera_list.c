@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "connect/video/columns.h"
+#include "db/json_value.h"
 #include "sql/video_rows.h"
 #include "vision/video/path_list.h"
 
@@ -68,18 +69,46 @@ static char *anchor(char *url, const char *folder)
     return anchored;
 }
 
-/* The url and the name are the batch's last two columns. */
+/* The address is not shown, and names no camera: it may hold a password. */
+static enum status check_address(const struct camera_list *list, size_t row, bool named,
+                                 struct error *error)
+{
+    if (!strstr(list->urls.items[row], "://") || (named && list->own_options))
+        return STATUS_OK;
+    if (!list->own_options)
+        return error_set(error, STATUS_INVALID,
+                         "the url in row %zu of the source's query is an address, but the source "
+                         "is of recordings, which must be local files",
+                         row + 1);
+    error_format(error, STATUS_INVALID, "the query of live cameras needs a column named camera");
+    error_hint(error, "For example: FROM (SELECT url, id AS camera FROM cameras)");
+    return STATUS_INVALID;
+}
+
+static enum status add_row(struct camera_list *list, size_t row, struct error *error)
+{
+    struct db_vector *rows = db_batch_column(list->extras.batches[0], list->extra_count + 2);
+    char *text = NULL;
+    if (json_made_strict(db_vector_text(rows, row), &text, error))
+        return error->status;
+    json_t *cells = json_loads(text, 0, NULL);
+    cells = cells ? cells : json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
+    free(text);
+    if (json_array_append_new(list->rows, cells) == 0)
+        return STATUS_OK;
+    return error_set(error, STATUS_INVALID,
+                     "row %zu of the source's query has a value that JSON cannot hold", row + 1);
+}
+
+/* The url, the name and the whole row are the batch's last three columns. */
 static enum status add_camera(struct camera_list *list, size_t row, bool named, struct error *error)
 {
     const struct db_batch *batch = list->extras.batches[0];
     if (!text_list_take(&list->urls, anchor(text_at(batch, list->extra_count, row), list->folder)))
         return error_no_memory(error);
     const char *url = list->urls.items[row];
-    if (strstr(url, "://")) /* which is not shown, and names no camera: it may hold a password */
-        return error_set(
-            error, STATUS_INVALID,
-            "the url in row %zu of the source's query is an address: videos must be local files",
-            row + 1);
+    if (check_address(list, row, named, error) || add_row(list, row, error))
+        return error->status;
     char *name = named ? text_at(batch, list->extra_count + 1, row) : name_after(url);
     if (!name)
         return error_no_memory(error);
@@ -96,14 +125,16 @@ static enum status add_camera(struct camera_list *list, size_t row, bool named, 
     return STATUS_INVALID;
 }
 
-static enum status read_rows(const char *query, bool named, struct db_worker *worker,
+static enum status read_rows(const char *query, const char *kept, bool named, struct db_worker *worker,
                              struct camera_list *list, struct error *error)
 {
     struct db_rows rows = {0};
+    list->rows = json_array();
     enum status status = db_worker_runf(
-        worker, &rows, error, "SELECT %s url::VARCHAR, %s::VARCHAR FROM (%s\n) LIMIT %d",
-        list->extra_count ? "COLUMNS(lambda c: lower(c) NOT IN ('url', 'camera'))," : "",
-        named ? "camera" : "NULL", query, MAX_CAMERAS + 1);
+        worker, &rows, error,
+        "SELECT %s url::VARCHAR, %s::VARCHAR, to_json(sightline_row)::VARCHAR "
+        "FROM (%s\n) sightline_row LIMIT %d",
+        kept, named ? "camera" : "NULL", query, MAX_CAMERAS + 1);
     if (!status && rows.count == 0)
         status = error_set(error, STATUS_INVALID, "the source's query gives no cameras");
     if (!status && rows.count > MAX_CAMERAS)
@@ -117,11 +148,19 @@ static enum status read_rows(const char *query, bool named, struct db_worker *wo
     return status;
 }
 
+bool camera_list_keeps(const struct camera_list *list, const char *column)
+{
+    return strcasecmp(column, "url") != 0 && strcasecmp(column, "camera") != 0 &&
+           !(list->own_options && option_find(list->own_options, column));
+}
+
 static enum status read_query(const char *query, struct db_worker *worker, struct camera_list *list,
                               struct text *columns, struct error *error)
 {
     struct db_schema schema = {0};
     struct column_list described = {0};
+    struct text kept = {0};
+    text_add(&kept, "%s", "");
     enum status status = db_worker_describe(worker, query, &schema, error);
     if (!status)
         status = check_extra_names(&schema, list->attributes, error);
@@ -129,15 +168,20 @@ static enum status read_query(const char *query, struct db_worker *worker, struc
         status = columns_describe(worker, query, &described, error);
     for (size_t i = 0; !status && i < described.names.count; i++) {
         const char *name = described.names.items[i];
-        if (strcasecmp(name, "url") == 0 || strcasecmp(name, "camera") == 0)
+        if (!camera_list_keeps(list, name))
             continue;
+        text_add_name(&kept, name);
+        text_add(&kept, ", ");
         text_add(columns, ", ");
         text_add_name(columns, name);
         text_add(columns, " %s", described.types.items[i]);
         list->extra_count++;
     }
+    if (!status && kept.failed)
+        status = error_no_memory(error);
     if (!status)
-        status = read_rows(query, db_schema_find(&schema, "camera") >= 0, worker, list, error);
+        status = read_rows(query, kept.bytes, db_schema_find(&schema, "camera") >= 0, worker, list, error);
+    text_free(&kept);
     columns_free(&described);
     db_schema_free(&schema);
     return status;
@@ -162,5 +206,6 @@ void camera_list_free(struct camera_list *list)
     text_list_free(&list->names);
     text_list_free(&list->urls);
     db_rows_free(&list->extras);
+    json_decref(list->rows);
     free(list->columns);
 }

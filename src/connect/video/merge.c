@@ -89,9 +89,10 @@ static enum status deliver(struct run *run, struct error *error)
     ledger->facts.open_from_us = TICK_END;
     for (size_t i = 0; i < merge->camera_count; i++) {
         const struct camera *camera = &merge->cameras[i];
+        camera_report(camera);
         ledger->facts.open_from_us =
-            frame_log_open_from(&camera->frames, ledger->facts.open_from_us);
-        if (json_object_set_new(states, camera->frames.camera, camera_save(camera)))
+            frame_log_open_from(&camera->log.frames, ledger->facts.open_from_us);
+        if (json_object_set_new(states, camera->log.frames.camera, camera_save(camera)))
             return error_no_memory(error);
     }
     enum status status = ledger_deliver(ledger, watermark_us, json_incref(merge->position), error);
@@ -120,8 +121,10 @@ static void report_trouble(struct run *run)
     const struct merge *merge = run->merge;
     const struct intake *intake = merge->ledger->intake;
     const char *trouble = NULL;
-    for (size_t i = 0; !trouble && i < merge->camera_count; i++)
-        trouble = merge->cameras[i].playlist.trouble;
+    for (size_t i = 0; i < merge->camera_count; i++) {
+        camera_report(&merge->cameras[i]);
+        trouble = trouble ? trouble : merge->cameras[i].playlist.trouble;
+    }
     if ((trouble != NULL) != run->troubled && intake->report)
         intake->report(intake->context, trouble);
     run->troubled = trouble != NULL;

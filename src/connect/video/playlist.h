@@ -3,7 +3,7 @@
  * frames already given are passed over. */
 #pragma once
 
-#include "connect/video/ledger.h"
+#include "connect/video/camera_log.h"
 #include "connect/video/scanner.h"
 
 enum play_step {
@@ -12,14 +12,6 @@ enum play_step {
     PLAY_BUSY,  /* the next frame is being worked on */
     PLAY_QUIET, /* there is nothing to read for now */
     PLAY_END,
-};
-
-struct played_frame {
-    struct scan_frame scan; /* with the camera's `number`, `time_us` and `ts_us` */
-    int64_t id_offset;      /* to add to its track ids */
-    const char *file;
-    int64_t file_us;
-    bool opens_recording;
 };
 
 /* The latest recording, and how far it has been given. */

@@ -4,7 +4,7 @@ const char detection_columns[] =
     "camera VARCHAR, frame BIGINT, ts TIMESTAMP, seconds DOUBLE, track_id BIGINT, label VARCHAR, "
     "confidence DOUBLE, box STRUCT(x DOUBLE, y DOUBLE, w DOUBLE, h DOUBLE), observed BOOLEAN";
 
-const struct companion_def video_companions[] = {
+const struct companion_def video_companions[MAX_COMPANIONS + 1] = {
     [COMPANION_TRACKS] = {"_tracks",
                           "camera VARCHAR, track_id BIGINT, label VARCHAR, start_ts TIMESTAMP, "
                           "end_ts TIMESTAMP, first_frame BIGINT, last_frame BIGINT, frames BIGINT, "

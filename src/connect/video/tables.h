@@ -11,6 +11,7 @@ enum companion {
     COMPANION_TRACKS,
     COMPANION_FRAMES,
     COMPANION_INDEX,
+    COMPANION_GAPS, /* only of live cameras */
 };
 
 enum tracks_column {
@@ -57,7 +58,7 @@ enum index_column {
 #define MAX_STEP_US (2 * SECOND_US)
 #define INDEX_SUFFIX "_index"
 
-extern const struct companion_def video_companions[];
+extern const struct companion_def video_companions[MAX_COMPANIONS + 1];
 
 /* The columns of detect(), as in CREATE TABLE. */
 extern const char detection_columns[];

@@ -23,13 +23,17 @@ static void read_both(int64_t *monotonic_us, int64_t *system_us)
     } while (clock_monotonic_us() - *monotonic_us > tolerance_us);
 }
 
-void wall_clock_init(struct wall_clock *clock, int64_t earliest_us)
+void wall_clock_init(struct wall_clock *clock)
 {
     *clock = (struct wall_clock){0};
     pthread_mutex_init(&clock->lock, NULL);
-    int64_t system_us = 0;
-    read_both(&clock->time.monotonic_us, &system_us);
-    clock->time.now_us = system_us > earliest_us ? system_us : earliest_us;
+    read_both(&clock->time.monotonic_us, &clock->time.now_us);
+}
+
+void wall_clock_skip_to(struct wall_clock *clock, int64_t earliest_us)
+{
+    if (wall_clock_read(clock).now_us < earliest_us)
+        clock->time.now_us = earliest_us;
 }
 
 void wall_clock_destroy(struct wall_clock *clock)

@@ -17,9 +17,11 @@ struct wall_clock {
     int64_t owed_us; /* time that has passed and not yet been slewed for */
 };
 
-/* It starts at `earliest_us` if the system's clock is before that. */
-void wall_clock_init(struct wall_clock *clock, int64_t earliest_us);
+void wall_clock_init(struct wall_clock *clock);
 void wall_clock_destroy(struct wall_clock *clock);
+
+/* Before other threads use it: it goes on from `earliest_us`, if it is before that. */
+void wall_clock_skip_to(struct wall_clock *clock, int64_t earliest_us);
 
 /* From any thread. */
 struct wall_time wall_clock_read(struct wall_clock *clock);
