@@ -145,6 +145,11 @@ SIGHTLINE_API void sightline_on_progress(struct sightline *db, sightline_progres
 SIGHTLINE_API enum sightline_status sightline_health(struct sightline *db, char **json,
                                                      struct sightline_error *error);
 
+/* Every camera and how it is, as a JSON object {"cameras": [...]} that the caller frees with free.
+ * It waits for no other handle's work. */
+SIGHTLINE_API enum sightline_status sightline_list_cameras(struct sightline *db, char **json,
+                                                           struct sightline_error *error);
+
 /* While less than `size`, such as "256 MB", is free on the database's disk, sources wait and
  * statements that add rows fail. At first there is no reserve. */
 SIGHTLINE_API enum sightline_status

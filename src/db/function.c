@@ -112,7 +112,7 @@ static enum status bind_call(duckdb_bind_info info, const struct db_table_functi
                              void **call, struct error *error)
 {
     struct db_argument arguments[1 + DB_MAX_FIELDS] = {0};
-    enum status status =
+    enum status status = function->has_no_argument ? STATUS_OK :
         read_argument(duckdb_bind_get_parameter(info, 0), function->name, &arguments[0], error);
     for (size_t i = 0; !status && function->options[i]; i++)
         status = read_argument(duckdb_bind_get_named_parameter(info, function->options[i]),
@@ -173,7 +173,7 @@ static void on_init(duckdb_init_info info)
     uint32_t used = 0;
     for (size_t i = 0; i < count; i++) {
         projection->columns[i] = duckdb_init_get_column_index(info, i);
-        if (projection->columns[i] < DB_MAX_FIELDS) /* not the stand-in for "no column" */
+        if (projection->columns[i] < DB_MAX_COLUMNS) /* not the stand-in for "no column" */
             used |= UINT32_C(1) << projection->columns[i];
     }
     duckdb_init_set_init_data(info, projection, free);
@@ -186,9 +186,9 @@ static void on_read(duckdb_function_info info, duckdb_data_chunk output)
 {
     const struct table_call *call = duckdb_function_get_bind_data(info);
     const struct projection *projection = duckdb_function_get_init_data(info);
-    struct db_vector *columns[DB_MAX_FIELDS] = {0};
+    struct db_vector *columns[DB_MAX_COLUMNS] = {0};
     for (size_t i = 0; i < projection->count; i++)
-        if (projection->columns[i] < DB_MAX_FIELDS)
+        if (projection->columns[i] < DB_MAX_COLUMNS)
             columns[projection->columns[i]] =
                 (struct db_vector *)duckdb_data_chunk_get_vector(output, i);
     size_t count = 0;
@@ -216,7 +216,8 @@ enum status db_add_table_function(struct db *db, const struct db_table_function 
     duckdb_table_function created = duckdb_create_table_function();
     duckdb_logical_type any = duckdb_create_logical_type(DUCKDB_TYPE_ANY);
     duckdb_table_function_set_name(created, function->name);
-    duckdb_table_function_add_parameter(created, any);
+    if (!function->has_no_argument)
+        duckdb_table_function_add_parameter(created, any);
     for (size_t i = 0; function->options[i]; i++)
         duckdb_table_function_add_named_parameter(created, function->options[i], any);
     duckdb_table_function_set_extra_info(created, entry, free);

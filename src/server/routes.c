@@ -33,6 +33,7 @@ const struct route routes[] = {
     {"GET", "/metrics", ACCESS_READER, route_metrics, 0},
 
     /* Cameras */
+    {"GET", "/v1/cameras", ACCESS_READER, route_cameras, 0},
 
     /* Live pictures */
 

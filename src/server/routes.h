@@ -24,6 +24,8 @@ void route_cancel(struct request *request);
 void route_rows(struct request *request);
 void route_events(struct request *request);
 
+void route_cameras(struct request *request);
+
 void route_health_state(struct request *request);
 void route_health(struct request *request);
 void route_metrics(struct request *request);

@@ -241,6 +241,10 @@ static enum status parse_show(struct parser *parser, struct command *command)
                    ? read_name(parser, &command->name)
                    : parser_expected(parser, "SOURCE, MATERIALIZED VIEW, SINK or RULE");
     }
+    if (parser_take(parser, "cameras")) {
+        command->verb = parser->at == parser->tokens->count ? COMMAND_SHOW_CAMERAS : COMMAND_NONE;
+        return STATUS_OK;
+    }
     for (enum command_noun noun = NOUN_SOURCE; noun < NOUN_ANY; noun++)
         if (parser_take(parser, nouns[noun].plural)) {
             command->verb = parser->at == parser->tokens->count ? COMMAND_SHOW : COMMAND_NONE;

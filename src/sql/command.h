@@ -17,6 +17,7 @@ enum command_verb {
     COMMAND_WAIT,
     COMMAND_SHOW,
     COMMAND_SHOW_CREATE,
+    COMMAND_SHOW_CAMERAS,
     COMMAND_DESCRIBE,
     COMMAND_EXPLAIN, /* of the query if there is one, and else of the named view */
 };

@@ -2,7 +2,8 @@
 
 #include "connect/camera/live_parts.h"
 #include "connect/camera/roster.h"
-#include "stream/run/runtime.h"
+#include "stream/run/request.h"
+#include "stream/run/waiting.h"
 
 #include <stdlib.h>
 
@@ -130,4 +131,12 @@ enum status camera_listing_register(struct runtime *runtime, struct error *error
                                                              .start = start,
                                                              .read = read_rows},
                                  error);
+}
+
+enum status run_show_cameras(const struct request *request, char **sql)
+{
+    if (wait_until_all_open(request->runtime, request->error))
+        return request->error->status;
+    *sql = strdup("FROM system.main.cameras()");
+    return *sql ? STATUS_OK : error_no_memory(request->error);
 }

@@ -1,5 +1,7 @@
 /* DROP SOURCE, DROP MATERIALIZED VIEW, DROP SINK and DROP RULE. */
 #include "base/text.h"
+#include "connect/camera/live_parts.h"
+#include "connect/camera/roster.h"
 #include "stream/rule_engine.h"
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
@@ -86,6 +88,7 @@ static enum status drop_doomed(struct runtime *runtime, struct object object,
     bool was_reading = inlet && inlet_is_reading(inlet);
     if (inlet)
         inlet_pause(runtime, inlet);
+    char *source = inlet ? strdup(object.definition->name) : NULL;
     streams_lock(runtime->streams, NULL);
     warn_of_pending_rows(runtime, doomed);
     enum status status = sinks_drop(runtime->sinks, doomed->ids, doomed->count, error);
@@ -94,6 +97,9 @@ static enum status drop_doomed(struct runtime *runtime, struct object object,
         inlet_unlist(runtime, inlet);
     idleness_reconsider(runtime->shared->idleness);
     streams_unlock(runtime->streams);
+    if (!status && source)
+        roster_forget(runtime->streams->live->roster, source);
+    free(source);
     if (!status)
         inlet_free(runtime, inlet);
     else if (was_reading)

@@ -240,6 +240,8 @@ static enum status run_command(struct execution *execution, const struct request
         return wait_for_all(request->runtime, request->command->limit, request->error);
     case COMMAND_SHOW:
         return run_show(request, sql);
+    case COMMAND_SHOW_CAMERAS:
+        return run_show_cameras(request, sql);
     case COMMAND_SHOW_CREATE:
     case COMMAND_DESCRIBE:
     case COMMAND_EXPLAIN:

@@ -3,6 +3,8 @@
 #include "base/background.h"
 #include "base/clock.h"
 #include "db/room.h"
+#include "connect/camera/live_parts.h"
+#include "connect/camera/roster.h"
 #include "stream/run/alignment.h"
 
 #include <stdio.h>
@@ -196,6 +198,8 @@ static void *run_reader(void *context)
     close_input(reader);
     if (status)
         error->position = -1;
+    if (status && !atomic_load(&reader->stopping))
+        roster_fail(reader->spec.live->roster, reader->spec.name, error->message);
     bool unnoticed = !atomic_load(&reader->link->awaited) &&
                      !(status == STATUS_INTERRUPTED && atomic_load(&reader->stopping));
     if (status && unnoticed)

@@ -94,6 +94,7 @@ void drop_new_source(struct runtime *runtime, struct relation *source);
 /* SHOW, DESCRIBE and EXPLAIN give a query for their rows, which the caller frees. It is NULL for a
  * DESCRIBE that is DuckDB's. */
 enum status run_show(const struct request *request, char **sql);
+enum status run_show_cameras(const struct request *request, char **sql);
 enum status run_describe(const struct request *request, char **sql);
 
 /* Sets `runtime->catalog`. */

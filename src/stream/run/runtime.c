@@ -5,6 +5,7 @@
 #include "sql/site/site.h"
 #include "stream/health.h"
 #include "stream/index/shortcut.h"
+#include "stream/run/camera_listing.h"
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
 #include "stream/run/source_footage.h"
@@ -69,7 +70,7 @@ enum status runtime_open_streams(struct runtime *runtime, struct error *error)
     streams->site = session->site;
     runtime->streams = streams;
     for (size_t i = 0; i < streams->relation_count; i++)
-        if (!video_source_note_pictures(streams->relations[i]->position, session->site))
+        if (!cameras_recall(streams->relations[i]->definition.name, streams->relations[i]->position, session->site, streams->live))
             return error_no_memory(error);
     return STATUS_OK;
 }
@@ -155,6 +156,8 @@ enum status runtime_open(struct runtime *runtime, struct session *session, bool 
     runtime->health = health_create(session->db);
     if (!runtime->health)
         return error_no_memory(error);
+    if (camera_listing_register(runtime, error))
+        return error->status;
     if (in_memory)
         return STATUS_OK;
     runtime->read_only = db_setting_is(session->db, "access_mode", "read_only");
