@@ -11,7 +11,8 @@ extern const struct source_def file_source;
 
 /* The first that claims a URL gets it. */
 static const struct source_def *const kinds[] = {
-    &tcp_source, &mqtt_source, &kafka_source, &detections_source, &camera_source, &video_source, &file_source, NULL,
+    &tcp_source,    &mqtt_source,  &kafka_source, &detections_source,
+    &camera_source, &video_source, &file_source,  NULL,
 };
 
 enum status source_def_find(const struct source_spec *spec, const struct source_def **def,

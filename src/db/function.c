@@ -112,8 +112,10 @@ static enum status bind_call(duckdb_bind_info info, const struct db_table_functi
                              void **call, struct error *error)
 {
     struct db_argument arguments[1 + DB_MAX_FIELDS] = {0};
-    enum status status = function->has_no_argument ? STATUS_OK :
-        read_argument(duckdb_bind_get_parameter(info, 0), function->name, &arguments[0], error);
+    enum status status = function->has_no_argument
+                             ? STATUS_OK
+                             : read_argument(duckdb_bind_get_parameter(info, 0), function->name,
+                                             &arguments[0], error);
     for (size_t i = 0; !status && function->options[i]; i++)
         status = read_argument(duckdb_bind_get_named_parameter(info, function->options[i]),
                                function->options[i], &arguments[1 + i], error);

@@ -46,8 +46,8 @@ struct db_argument {
 
 struct db_table_function {
     const char *name;
-    const struct db_field *columns; /* DB_MAX_COLUMNS at most */
-    bool has_no_argument;           /* not even the unnamed one */
+    const struct db_field *columns;     /* DB_MAX_COLUMNS at most */
+    bool has_no_argument;               /* not even the unnamed one */
     const char *options[DB_MAX_FIELDS]; /* the named arguments, which follow one unnamed */
     void *context;
     /* Once for each mention in a statement, whenever it is planned. `arguments` has the unnamed

@@ -1,5 +1,5 @@
 /* GET /v1/cameras. */
-#include "server/routes.h"
+#include "server/internal.h"
 
 #include <string.h>
 

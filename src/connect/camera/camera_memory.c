@@ -152,11 +152,13 @@ static void put_tracks(struct packer *packer, const struct camera_memory *memory
     put_number(packer, (int64_t)memory->log.tracks.count);
     for (size_t i = 0; i < memory->log.tracks.count; i++) {
         const struct logged_track *track = &memory->log.tracks.tracks[i];
-        const int64_t numbers[] = {
-            memory->last_id - track->id,           frames->last_us - track->start_us,
-            frames->last_us - track->end_us,       frames->last_number - track->first_frame,
-            frames->last_number - track->last_frame, track->frames,
-            track->confidence_sum};
+        const int64_t numbers[] = {memory->last_id - track->id,
+                                   frames->last_us - track->start_us,
+                                   frames->last_us - track->end_us,
+                                   frames->last_number - track->first_frame,
+                                   frames->last_number - track->last_frame,
+                                   track->frames,
+                                   track->confidence_sum};
         for (size_t k = 0; k < COUNT_OF(numbers); k++)
             put_number(packer, numbers[k]);
         put_label(packer, track->label);
@@ -250,7 +252,8 @@ struct camera_report camera_memory_report(const struct camera_memory *memory)
     return (struct camera_report){.width = log->picture.width,
                                   .height = log->picture.height,
                                   .gaps = memory->gaps.count,
-                                  .last_us = log->frames.started ? log->frames.last_us : TICK_START};
+                                  .last_us =
+                                      log->frames.started ? log->frames.last_us : TICK_START};
 }
 
 /* Takes `name`. */

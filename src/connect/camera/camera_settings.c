@@ -343,9 +343,9 @@ enum status camera_card_make(const struct source_spec *spec, const struct camera
     if (status)
         return name_camera(spec, list, number, error);
     if (*card && (!settings ||
-                  json_object_update_new(
-                      *card, json_pack("{si sf}", "priority", settings->priority, "latency_seconds",
-                                       to_seconds(settings->latency_us))) == 0))
+                  json_object_update_new(*card, json_pack("{si sf}", "priority", settings->priority,
+                                                          "latency_seconds",
+                                                          to_seconds(settings->latency_us))) == 0))
         return STATUS_OK;
     json_decref(*card);
     return error_no_memory(error);

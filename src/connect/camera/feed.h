@@ -32,7 +32,7 @@ struct feed {
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t told;
     bool in_run;
-    int64_t next_us;     /* in a run, no packet that is still to come is earlier */
+    int64_t next_us; /* in a run, no packet that is still to come is earlier */
     enum camera_state state;
     char trouble[CAMERA_TROUBLE_SIZE];
     double fps;

@@ -130,7 +130,8 @@ static bool can_start_run(struct play *play, const AVPacket *packet, struct pack
         !codec_probe_describe(&play->probe, packet, play->codec))
         return false;
     play->codec->video_delay = av_clip(play->codec->video_delay, play->least_reorder, MAX_REORDER);
-    /* FFmpeg gives the first frame over RTSP no stamp, without which the next ones have no order. */
+    /* FFmpeg gives the first frame over RTSP no stamp, without which the next ones have no order.
+     */
     return packet->pts != AV_NOPTS_VALUE || play->codec->video_delay == 0;
 }
 

@@ -11,8 +11,8 @@ enum {
 /* What outlasts a connection. Zero it, and set `feed`, to start. */
 struct feed_memory {
     struct feed *feed;
-    int64_t last_us; /* the latest time that a packet was given; 0 for none */
-    bool has_played; /* the last connection started a run */
+    int64_t last_us;                /* the latest time that a packet was given; 0 for none */
+    bool has_played;                /* the last connection started a run */
     uint32_t keys[REMEMBERED_KEYS]; /* a ring of sums of the key frames that a playlist gave */
     size_t key_count;
 };

@@ -45,5 +45,6 @@ void gap_log_begin(struct gap_log *log, struct ledger *ledger, const struct gap_
 /* For each frame, and wherever else the time is accounted for. */
 void gap_log_cover(struct gap_log *log, struct ledger *ledger, int64_t time_us);
 
-/* Gives an open gap a row once it is a second old, and at each whole minute of its age. */
+/* Gives an open gap a row once it is a second old, and at each whole minute of its age. No frame
+ * before `now_us` is still to come. */
 void gap_log_remind(struct gap_log *log, struct ledger *ledger, int64_t now_us);

@@ -159,7 +159,8 @@ static void resume(const struct run *run, int64_t now_us)
         struct gap_log *gaps = &memory->gaps;
         camera_log_break(&memory->log, ledger);
         memory->is_retired = !text_list_contains(names, memory->name);
-        if (gaps->open.reason != GAP_NONE && (gaps->open.reason != GAP_STOPPED || memory->is_retired))
+        if (gaps->open.reason != GAP_NONE &&
+            (gaps->open.reason != GAP_STOPPED || memory->is_retired))
             gap_log_cover(gaps, ledger, ledger->watermark_us);
         if (!gaps->covered_us)
             gaps->covered_us = now_us;

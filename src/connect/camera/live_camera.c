@@ -117,9 +117,10 @@ static void take_frame(struct live_camera *camera, const struct live_context *co
         return;
     }
     if (frame->ts_us < ledger->watermark_us) {
-        struct gap_cause cause = cause_of_loss(
-            camera, context, frame->ts_us,
-            (struct gap_cause){GAP_SHED, 0, "frames were ready later than the latency goal allows"});
+        struct gap_cause cause =
+            cause_of_loss(camera, context, frame->ts_us,
+                          (struct gap_cause){
+                              GAP_SHED, 0, "frames were ready later than the latency goal allows"});
         gap_log_begin(&memory->gaps, ledger, &cause);
         camera->late_frames++;
         return;
@@ -157,8 +158,8 @@ enum status live_camera_drain(struct live_camera *camera, const struct live_cont
     int64_t held_us = watch_floor(camera->watch);
     /* A notice that is posted meanwhile may follow frames that the watch did not yet have. */
     heed_notices(camera, ledger, FFMIN(held_us, feed.notices_until_us));
-    gap_log_remind(&memory->gaps, ledger, now_us);
     camera->floor_us = FFMIN(feed.floor_us, held_us);
+    gap_log_remind(&memory->gaps, ledger, camera->floor_us);
     camera->in_run = feed.in_run || held_us != INT64_MAX;
 
     camera->report = camera_memory_report(memory);

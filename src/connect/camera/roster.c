@@ -96,9 +96,12 @@ static json_t *trouble_json(const char *trouble)
 static json_t *describe(const struct roster_entry *entry)
 {
     static const char *const states[] = {
-        [CAMERA_CONNECTING] = "connecting", [CAMERA_RUNNING] = "running",
-        [CAMERA_DOWN] = "down",             [CAMERA_UNAUTHORIZED] = "unauthorized",
-        [CAMERA_STALLED] = "stalled",       [CAMERA_FAILED] = "failed",
+        [CAMERA_CONNECTING] = "connecting",
+        [CAMERA_RUNNING] = "running",
+        [CAMERA_DOWN] = "down",
+        [CAMERA_UNAUTHORIZED] = "unauthorized",
+        [CAMERA_STALLED] = "stalled",
+        [CAMERA_FAILED] = "failed",
         [CAMERA_ENDED] = "ended",
     };
     const struct camera_report *report = &entry->report;

@@ -17,13 +17,14 @@ enum status camera_open(struct camera *camera, const struct playlist_settings *s
                         struct ledger *ledger, json_t *saved, const struct monitor *monitor,
                         struct error *error)
 {
-    camera->log.frames.camera = camera->log.tracks.camera = camera->log.list->names.items[camera->log.number];
+    camera->log.frames.camera = camera->log.tracks.camera =
+        camera->log.list->names.items[camera->log.number];
     camera->step = PLAY_BUSY;
     camera->log.picture = load_picture(saved);
     if (saved && !load_logs(camera, ledger, saved))
         return ledger_bad_position(error);
-    return playlist_open(&camera->playlist, camera->log.list->urls.items[camera->log.number], settings,
-                         json_object_get(saved, "playlist"), monitor, error);
+    return playlist_open(&camera->playlist, camera->log.list->urls.items[camera->log.number],
+                         settings, json_object_get(saved, "playlist"), monitor, error);
 }
 
 void camera_close(struct camera *camera)
@@ -80,8 +81,9 @@ bool camera_recall(json_t *saved, struct camera_report *report)
 json_t *camera_save(const struct camera *camera)
 {
     return json_pack("{so so so s[ii]}", "playlist", playlist_save(&camera->playlist), "span",
-                     frame_log_save(&camera->log.frames), "tracks", track_log_save(&camera->log.tracks),
-                     "picture", camera->log.picture.width, camera->log.picture.height);
+                     frame_log_save(&camera->log.frames), "tracks",
+                     track_log_save(&camera->log.tracks), "picture", camera->log.picture.width,
+                     camera->log.picture.height);
 }
 
 enum status camera_retire(const char *name, json_t *saved, struct ledger *ledger,

@@ -7,7 +7,7 @@
 struct camera {
     struct camera_log log;
     struct roster_entry *entry;
-    struct regions regions;      /* that its scans look near */
+    struct regions regions; /* that its scans look near */
     struct playlist playlist;
     enum play_step step;    /* never PLAY_BREAK */
     int64_t quiet_since_us; /* by the monotonic clock */

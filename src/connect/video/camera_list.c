@@ -125,16 +125,17 @@ static enum status add_camera(struct camera_list *list, size_t row, bool named, 
     return STATUS_INVALID;
 }
 
-static enum status read_rows(const char *query, const char *kept, bool named, struct db_worker *worker,
-                             struct camera_list *list, struct error *error)
+static enum status read_rows(const char *query, const char *kept, bool named,
+                             struct db_worker *worker, struct camera_list *list,
+                             struct error *error)
 {
     struct db_rows rows = {0};
     list->rows = json_array();
-    enum status status = db_worker_runf(
-        worker, &rows, error,
-        "SELECT %s url::VARCHAR, %s::VARCHAR, to_json(sightline_row)::VARCHAR "
-        "FROM (%s\n) sightline_row LIMIT %d",
-        kept, named ? "camera" : "NULL", query, MAX_CAMERAS + 1);
+    enum status status =
+        db_worker_runf(worker, &rows, error,
+                       "SELECT %s url::VARCHAR, %s::VARCHAR, to_json(sightline_row)::VARCHAR "
+                       "FROM (%s\n) sightline_row LIMIT %d",
+                       kept, named ? "camera" : "NULL", query, MAX_CAMERAS + 1);
     if (!status && rows.count == 0)
         status = error_set(error, STATUS_INVALID, "the source's query gives no cameras");
     if (!status && rows.count > MAX_CAMERAS)
@@ -180,7 +181,8 @@ static enum status read_query(const char *query, struct db_worker *worker, struc
     if (!status && kept.failed)
         status = error_no_memory(error);
     if (!status)
-        status = read_rows(query, kept.bytes, db_schema_find(&schema, "camera") >= 0, worker, list, error);
+        status = read_rows(query, kept.bytes, db_schema_find(&schema, "camera") >= 0, worker, list,
+                           error);
     text_free(&kept);
     columns_free(&described);
     db_schema_free(&schema);

@@ -12,9 +12,9 @@ struct camera_list {
     const struct kept_attributes *attributes; /* borrowed */
     /* Of live cameras: what a column may set for its camera alone. NULL for recordings. */
     const struct option_def *own_options;
-    json_t *rows; /* an object for each row of the query, or NULL */
-    struct text_list names, urls;             /* side by side */
-    struct db_rows extras; /* the query's other columns: a row for each, in one batch */
+    json_t *rows;                 /* an object for each row of the query, or NULL */
+    struct text_list names, urls; /* side by side */
+    struct db_rows extras;        /* the query's other columns: a row for each, in one batch */
     size_t extra_count;
     char *columns; /* of the source, as in CREATE TABLE */
 };

@@ -46,7 +46,8 @@ static struct logged_object add_object(struct camera_log *log, struct ledger *le
     return (struct logged_object){id, true, label};
 }
 
-void camera_log_add(struct camera_log *log, struct ledger *ledger, const struct played_frame *played)
+void camera_log_add(struct camera_log *log, struct ledger *ledger,
+                    const struct played_frame *played)
 {
     const struct scan_frame *frame = &played->scan;
     log->picture = (struct picture_size){frame->width, frame->height};
@@ -62,8 +63,9 @@ void camera_log_add(struct camera_log *log, struct ledger *ledger, const struct 
     frame_log_add(&log->frames, ledger,
                   &(struct logged_frame){
                       frame->number, frame->ts_us, column_value(COLUMN_SECONDS, frame->time_us),
-                      played->file ? column_value(COLUMN_SECONDS, played->file_us) : NAN, frame->width, frame->height,
-                      played->file, log->objects, frame->object_count});
+                      played->file ? column_value(COLUMN_SECONDS, played->file_us) : NAN,
+                      frame->width, frame->height, played->file, log->objects,
+                      frame->object_count});
 }
 
 void camera_log_break(struct camera_log *log, struct ledger *ledger)

@@ -20,7 +20,9 @@ static const struct option_def watermark_option_defs[] = {
     {.name = "lateness",
      .type = OPTION_INTERVAL,
      .offset = offsetof(struct watermark_settings, lateness_us)},
-    {.name = "idle", .type = OPTION_INTERVAL, .offset = offsetof(struct watermark_settings, idle_us)},
+    {.name = "idle",
+     .type = OPTION_INTERVAL,
+     .offset = offsetof(struct watermark_settings, idle_us)},
     {0},
 };
 

@@ -1,6 +1,7 @@
 #include "connect/video/sources.h"
 
 #include "connect/camera/camera_settings.h"
+#include "connect/camera/live_parts.h"
 #include "connect/video/kept_regions.h"
 #include "connect/video/merge.h"
 #include "connect/video/scan_setup.h"
@@ -227,7 +228,8 @@ static void stop(void *context)
     waker_stop(&reader->waker);
 }
 
-static const struct option_def *const option_tables[] = {scan_option_defs, scan_setup_option_defs, video_option_defs, card_option_defs, NULL};
+static const struct option_def *const option_tables[] = {scan_option_defs, scan_setup_option_defs,
+                                                         video_option_defs, card_option_defs, NULL};
 
 const struct source_def video_source = {
     .name = "video",

@@ -2,9 +2,9 @@
 
 #include "base/background.h"
 #include "base/clock.h"
-#include "db/room.h"
 #include "connect/camera/live_parts.h"
 #include "connect/camera/roster.h"
+#include "db/room.h"
 #include "stream/run/alignment.h"
 
 #include <stdio.h>

@@ -70,7 +70,8 @@ enum status runtime_open_streams(struct runtime *runtime, struct error *error)
     streams->site = session->site;
     runtime->streams = streams;
     for (size_t i = 0; i < streams->relation_count; i++)
-        if (!cameras_recall(streams->relations[i]->definition.name, streams->relations[i]->position, session->site, streams->live))
+        if (!cameras_recall(streams->relations[i]->definition.name, streams->relations[i]->position,
+                            session->site, streams->live))
             return error_no_memory(error);
     return STATUS_OK;
 }

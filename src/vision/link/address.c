@@ -77,8 +77,8 @@ static bool split_at(const char *text, size_t length, struct parts *parts)
 {
     const char *at = memrchr(text, '@', length);
     const char *server = at ? at + 1 : text;
-    *parts = (struct parts){.server = {server, (size_t)(text + length - server)},
-                            .rest = text + length};
+    *parts =
+        (struct parts){.server = {server, (size_t)(text + length - server)}, .rest = text + length};
     if (at) {
         const char *colon = memchr(text, ':', (size_t)(at - text));
         parts->user = (struct piece){text, (size_t)((colon ? colon : at) - text)};

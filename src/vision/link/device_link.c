@@ -104,7 +104,8 @@ static bool choose_layout(struct device *device, struct fault *fault)
         if (!set || format.fmt.pix.pixelformat != layouts[i].code)
             continue;
         device->picture = format.fmt.pix;
-        if (!settings->width || (format.fmt.pix.width == width && format.fmt.pix.height == height)) {
+        if (!settings->width ||
+            (format.fmt.pix.width == width && format.fmt.pix.height == height)) {
             device->layout = &layouts[i];
             return true;
         }

@@ -26,8 +26,10 @@ bool link_open(const struct link_settings *settings, size_t reading, const atomi
     struct link *opened = calloc(1, def->size);
     if (!opened)
         return fault_set(fault, FAULT_DOWN, "out of memory");
-    *opened = (struct link){
-        .def = def, .settings = settings, .stopping = stopping, .codec = avcodec_parameters_alloc()};
+    *opened = (struct link){.def = def,
+                            .settings = settings,
+                            .stopping = stopping,
+                            .codec = avcodec_parameters_alloc()};
     if (opened->codec ? def->open(opened, settings->address.readings[reading], fault)
                       : fault_set(fault, FAULT_DOWN, "out of memory")) {
         *link = opened;

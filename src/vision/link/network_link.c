@@ -232,8 +232,8 @@ static bool check_tls(const struct address *address, struct fault *fault)
 {
     const AVInputFormat *rtsp = av_find_input_format("rtsp");
     if (address->kind != ADDRESS_RTSP || !address->uses_tls ||
-        (rtsp && av_opt_find((void *)&rtsp->priv_class, "tls_verify", NULL, 0,
-                             AV_OPT_SEARCH_FAKE_OBJ)))
+        (rtsp &&
+         av_opt_find((void *)&rtsp->priv_class, "tls_verify", NULL, 0, AV_OPT_SEARCH_FAKE_OBJ)))
         return true;
     return fault_set(fault, FAULT_DOWN,
                      "this FFmpeg cannot check a certificate over RTSP: use FFmpeg 8, or give "

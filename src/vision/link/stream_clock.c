@@ -164,10 +164,9 @@ static void place_earlier(struct stream_clock *clock, int64_t stamp_us, int64_t 
         return;
     }
     int64_t since_us = stamp_us - from->stamp_us;
-    time->pts_us =
-        from->time_us + (since_us > 0 ? av_rescale(since_us, to->time_us - from->time_us,
-                                                   to->stamp_us - from->stamp_us)
-                                      : since_us);
+    time->pts_us = from->time_us + (since_us > 0 ? av_rescale(since_us, to->time_us - from->time_us,
+                                                              to->stamp_us - from->stamp_us)
+                                                 : since_us);
     if (clock->reorder > 0 && time->pts_us < clock->start_us)
         time->event = CLOCK_LEADING;
     else if (time->pts_us <= clock->last_dts_us)

@@ -15,7 +15,8 @@ enum clock_event {
     CLOCK_JUMPED,  /* the stamps have, by `jump_us`; this packet is placed by its arrival */
     CLOCK_SLIPPED, /* packets keep coming `jump_us` after their times, so time steps forward */
     CLOCK_BACK,    /* its stamp is before that of a packet that was taken to be shown earlier */
-    CLOCK_LEADING, /* it is shown before the run's first, and so cannot be decoded; it has no time */
+    CLOCK_LEADING, /* it is shown before the run's first, and so cannot be decoded; it has no time
+                    */
 };
 
 struct packet_time {
