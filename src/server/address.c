@@ -53,12 +53,14 @@ static void describe(struct server *server, int bound)
     server->port = (int)strtol(port, NULL, 10);
 }
 
-static enum sightline_status check_exposure(const struct server *server,
+static enum sightline_status check_exposure(struct server *server,
                                             struct sightline_error *error)
 {
     const struct server_options *options = &server->options;
     bool is_shared = !server->is_loopback || options->behind_tls_proxy || options->hosts;
-    if (is_shared && !auth_has_tokens(server)) {
+    bool has_tokens = sightline_has_tokens(server->db);
+    atomic_store(&server->needs_tokens, has_tokens);
+    if (is_shared && !has_tokens) {
         server_fail(error, SIGHTLINE_ERROR_INVALID,
                     "other machines could reach this server, and the database has no tokens");
         server_hint(error, "make one first: sightline --db %s -c \"CREATE TOKEN me ROLE admin\"",

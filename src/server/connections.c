@@ -1,7 +1,7 @@
 /* All open connections, and the thread that watches them. A route that blocks cannot see its client
  * leave, and libmicrohttpd's only timeout starts anew with each byte, so both are done here. */
 #include "base/array.h"
-#include "server/internal.h"
+#include "server/queries.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -94,7 +94,7 @@ void connection_begin(struct request *request, double body_seconds)
     pthread_mutex_lock(&all->lock);
     request->connection->request = request;
     request->connection->idle_since_s = request->started_s;
-    if (!request->is_local)
+    if (!request->caller.is_local)
         request->connection->deadline_s = request->started_s + body_seconds;
     all->requests++;
     pthread_mutex_unlock(&all->lock);
@@ -134,11 +134,10 @@ void request_on_over(struct request *request, void (*wake)(void *context), void 
 
 static bool has_lost_its_token(struct request *request, double now_s)
 {
-    if (request->is_local || request->route->role == ACCESS_ANYONE ||
-        now_s - request->checked_s < TOKEN_CHECK_S)
+    if (request->route->role == ACCESS_ANYONE || now_s - request->checked_s < TOKEN_CHECK_S)
         return false;
     request->checked_s = now_s;
-    return !auth_still_holds(request->server, request->token);
+    return !auth_still_holds(request->server, &request->caller);
 }
 
 /* An interrupt that comes between two statements is lost, so it is repeated at each tick. */
@@ -187,6 +186,7 @@ static void *watch(void *context)
         pthread_mutex_lock(&all->lock);
         check_all(all, &sockets, &capacity);
         pthread_mutex_unlock(&all->lock);
+        queries_check(server->queries);
         poll(NULL, 0, atomic_load(&server->is_stopping) ? TICK_MS / 10 : TICK_MS);
     }
     free(sockets);

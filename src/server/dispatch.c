@@ -113,7 +113,7 @@ enum MHD_Result dispatch_request(void *context, struct MHD_Connection *http, con
     if (!request)
         return MHD_NO;
     request->server = listener->server;
-    request->is_local = listener->is_local;
+    request->caller.is_local = listener->is_local;
     request->http = http;
     request->connection = connection;
     request->method = method;

@@ -16,18 +16,27 @@ static bool is_listed(const char *list, const char *name)
     return false;
 }
 
+/* A browser lets a page reach loopback as 0.0.0.0, and then does not say where it comes from. */
+static bool is_our_address(const struct server *server, const char *name)
+{
+    struct sockaddr_in four = {.sin_family = AF_INET};
+    struct sockaddr_in6 six = {.sin6_family = AF_INET6};
+    if (inet_pton(AF_INET, name, &four.sin_addr) == 1)
+        return !server->is_loopback || address_is_loopback((struct sockaddr *)&four);
+    return inet_pton(AF_INET6, name, &six.sin6_addr) == 1 &&
+           (!server->is_loopback || address_is_loopback((struct sockaddr *)&six));
+}
+
 /* A page whose own name is made to point here (DNS rebinding) is of our origin to the browser, and
  * only Host tells. An address cannot be made to, and under TLS our certificate would not fit. */
 static bool is_our_host(const struct server *server, const char *host)
 {
     char name[256];
-    unsigned char address[sizeof(struct in6_addr)];
     bool bracketed = host[0] == '[';
     snprintf(name, sizeof name, "%.*s", (int)strcspn(host + bracketed, bracketed ? "]" : ":"),
              host + bracketed);
     return server->options.tls_cert || strcasecmp(name, "localhost") == 0 ||
-           inet_pton(bracketed ? AF_INET6 : AF_INET, name, address) == 1 ||
-           is_listed(server->options.hosts, name);
+           is_our_address(server, name) || is_listed(server->options.hosts, name);
 }
 
 static bool is_our_origin(const struct server *server, const char *origin, const char *host)
@@ -57,7 +66,7 @@ static bool is_link_to_console(const struct request *request, const char *path)
 
 bool guard_request(struct request *request, const char *path)
 {
-    if (request->is_local)
+    if (request->caller.is_local)
         return true;
     const char *host = request_header(request, MHD_HTTP_HEADER_HOST);
     const char *origin = request_header(request, MHD_HTTP_HEADER_ORIGIN);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "sightline.h"
+#include "server/server.h"
 
 #include <jansson.h>
 
@@ -40,14 +40,22 @@ const char *request_header(const struct request *request, const char *name);
 /* Whether Content-Type is `type`, whatever its parameters. */
 bool request_has_type(const struct request *request, const char *type);
 
+/* Whether Accept names `type` itself. */
+bool request_accepts(const struct request *request, const char *type);
+
 /* Any bytes, with a NUL after them. */
 const char *request_body(const struct request *request, size_t *length);
 
 /* The body as a JSON object, which the request owns. If it is not one, replies and gives NULL. */
 json_t *request_json(struct request *request);
 
+/* For an object that has only these fields, which end with NULL. */
+json_t *request_fields(struct request *request, const char *const *names);
+
 /* ACCESS_ANYONE only on a route that allows it, for a caller with no valid token. */
 enum access request_role(const struct request *request);
+
+const struct server_options *request_options(const struct request *request);
 
 /* The server's own handle, only for the calls that are safe from any thread. It is an admin's. */
 struct sightline *request_database(const struct request *request);
@@ -80,6 +88,7 @@ void reply_taken(struct request *request, int status, const char *type, void *by
 void reply_static(struct request *request, const char *type, const void *bytes, size_t length);
 
 void reply_empty(struct request *request, int status);
+void reply_no_memory(struct request *request);
 
 /* `code` is as "not_found". The message may hold any bytes. */
 void reply_error(struct request *request, int status, const char *code, const char *format, ...)

@@ -12,7 +12,21 @@
 enum {
     MAX_PATH_PARAMETERS = 4,
     MAX_ARGUMENTS = 32,
-    MAX_TOKEN_BYTES = 256,
+    MAX_TOKEN_BYTES = 128,
+    ID_BYTES = 65, /* of a cookie or a session's id, with the NUL */
+    LOGIN_SECONDS = 30 * 24 * 60 * 60,
+    HEARTBEAT_S = 15, /* a quiet stream sends an empty line, or a proxy would end it */
+    THREAD_STACK_BYTES = 8 * 1024 * 1024, /* statements are planned on it */
+};
+
+#define JSON_LINES "application/x-ndjson"
+
+/* Who sent a request. */
+struct caller {
+    enum access role;
+    bool is_local;
+    char token[MAX_TOKEN_BYTES]; /* empty if it needed none */
+    char cookie[ID_BYTES];       /* that stood for the token, or empty */
 };
 
 /* A socket that takes connections. */
@@ -56,11 +70,11 @@ struct server {
     atomic_int streams;
     struct tally *tally;
 
-    struct tls *tls; /* or NULL */
+    atomic_bool needs_tokens;
     struct logins *logins;
     struct queries *queries;
     struct sessions *sessions;
-    struct local_socket *local_socket;
+    char *socket_path; /* NULL if there is none */
 };
 
 struct named_text {
@@ -71,7 +85,6 @@ struct request {
     struct server *server;
     struct MHD_Connection *http;
     struct connection *connection;
-    bool is_local;
     const char *method;
     double started_s;
 
@@ -82,8 +95,7 @@ struct request {
     size_t body_dropped; /* of a request that is refused */
     json_t *json;
 
-    enum access role;
-    char token[MAX_TOKEN_BYTES]; /* that it came with; empty if it needed none */
+    struct caller caller;
 
     atomic_bool is_over;
     /* Under the lock of the connections: */
@@ -102,6 +114,9 @@ struct request {
 };
 
 double server_clock_s(void);
+
+/* One that nobody can guess. */
+void server_make_id(char id[ID_BYTES]);
 
 /* Fills `error`, with no hint or position, and gives `status`. */
 enum sightline_status server_fail(struct sightline_error *error, enum sightline_status status,
@@ -122,6 +137,9 @@ void dispatch_end(void *context, struct MHD_Connection *http, void **state,
 /* Finds the route, and decodes the path and the arguments. If it cannot, replies and gives false.
  */
 bool request_route(struct request *request, const char *path);
+
+/* As request_session, but the caller owns the handle. */
+struct sightline *request_connect(struct request *request);
 void request_free(struct request *request);
 
 /* ---- reply.c ---- */
@@ -131,9 +149,20 @@ void reply_with(struct request *request, int status, const char *type,
                 struct MHD_Response *response);
 void reply_release_stream(struct request *request);
 
-/* The object under "error". */
+/* The two halves of reply_stream. The first replies and gives false if too many are open. */
+bool reply_may_stream(struct request *request);
+void reply_with_stream(struct request *request, const char *type, struct stream stream);
+
+/* The whole body of an error. */
 json_t *error_as_json(const char *code, const char *message, const char *hint, ptrdiff_t position);
 const char *error_code_of(enum sightline_status status);
+
+/* The same for an error of the library, with the status that fits it. */
+json_t *failure_as_json(const struct request *request, const struct sightline_error *error,
+                        int *status);
+
+/* Takes `json`, which may be NULL for want of memory. */
+void text_add_dumped(struct text *text, json_t *json);
 
 /* With U+FFFD for each byte that is no UTF-8. */
 json_t *json_mended(const char *bytes, size_t length);
@@ -153,14 +182,48 @@ void connection_end(struct request *request);
 void connections_drain(struct server *server);
 void connections_stop(struct server *server);
 
-/* ---- guard.c and auth.c ---- Each replies and gives false if the request must not go on. */
+/* ---- guard.c and auth.c ---- These two reply and give false if the request must not go on. */
 
 bool guard_request(struct request *request, const char *path);
 bool auth_request(struct request *request);
-bool auth_has_tokens(const struct server *server);
 
-/* Whether whoever came with `token`, which may be empty, would still be let in. */
-bool auth_still_holds(struct server *server, const char *token);
+/* Whether callers on the network need a token. Once true, it stays so until the server stops. */
+bool auth_is_needed(struct server *server);
+
+/* Whether the caller would still be let in. */
+bool auth_still_holds(struct server *server, const struct caller *caller);
+
+bool caller_is(const struct caller *one, const struct caller *other);
+
+/* ---- logins.c: the cookies that stand for tokens ---- */
+
+struct logins *logins_new(void);
+void logins_free(struct logins *logins);
+
+/* Makes a cookie for the caller's token, and puts it in the caller. */
+void logins_add(struct logins *logins, struct caller *caller);
+
+/* Finds the token for the caller's cookie, and puts it in the caller. */
+bool logins_find(struct logins *logins, struct caller *caller);
+void logins_remove(struct logins *logins, const struct caller *caller);
+
+/* Counts a wrong token from that client, and gives how many have come lately. */
+int logins_count_failure(struct logins *logins, const struct sockaddr *client);
+
+/* ---- tls.c ---- */
+
+/* Reads the files that the options name. After a failure, those that were read before are kept. */
+enum sightline_status tls_load(const struct server_options *options, struct sightline_error *error);
+void tls_unload(void);
+
+/* For MHD_OPTION_HTTPS_CERT_CALLBACK2. */
+void *tls_callback(void);
+
+/* ---- local_socket.c ---- */
+
+/* Gives the bound socket beside the database, or -1 with a warning in the log. */
+int local_socket_bind(struct server *server);
+void local_socket_remove(struct server *server);
 
 /* ---- address.c ---- */
 

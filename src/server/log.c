@@ -1,5 +1,6 @@
 #include "server/internal.h"
 
+#include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -9,6 +10,13 @@ double server_clock_s(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void server_make_id(char id[ID_BYTES])
+{
+    unsigned char bytes[ID_BYTES / 2];
+    randombytes_buf(bytes, sizeof bytes);
+    sodium_bin2hex(id, ID_BYTES, bytes, sizeof bytes);
 }
 
 /* The C0 and C1 controls could start a line of their own, or drive a terminal. */

@@ -88,11 +88,26 @@ void reply_empty(struct request *request, int status)
     reply_with(request, status, NULL, MHD_create_response_from_buffer_static(0, ""));
 }
 
+void reply_no_memory(struct request *request)
+{
+    reply_taken(request, MHD_HTTP_OK, NULL, NULL, 0);
+}
+
 void reply_json(struct request *request, int status, json_t *json)
 {
     char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
     json_decref(json);
     reply_taken(request, status, "application/json", text, text ? strlen(text) : 0);
+}
+
+void text_add_dumped(struct text *text, json_t *json)
+{
+    char *dumped = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
+    text->failed |= !dumped;
+    if (dumped)
+        text_add_bytes(text, dumped, strlen(dumped));
+    free(dumped);
+    json_decref(json);
 }
 
 json_t *json_mended(const char *bytes, size_t length)
@@ -156,18 +171,22 @@ static int usual_status(const struct request *request, enum sightline_status sta
     return MHD_HTTP_UNPROCESSABLE_CONTENT;
 }
 
-void reply_failure(struct request *request, int status, const struct sightline_error *error)
+json_t *failure_as_json(const struct request *request, const struct sightline_error *error,
+                        int *status)
 {
     static const char paused[] = "ingest is paused";
-    if (error->status == SIGHTLINE_ERROR_IO &&
-        strncmp(error->message, paused, strlen(paused)) == 0) {
-        reply_json(request, MHD_HTTP_SERVICE_UNAVAILABLE,
-                   error_as_json("paused", error->message, error->hint, -1));
-        return;
-    }
-    reply_json(
-        request, status ? status : usual_status(request, error->status),
-        error_as_json(error_code_of(error->status), error->message, error->hint, error->position));
+    bool is_paused = error->status == SIGHTLINE_ERROR_IO &&
+                     strncmp(error->message, paused, strlen(paused)) == 0;
+    *status = is_paused ? MHD_HTTP_SERVICE_UNAVAILABLE : usual_status(request, error->status);
+    return error_as_json(is_paused ? "paused" : error_code_of(error->status), error->message,
+                         error->hint, error->position);
+}
+
+void reply_failure(struct request *request, int status, const struct sightline_error *error)
+{
+    int usual = 0;
+    json_t *json = failure_as_json(request, error, &usual);
+    reply_json(request, status && usual != MHD_HTTP_SERVICE_UNAVAILABLE ? status : usual, json);
 }
 
 /* The time that `next` takes is not the client's delay. Setting a timeout anew restarts it. */
@@ -207,17 +226,34 @@ static ssize_t read_stream(void *context, uint64_t position, char *into, size_t 
     return (ssize_t)length;
 }
 
-void reply_stream(struct request *request, const char *type, struct stream stream)
+/* Some connections are kept for short requests, such as those for health. */
+bool reply_may_stream(struct request *request)
 {
-    struct server *server = request->server;
+    int most = request->server->options.max_connections * 7 / 8;
+    if (request->caller.is_local || atomic_load(&request->server->streams) < most)
+        return true;
+    reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "busy",
+                "%d streams are open, which is all that --max-connections allows", most);
+    return false;
+}
+
+void reply_with_stream(struct request *request, const char *type, struct stream stream)
+{
     reply_with(request, MHD_HTTP_OK, type,
                MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
                                                  request, NULL));
     reply_header(request, "X-Accel-Buffering", "no"); /* or nginx would hold rows back */
     request->stream = stream;
-    /* Some connections are kept for short requests, such as those for health. */
-    int most = server->options.max_connections - server->options.max_connections / 8;
-    if (atomic_fetch_add(&server->streams, 1) >= most && !request->is_local)
-        reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "busy",
-                    "%d streams are open, which is all that --max-connections allows", most);
+    atomic_fetch_add(&request->server->streams, 1);
+}
+
+void reply_stream(struct request *request, const char *type, struct stream stream)
+{
+    if (reply_may_stream(request)) {
+        reply_with_stream(request, type, stream);
+        return;
+    }
+    request_on_over(request, NULL, NULL);
+    if (stream.release)
+        stream.release(stream.context);
 }

@@ -173,6 +173,17 @@ bool request_has_type(const struct request *request, const char *type)
            strncasecmp(sent, type, strlen(type)) == 0;
 }
 
+bool request_accepts(const struct request *request, const char *type)
+{
+    const char *list = request_header(request, MHD_HTTP_HEADER_ACCEPT);
+    for (; list && *list; list += strcspn(list, ",")) {
+        list += strspn(list, ", \t");
+        if (strcspn(list, ",; \t") == strlen(type) && strncasecmp(list, type, strlen(type)) == 0)
+            return true;
+    }
+    return false;
+}
+
 const char *request_body(const struct request *request, size_t *length)
 {
     *length = request->body.length;
@@ -207,9 +218,25 @@ json_t *request_json(struct request *request)
     return request->json;
 }
 
+json_t *request_fields(struct request *request, const char *const *names)
+{
+    json_t *object = request_json(request);
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *const *name = names;
+        while (*name && strcmp(*name, json_object_iter_key(at)) != 0)
+            name++;
+        if (!*name) {
+            reply_error(request, MHD_HTTP_BAD_REQUEST, "invalid", "%s has no field '%.40s'",
+                        request->route->path, json_object_iter_key(at));
+            return NULL;
+        }
+    }
+    return object;
+}
+
 enum access request_role(const struct request *request)
 {
-    return request->role;
+    return request->caller.role;
 }
 
 struct sightline *request_database(const struct request *request)
@@ -217,17 +244,30 @@ struct sightline *request_database(const struct request *request)
     return request->server->db;
 }
 
-static pthread_mutex_t one_handle = PTHREAD_MUTEX_INITIALIZER;
+const struct server_options *request_options(const struct request *request)
+{
+    return &request->server->options;
+}
+
+struct sightline *request_connect(struct request *request)
+{
+    struct sightline *session = NULL;
+    struct sightline_error error;
+    if (sightline_connect(request->server->db, (enum sightline_role)request->caller.role, &session,
+                          &error))
+        reply_failure(request, MHD_HTTP_SERVICE_UNAVAILABLE, &error);
+    return session;
+}
 
 struct sightline *request_session(struct request *request)
 {
     if (request->session)
         return request->session;
-    pthread_mutex_lock(&one_handle);
+    struct sightline *session = request_connect(request);
     pthread_mutex_lock(&request->server->connections.lock);
-    request->session = request->server->db;
+    request->session = session;
     pthread_mutex_unlock(&request->server->connections.lock);
-    return request->session;
+    return session;
 }
 
 static void free_texts(struct named_text *texts, size_t count)
@@ -240,8 +280,7 @@ static void free_texts(struct named_text *texts, size_t count)
 
 void request_free(struct request *request)
 {
-    if (request->session)
-        pthread_mutex_unlock(&one_handle);
+    sightline_close(request->session);
     if (request->response)
         MHD_destroy_response(request->response);
     free_texts(request->parameters, request->parameter_count);
@@ -249,6 +288,6 @@ void request_free(struct request *request)
     json_decref(request->json);
     text_free(&request->body);
     text_free(&request->unsent);
-    sodium_memzero(request->token, sizeof request->token);
+    sodium_memzero(&request->caller, sizeof request->caller);
     free(request);
 }

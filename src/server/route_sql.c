@@ -1,85 +1,136 @@
-#include "server/internal.h"
+#include "server/sql_job.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-static void add_json(struct text *text, json_t *json)
+static void free_job(void *context)
 {
-    char *dumped = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
-    text->failed |= !dumped;
-    if (dumped)
-        text_add_bytes(text, dumped, strlen(dumped));
-    free(dumped);
-    json_decref(json);
+    struct sql_job *job = context;
+    if (job->has_thread) {
+        query_stop(&job->query, QUERY_ABANDONED);
+        pthread_join(job->thread, NULL);
+    }
+    sql_job_let_go(job);
+    sql_call_free(&job->call);
+    text_free(&job->made);
+    text_free(&job->ready);
+    json_decref(job->failure);
+    json_decref(job->warnings);
+    pthread_cond_destroy(&job->changed);
+    pthread_mutex_destroy(&job->lock);
+    free(job);
 }
 
-static enum sightline_status add_result(struct text *out, struct sightline_result *result,
-                                        struct sightline_error *error)
+static void *run(void *job)
 {
-    static const char *const kinds[] = {"other", "boolean",   "integer", "number",
-                                        "text",  "timestamp", "geometry"};
-    size_t count = sightline_column_count(result);
-    json_t *columns = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(columns, json_pack("{ss ss ss}", "name",
-                                                 sightline_column_name(result, i), "type", "",
-                                                 "kind", kinds[sightline_column_kind(result, i)]));
-    text_add(out, "{\"columns\":");
-    add_json(out, columns);
-    text_add(out, ",\"rows\":[");
-    bool has_row = false;
-    enum sightline_status status = sightline_next(result, &has_row, error);
-    for (size_t row = 0; has_row && !status; row++) {
-        text_add(out, row ? ",[" : "[");
-        for (size_t i = 0; i < count && !status; i++) {
-            const char *json = NULL;
-            status = sightline_get_json(result, i, &json, error);
-            text_add(out, "%s%s", i ? "," : "", status ? "" : json);
-        }
-        text_add(out, "]");
-        if (!status)
-            status = sightline_next(result, &has_row, error);
+    sql_job_run(job);
+    return NULL;
+}
+
+/* With the lock. Once the request is over, the job soon ends, and says why. */
+static void wait_for_news(struct sql_job *job)
+{
+    double end_s = server_clock_s() + HEARTBEAT_S;
+    while (!job->is_done && !job->ready.failed) {
+        if (!job->ready.length && job->call.form == ANSWER_LINES && server_clock_s() > end_s)
+            text_add(&job->ready, "\n");
+        if (job->ready.length && !request_is_over(job->request))
+            break;
+        sql_job_wait(job);
     }
-    text_add(out, "],\"truncated\":false}");
-    return status;
+}
+
+static bool send_more(void *context, struct text *out)
+{
+    struct sql_job *job = context;
+    pthread_mutex_lock(&job->lock);
+    wait_for_news(job);
+    bool is_done = job->is_done, had_rows = job->ready.length > 0;
+    struct text emptied = *out;
+    *out = job->ready;
+    job->ready = emptied;
+    pthread_cond_broadcast(&job->changed);
+    pthread_mutex_unlock(&job->lock);
+    if (!is_done || !job->failure_status)
+        return !is_done;
+    if (job->call.form == ANSWER_LINES) {
+        text_add_dumped(out, json_incref(job->failure));
+        text_add(out, "\n");
+        return false;
+    }
+    /* CSV has no way to say so but to break off, which no client takes for the end. */
+    out->failed |= !had_rows || request_is_over(job->request);
+    return true;
+}
+
+/* False if it has replied otherwise, and the job is still the caller's. */
+static bool start_streaming(struct sql_job *job)
+{
+    struct request *request = job->request;
+    /* Asked first, since a refusal must mean that nothing has run. */
+    if (!reply_may_stream(request))
+        return false;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    job->has_thread = pthread_create(&job->thread, &attributes, run, job) == 0;
+    pthread_attr_destroy(&attributes);
+    if (!job->has_thread) {
+        reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "busy", "cannot start a thread");
+        return false;
+    }
+    pthread_mutex_lock(&job->lock);
+    wait_for_news(job);
+    bool failed_at_once = job->is_done && job->failure_status && !job->ready.length;
+    pthread_mutex_unlock(&job->lock);
+    if (failed_at_once)
+        reply_json(request, job->failure_status, json_incref(job->failure));
+    else
+        reply_with_stream(request,
+                          job->call.form == ANSWER_CSV ? "text/csv; charset=utf-8" : JSON_LINES,
+                          (struct stream){send_more, free_job, job});
+    return !failed_at_once;
+}
+
+static void answer_whole(struct sql_job *job)
+{
+    sql_job_run(job);
+    size_t length = job->made.length;
+    if (job->failure_status)
+        reply_json(job->request, job->failure_status, json_incref(job->failure));
+    else
+        reply_taken(job->request, MHD_HTTP_OK, "application/json", text_take(&job->made), length);
+}
+
+static bool prepare(struct sql_job *job)
+{
+    if (!sql_call_read(job->request, &job->call))
+        return false;
+    job->query.id = job->call.id;
+    if (job->call.session) {
+        job->session = session_take(job->request, job->call.session);
+        job->handle = job->session ? session_handle(job->session) : NULL;
+        return job->session && query_enter(&job->query);
+    }
+    job->handle = query_enter(&job->query) ? request_connect(job->request) : NULL;
+    return job->handle != NULL;
 }
 
 void route_sql(struct request *request)
 {
-    json_t *body = request_json(request);
-    if (!body)
-        return;
-    const char *sql = json_string_value(json_object_get(body, "sql"));
-    if (!sql) {
-        reply_error(request, MHD_HTTP_BAD_REQUEST, "invalid", "sql must be a string");
+    struct sql_job *job = calloc(1, sizeof *job);
+    if (!job) {
+        reply_no_memory(request);
         return;
     }
-    struct sightline *session = request_session(request);
-    if (!session)
-        return;
-    struct sightline_error error;
-    enum sightline_status status = SIGHTLINE_OK;
-    struct text out = {0};
-    text_add(&out, "{\"results\":[");
-    for (size_t at = 0, total = strlen(sql), results = 0; at < total && !status;) {
-        size_t length = sightline_statement_length(sql + at, total - at);
-        length = length ? length : total - at;
-        struct sightline_result *result = NULL;
-        status = sightline_query(session, sql + at, length, &result, &error);
-        if (!status && sightline_column_count(result)) {
-            text_add(&out, "%s", results++ ? "," : "");
-            status = add_result(&out, result, &error);
-        }
-        sightline_result_free(result);
-        if (status && error.position >= 0)
-            error.position += (ptrdiff_t)at;
-        at += length;
+    job->request = job->query.request = request;
+    job->warnings = json_array();
+    pthread_mutex_init(&job->lock, NULL);
+    pthread_cond_init(&job->changed, NULL);
+    if (prepare(job)) {
+        if (job->call.form == ANSWER_JSON)
+            answer_whole(job);
+        else if (start_streaming(job))
+            return;
     }
-    text_add(&out, "],\"warnings\":[],\"seconds\":%.6f}", server_clock_s() - request->started_s);
-    size_t length = out.length;
-    if (status)
-        reply_failure(request, 0, &error);
-    else
-        reply_taken(request, MHD_HTTP_OK, "application/json", text_take(&out), length);
-    text_free(&out);
+    free_job(job);
 }

@@ -18,10 +18,15 @@ const struct route routes[] = {
 
     /* Signing in */
     {"GET", "/openapi.json", ACCESS_ANYONE, route_openapi, 0},
-    {"GET", "/v1/me", ACCESS_READER, route_me, 0},
+    {"POST", "/v1/login", ACCESS_ANYONE, route_login, KIB},
+    {"POST", "/v1/logout", ACCESS_ANYONE, route_logout, KIB},
+    {"GET", "/v1/me", ACCESS_ANYONE, route_me, 0},
 
     /* SQL */
     {"POST", "/v1/sql", ACCESS_READER, route_sql, 32 * MIB},
+    {"DELETE", "/v1/queries/{id}", ACCESS_READER, route_cancel, 0},
+    {"POST", "/v1/sessions", ACCESS_READER, route_open_session, KIB},
+    {"DELETE", "/v1/sessions/{id}", ACCESS_READER, route_close_session, 0},
 
     /* Streams */
     {"POST", "/v1/streams/{name}/rows", ACCESS_WRITER, route_rows, SIGHTLINE_MAX_INGEST},

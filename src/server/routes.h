@@ -20,6 +20,8 @@ void route_openapi(struct request *request);
 
 void route_sql(struct request *request);
 void route_cancel(struct request *request);
+void route_open_session(struct request *request);
+void route_close_session(struct request *request);
 
 void route_rows(struct request *request);
 void route_events(struct request *request);

@@ -1,4 +1,5 @@
-#include "server/internal.h"
+#include "server/queries.h"
+#include "server/sessions.h"
 #include "server/tally.h"
 
 #include <math.h>
@@ -10,7 +11,6 @@
 
 enum {
     CONNECTION_BYTES = 32 * 1024,  /* which is also the most for a request's head */
-    STACK_BYTES = 8 * 1024 * 1024, /* statements are planned on it; unused pages cost nothing */
     SPARE_CONNECTIONS = 256,       /* for those that were cut, and have yet to close */
 };
 
@@ -68,7 +68,8 @@ static enum sightline_status start_listener(struct server *server, struct listen
                                             int bound, struct sightline_error *error)
 {
     const struct server_options *options = &server->options;
-    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
+    bool is_secure = options->tls_cert && !listener->is_local;
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (is_secure ? MHD_USE_TLS : 0);
     /* The command may be piped into a pager, and so not read for as long as its user likes. */
     unsigned timeout_s = listener->is_local ? 0 : (unsigned)ceil(3 * options->request_timeout_s);
     struct MHD_OptionItem settings[] = {
@@ -76,8 +77,10 @@ static enum sightline_status start_listener(struct server *server, struct listen
         {MHD_OPTION_CONNECTION_LIMIT, options->max_connections + SPARE_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, timeout_s, NULL},
-        {MHD_OPTION_THREAD_STACK_SIZE, STACK_BYTES, NULL},
+        {MHD_OPTION_THREAD_STACK_SIZE, THREAD_STACK_BYTES, NULL},
         {MHD_OPTION_CLIENT_DISCIPLINE_LVL, 1, NULL},
+        {is_secure ? MHD_OPTION_HTTPS_CERT_CALLBACK2 : MHD_OPTION_END, 0, tls_callback()},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA:-SHA1"},
         {MHD_OPTION_END, 0, NULL},
     };
     listener->server = server;
@@ -91,6 +94,24 @@ static enum sightline_status start_listener(struct server *server, struct listen
                : server_fail(error, SIGHTLINE_ERROR_IO, "cannot start the HTTP server's threads");
 }
 
+static enum sightline_status start_parts(struct server *server, struct sightline_error *error)
+{
+    server->logins = logins_new();
+    server->queries = queries_new(server->options.max_queries);
+    server->sessions = server->logins ? sessions_new(server) : NULL;
+    if (!server->sessions || !server->queries || !connections_start(server))
+        return server_fail(error, SIGHTLINE_ERROR_NO_MEMORY, "out of memory or threads");
+    int bound = -1;
+    enum sightline_status status =
+        server->options.tls_cert ? tls_load(&server->options, error) : SIGHTLINE_OK;
+    if (!status)
+        status = address_bind(server, &bound, error);
+    if (!status)
+        status = start_listener(server, &server->network, bound, error);
+    bound = status ? -1 : local_socket_bind(server);
+    return bound < 0 ? status : start_listener(server, &server->local, bound, error);
+}
+
 enum sightline_status server_start(struct sightline *db, const struct server_options *options,
                                    struct server **server, struct sightline_error *error)
 {
@@ -102,6 +123,7 @@ enum sightline_status server_start(struct sightline *db, const struct server_opt
         free(made);
         return server_fail(error, SIGHTLINE_ERROR_NO_MEMORY, "out of memory");
     }
+    json_object_seed(0); /* or the first requests would race to */
     made->db = db;
     made->options = *options;
     made->local.is_local = true;
@@ -109,12 +131,7 @@ enum sightline_status server_start(struct sightline *db, const struct server_opt
     pthread_mutex_init(&made->connections.lock, NULL);
     sightline_on_warning(db, log_warning, NULL);
     sightline_set_origin(db, SIGHTLINE_ORIGIN_TERMINAL);
-    int bound = -1;
-    enum sightline_status status =
-        connections_start(made) ? address_bind(made, &bound, error)
-                                : server_fail(error, SIGHTLINE_ERROR_IO, "cannot start a thread");
-    if (!status)
-        status = start_listener(made, &made->network, bound, error);
+    enum sightline_status status = start_parts(made, error);
     if (status)
         server_stop(made);
     else
@@ -129,7 +146,13 @@ const char *server_url(const struct server *server)
 
 void server_reload(struct server *server)
 {
-    (void)server;
+    struct sightline_error error;
+    if (!server->options.tls_cert)
+        return;
+    if (tls_load(&server->options, &error))
+        server_log("error: %s; the old certificate stays in use", error.message);
+    else
+        server_log("read the certificate again");
 }
 
 void server_stop(struct server *server)
@@ -140,7 +163,14 @@ void server_stop(struct server *server)
     connections_drain(server);
     if (server->network.daemon)
         MHD_stop_daemon(server->network.daemon);
+    local_socket_remove(server);
+    if (server->local.daemon)
+        MHD_stop_daemon(server->local.daemon);
     connections_stop(server);
+    sessions_free(server->sessions);
+    queries_free(server->queries);
+    logins_free(server->logins);
+    tls_unload();
     pthread_mutex_destroy(&server->connections.lock);
     free(server->tally);
     free(server);

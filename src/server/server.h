@@ -9,6 +9,7 @@ struct server_options {
     const char *tls_cert, *tls_key;
     const char *hosts;     /* further names that clients may use, with commas between; or NULL */
     bool behind_tls_proxy; /* so that another address than loopback needs no TLS of ours */
+    const char *map_tiles, *map_credit; /* for the console; or NULL */
 
     /* 0 for the default */
     double time_limit_s, max_time_limit_s;
