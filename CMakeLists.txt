@@ -66,7 +66,8 @@ set_target_properties(sightline_shared PROPERTIES OUTPUT_NAME sightline VERSION 
 
 if(CLI_SOURCES)
   # The library exports only its API, so the command has its own build of these text helpers.
-  add_executable(sightline ${CLI_SOURCES} src/base/array.c src/base/markup.c src/base/text.c)
+  add_executable(sightline ${CLI_SOURCES} src/base/array.c src/base/markup.c
+                 src/base/socket_path.c src/base/text.c)
   target_sources(sightline PRIVATE ${OPENAPI_SOURCE})
   target_include_directories(sightline PRIVATE src)
   target_link_libraries(sightline PRIVATE sightline_shared dep::edit dep::gnutls dep::jansson

@@ -16,6 +16,9 @@ const char general_help[] =
     "  -f FILE          run the statements in a file, or in standard input for -\n"
     "                   With neither, read standard input: on a terminal, as a shell.\n"
     "  --db PATH        keep tables and streams in this file (default: in memory)\n"
+    "                   If a server holds the file, the statements run there.\n"
+    "  --server URL     run them in this server, with the token in SIGHTLINE_TOKEN\n"
+    "  --tls-ca FILE    trust the server's certificate if this one signed it\n"
     "  --format FORMAT  table (default), csv, json, jsonl, xml or geojson\n"
     "  --no-header      leave the column names out of table and csv\n"
     "  --spreadsheet    in csv, keep text that starts with = + - @ from reading as a formula\n"
@@ -53,6 +56,8 @@ enum {
 
 enum flag {
     FLAG_DB = 256,
+    FLAG_SERVER,
+    FLAG_TLS_CA,
     FLAG_FORMAT,
     FLAG_NO_HEADER,
     FLAG_SPREADSHEET,
@@ -66,6 +71,8 @@ enum flag {
 
 static const struct option general_flags[] = {
     {"db", required_argument, NULL, FLAG_DB},
+    {"server", required_argument, NULL, FLAG_SERVER},
+    {"tls-ca", required_argument, NULL, FLAG_TLS_CA},
     {"format", required_argument, NULL, FLAG_FORMAT},
     {"no-header", no_argument, NULL, FLAG_NO_HEADER},
     {"spreadsheet", no_argument, NULL, FLAG_SPREADSHEET},
@@ -162,6 +169,10 @@ static bool apply_flag(struct arguments *arguments, int flag, const char *name, 
         return set_once(arguments, &arguments->output, "-o", value);
     case FLAG_DB:
         return set_once(arguments, &arguments->database, "--db", value);
+    case FLAG_SERVER:
+        return set_once(arguments, &arguments->server, "--server", value);
+    case FLAG_TLS_CA:
+        return set_once(arguments, &arguments->tls_ca, "--tls-ca", value);
     case FLAG_FORMAT:
         return set_format(arguments, value);
     case FLAG_NO_HEADER:
@@ -190,6 +201,10 @@ static bool apply_flag(struct arguments *arguments, int flag, const char *name, 
 
 static bool check_whole(struct arguments *arguments)
 {
+    if (arguments->server && arguments->database)
+        return refuse(arguments, "--db and --server cannot be used together");
+    if (arguments->tls_ca && !arguments->server)
+        return refuse(arguments, "--tls-ca needs --server");
     if (arguments->action == ACTION_SQL)
         return !(arguments->sql && arguments->file) ||
                refuse(arguments, "-c and -f cannot be used together");

@@ -29,7 +29,7 @@ struct arguments {
     enum action action;
     int threads; /* 0 for the default */
 
-    const char *database, *sql, *file;
+    const char *database, *server, *tls_ca, *sql, *file;
     struct output_style style;
 
     const char *input, *output;

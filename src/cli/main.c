@@ -5,6 +5,7 @@
 #include "cli/signals.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -50,13 +51,28 @@ static enum sightline_origin origin_of(const struct arguments *arguments)
                                                                      : SIGHTLINE_ORIGIN_SCRIPT;
 }
 
+static enum sightline_status open_database(const struct arguments *arguments, struct sightline **db,
+                                           struct sightline_error *error)
+{
+    enum sightline_status status =
+        arguments->server ? sightline_open_remote(arguments->server, getenv("SIGHTLINE_TOKEN"),
+                                                  arguments->tls_ca, db, error)
+                          : sightline_open_shared(arguments->database, db, error);
+    if (status == SIGHTLINE_ERROR_DENIED && arguments->server)
+        snprintf(error->hint, sizeof error->hint, "the token is read from SIGHTLINE_TOKEN");
+    if (status || !arguments->threads)
+        return status;
+    if (!sightline_server_url(*db))
+        return sightline_set_threads(*db, arguments->threads, error);
+    console_say("warning: ", "--threads is ignored, since the statements run in a server");
+    return SIGHTLINE_OK;
+}
+
 static int run(const struct arguments *arguments)
 {
     struct runner runner = {.style = arguments->style, .rows_on_terminal = isatty(STDOUT_FILENO)};
     struct sightline_error error;
-    enum sightline_status opened = sightline_open(arguments->database, &runner.db, &error);
-    if (!opened && arguments->threads)
-        opened = sightline_set_threads(runner.db, arguments->threads, &error);
+    enum sightline_status opened = open_database(arguments, &runner.db, &error);
     bool interactive = origin_of(arguments) == SIGHTLINE_ORIGIN_TERMINAL;
     enum exit_status status = runner_conclude(opened, &error, NULL);
     if (!status) {
