@@ -21,6 +21,9 @@ from urllib.parse import urlsplit
 
 from program import HANG_SECONDS
 
+LINES = {"Accept": "application/x-ndjson"}
+ENDLESS = "SELECT count(*) FROM range(1e15::BIGINT) WHERE range % 7 = 9 - range % 2"
+
 
 @dataclass
 class Reply:
