@@ -115,6 +115,25 @@ SIGHTLINE_API enum sightline_status sightline_connect(struct sightline *db,
  * with their waits and the reading of their rows. 0, the default, is no limit. */
 SIGHTLINE_API void sightline_set_time_limit(struct sightline *db, double seconds);
 
+/* ---- Servers ----
+ * The statements of a remote handle run in a session of `sightline serve`, so the files that they
+ * name are the server's. It has queries, results, callbacks, interrupts, origins, time limits and
+ * sightline_finish; other calls fail with SIGHTLINE_ERROR_INVALID. */
+
+/* `url` is as "https://site:8470". `token` may be NULL. So may `ca_file`, which has the
+ * certificates to trust in place of the system's. */
+SIGHTLINE_API enum sightline_status sightline_open_remote(const char *url, const char *token,
+                                                          const char *ca_file,
+                                                          struct sightline **db,
+                                                          struct sightline_error *error);
+
+/* As sightline_open, but if this user's server holds the file, gives an admin's remote handle. */
+SIGHTLINE_API enum sightline_status sightline_open_shared(const char *path, struct sightline **db,
+                                                          struct sightline_error *error);
+
+/* NULL unless the handle is remote. Valid until its next call. */
+SIGHTLINE_API const char *sightline_server_url(const struct sightline *db);
+
 /* ---- Warnings and progress ----
  * Callbacks run one at a time, on any thread. Progress comes while a call is under way; a stream's
  * warning may come at any time until sightline_close returns, and those from before the first
@@ -205,6 +224,11 @@ SIGHTLINE_API enum sightline_status
 sightline_query_with(struct sightline *db, const char *sql, size_t length,
                      const struct sightline_parameter *parameters, size_t count,
                      struct sightline_result **result, struct sightline_error *error);
+
+/* Sets `used[i]` for each named parameter that the statement has, and leaves the rest alone. */
+SIGHTLINE_API void sightline_mark_parameters(const char *sql, size_t length,
+                                             const struct sightline_parameter *parameters,
+                                             size_t count, bool *used);
 
 /* Stops the query, if it has rows left. `result` may be NULL. */
 SIGHTLINE_API void sightline_result_free(struct sightline_result *result);

@@ -4,7 +4,7 @@
 
 bool sightline_has_tokens(struct sightline *db)
 {
-    return access_has_tokens(db->session.site);
+    return !db->remote && access_has_tokens(db->session.site);
 }
 
 enum sightline_status sightline_authenticate(struct sightline *db, const char *token,
@@ -13,7 +13,9 @@ enum sightline_status sightline_authenticate(struct sightline *db, const char *t
 {
     struct error failure;
     enum role found = ROLE_READER;
-    enum status status = access_authenticate(db->session.site, token, &found, &failure);
+    enum status status = engine_check_local(db, "checking a token", &failure);
+    if (!status)
+        status = access_authenticate(db->session.site, token, &found, &failure);
     if (!status)
         *role = (enum sightline_role)found;
     return engine_report(status, &failure, error);

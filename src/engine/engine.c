@@ -2,6 +2,7 @@
 
 #include "base/redact.h"
 #include "base/text.h"
+#include "remote/remote.h"
 #include "sql/tokenizer.h"
 
 #include <assert.h>
@@ -84,8 +85,7 @@ static enum status fit_threads_to_affinity(struct db *db, struct error *error)
     return STATUS_OK;
 }
 
-/* NULL when out of memory. */
-static struct sightline *new_handle(void)
+struct sightline *engine_new_handle(void)
 {
     struct sightline *db = calloc(1, sizeof *db);
     if (!db)
@@ -101,7 +101,7 @@ enum sightline_status sightline_open(const char *path, struct sightline **db,
 {
     struct error failure;
     *db = NULL;
-    struct sightline *opened = new_handle();
+    struct sightline *opened = engine_new_handle();
     if (!opened)
         return engine_report(error_no_memory(&failure), &failure, error);
     opened->first = opened;
@@ -127,12 +127,14 @@ enum sightline_status sightline_connect(struct sightline *db, enum sightline_rol
 {
     struct error failure;
     *session = NULL;
+    if (engine_check_local(db, "another handle", &failure))
+        return engine_report(failure.status, &failure, error);
     if (role < SIGHTLINE_ROLE_READER || (int)role > (int)db->session.role) {
         enum status status = error_set(&failure, STATUS_INVALID,
                                        "a new handle needs a role, and none above that of the old");
         return engine_report(status, &failure, error);
     }
-    struct sightline *joined = new_handle();
+    struct sightline *joined = engine_new_handle();
     if (!joined)
         return engine_report(error_no_memory(&failure), &failure, error);
     joined->first = db->first;
@@ -155,8 +157,19 @@ void sightline_close(struct sightline *db)
     sightline_result_free(db->result);
     if (db == db->first)
         governor_destroy(db->governor);
-    runtime_close(&db->runtime);
-    session_close(&db->session);
+    if (db->remote) {
+        remote_close(db->remote);
+    } else {
+        runtime_close(&db->runtime);
+        session_close(&db->session);
+    }
+    engine_free_handle(db);
+}
+
+void engine_free_handle(struct sightline *db)
+{
+    if (!db)
+        return;
     text_list_free(&db->early_warnings);
     pthread_mutex_destroy(&db->callback_lock);
     pthread_mutex_destroy(&db->governed.in_use);
@@ -168,6 +181,8 @@ enum sightline_status sightline_set_threads(struct sightline *db, int threads,
 {
     struct error failure;
     enum status status = engine_begin(db, &failure);
+    if (!status)
+        status = engine_check_local(db, "setting the threads", &failure);
     if (!status && db->session.role != ROLE_ADMIN)
         status = error_set(&failure, STATUS_DENIED, "only an admin can set the number of threads");
     if (!status && (threads < 1 || threads > SIGHTLINE_MAX_THREADS))
@@ -181,6 +196,10 @@ enum sightline_status sightline_set_threads(struct sightline *db, int threads,
 void sightline_interrupt(struct sightline *db)
 {
     atomic_store(&db->cancelled, true);
+    if (db->remote) {
+        remote_interrupt(db->remote);
+        return;
+    }
     db_interrupt(db->session.db);
     runtime_interrupt(&db->runtime);
 }
@@ -190,11 +209,15 @@ void sightline_set_time_limit(struct sightline *db, double seconds)
     const double longest = 1e9;
     db->governed.time_limit_us =
         seconds > 0 && seconds < longest ? (int64_t)ceil(seconds * 1e6) : 0;
+    if (db->remote)
+        remote_set_time_limit(db->remote, seconds);
 }
 
 void sightline_set_origin(struct sightline *db, enum sightline_origin origin)
 {
     db->runtime.origin = (enum statement_origin)origin;
+    if (db->remote)
+        remote_set_script(db->remote, origin != SIGHTLINE_ORIGIN_TERMINAL);
 }
 
 enum sightline_status sightline_finish(struct sightline *db, struct sightline_error *error)
@@ -202,7 +225,8 @@ enum sightline_status sightline_finish(struct sightline *db, struct sightline_er
     struct error failure;
     enum status status = engine_begin(db, &failure);
     if (!status)
-        status = runtime_finish(&db->runtime, &failure);
+        status = db->remote ? remote_finish(db->remote, &failure)
+                            : runtime_finish(&db->runtime, &failure);
     return engine_report(status, &failure, error);
 }
 
@@ -235,6 +259,27 @@ size_t sightline_statement_length(const char *text, size_t length)
 bool sightline_is_blank(const char *text, size_t length)
 {
     return sql_is_blank(text, length);
+}
+
+void sightline_mark_parameters(const char *sql, size_t length,
+                               const struct sightline_parameter *parameters, size_t count,
+                               bool *used)
+{
+    struct error ignored; /* running it will say what is wrong */
+    struct tokens tokens = {0};
+    bool is_read = !tokens_read(sql, length, &tokens, &ignored);
+    for (size_t at = 0; is_read && at < tokens.count; at++) {
+        if (!token_is(&tokens, at, "$") || tokens.items[at + 1].start != tokens.items[at].end)
+            continue;
+        const struct token *word = &tokens.items[at + 1];
+        for (size_t i = 0; i < count; i++) {
+            const char *name = parameters[i].name;
+            name = name && *name == '$' ? name + 1 : name;
+            used[i] |= name && strlen(name) == word->end - word->start &&
+                       strncasecmp(name, sql + word->start, strlen(name)) == 0;
+        }
+    }
+    tokens_free(&tokens);
 }
 
 char *sightline_quote(const char *text)

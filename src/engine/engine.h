@@ -11,6 +11,7 @@ struct sightline {
     struct sightline *first;   /* the handle that sightline_open gave, which may be this one */
     struct governor *governor; /* the same in all */
     struct governed governed;
+    struct remote *remote; /* if its statements run in a server; then only the monitor is in use */
     struct session session;
     struct runtime runtime;
     atomic_bool cancelled;
@@ -25,6 +26,13 @@ struct sightline {
     sightline_progress_callback on_progress;
     void *progress_context;
 };
+
+/* One that is not open. NULL when out of memory, which the second allows. */
+struct sightline *engine_new_handle(void);
+void engine_free_handle(struct sightline *db);
+
+/* Refuses a remote handle. `what` names the work. */
+enum status engine_check_local(const struct sightline *db, const char *what, struct error *error);
 
 /* Hands an outcome to the caller. `error` is read only if `status` is a failure. */
 enum sightline_status engine_report(enum status status, const struct error *error,

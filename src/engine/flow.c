@@ -40,7 +40,9 @@ enum sightline_status sightline_subscribe(struct sightline *db, const char *name
     struct error failure;
     struct subscription_request request = {.name = name, .after = after};
     struct subscription *opened = NULL;
-    enum status status = list_options(filters, filter_count, &request.filters, &failure);
+    enum status status = engine_check_local(db, "a subscription", &failure);
+    if (!status)
+        status = list_options(filters, filter_count, &request.filters, &failure);
     if (!status)
         status = subscription_open(db->runtime.streams, &request, &opened, &failure);
     free_options(&request.filters);
@@ -101,7 +103,9 @@ enum sightline_status sightline_ingest(struct sightline *db, const struct sightl
     struct upload upload = {.source = rows->source,
                             .body = {rows->length ? rows->text : "", rows->length},
                             .key = rows->key};
-    enum status status = list_options(rows->options, rows->option_count, &upload.options, &failure);
+    enum status status = engine_check_local(db, "ingest", &failure);
+    if (!status)
+        status = list_options(rows->options, rows->option_count, &upload.options, &failure);
     if (!status)
         status = upload_rows(db->runtime.streams, &upload, &got, &failure);
     if (receipt)

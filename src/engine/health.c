@@ -8,6 +8,8 @@ enum sightline_status sightline_health(struct sightline *db, char **json,
 {
     struct error failure;
     *json = NULL;
+    if (engine_check_local(db, "a report of health", &failure))
+        return engine_report(failure.status, &failure, error);
     return engine_report(health_report(db->runtime.health, json, &failure), &failure, error);
 }
 
@@ -17,7 +19,9 @@ enum sightline_status sightline_set_disk_reserve(struct sightline *db, const cha
     static const struct option_def option = {.name = "the disk's reserve", .type = OPTION_BYTES};
     struct error failure;
     int64_t bytes = 0;
-    enum status status = option_set(&option, size, &bytes, &failure);
+    enum status status = engine_check_local(db, "setting the reserve", &failure);
+    if (!status)
+        status = option_set(&option, size, &bytes, &failure);
     if (!status) {
         db_set_reserve(db->session.db, bytes);
         status = health_watch_disk(db->runtime.health, &failure);
@@ -28,5 +32,5 @@ enum sightline_status sightline_set_disk_reserve(struct sightline *db, const cha
 bool sightline_is_paused(struct sightline *db)
 {
     struct error ignored;
-    return db_check_room(db->session.db, &ignored) != STATUS_OK;
+    return !db->remote && db_check_room(db->session.db, &ignored) != STATUS_OK;
 }

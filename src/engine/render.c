@@ -83,6 +83,8 @@ enum sightline_status sightline_render(struct sightline *db, const char *input, 
 {
     struct error failure;
     struct render_settings settings;
+    if (engine_check_local(db, "rendering", &failure))
+        return engine_report(failure.status, &failure, error);
     enum status status = read_settings(options, option_count, &settings, &failure);
     struct zone_focus focus;
     if (!status)

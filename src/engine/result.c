@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "db/json_value.h"
 #include "engine/engine.h"
+#include "remote/remote.h"
 #include "sql/parameters.h"
 #include "stream/run/execution.h"
 
@@ -20,6 +21,7 @@ struct column {
 
 struct sightline_result {
     struct sightline *db;
+    struct remote *remote;   /* the handle's, which then has the statement and its rows */
     struct rewritten filled; /* the statement with its parameters, if it has any */
     struct execution *execution;
     struct db_query *query; /* NULL if it has no columns */
@@ -58,19 +60,37 @@ static enum status drop_rows(struct execution *execution, struct error *error)
     return status;
 }
 
-static enum status fill_in(struct sightline_result *result, const char *sql, size_t length,
-                           const struct sightline_parameter *given, size_t count,
-                           struct error *error)
+static enum status start_remotely(struct sightline_result *result, const char *sql, size_t length,
+                                  const struct parameter *parameters, size_t count, bool keeps_rows,
+                                  struct error *error)
+{
+    result->db->result = result;
+    enum status status = remote_start(result->remote, sql, length, parameters, count, error);
+    for (bool has_row = !keeps_rows; !status && has_row;)
+        status = remote_next(result->remote, &has_row, error);
+    size_t columns = status ? 0 : remote_column_count(result->remote);
+    result->columns = calloc(columns + 1, sizeof *result->columns);
+    if (!result->columns)
+        return error_no_memory(error);
+    result->column_count = columns;
+    for (size_t i = 0; !status && i < columns; i++) {
+        struct remote_column about = remote_column(result->remote, i);
+        result->columns[i] = (struct column){
+            .name = strdup(about.name), .type = strdup(about.type), .kind = about.kind};
+        if (!result->columns[i].name || !result->columns[i].type)
+            status = error_no_memory(error);
+    }
+    return status;
+}
+
+/* NULL when out of memory. */
+static struct parameter *copy_parameters(const struct sightline_parameter *given, size_t count)
 {
     struct parameter *parameters = calloc(count + 1, sizeof *parameters);
-    if (!parameters)
-        return error_no_memory(error);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; parameters && i < count; i++)
         parameters[i] = (struct parameter){given[i].name, (enum db_kind)given[i].kind,
                                            given[i].text, given[i].length};
-    enum status status = parameters_fill(sql, length, parameters, count, &result->filled, error);
-    free(parameters);
-    return status;
+    return parameters;
 }
 
 /* Puts the error in the user's terms. */
@@ -123,8 +143,16 @@ enum sightline_status sightline_query_with(struct sightline *db, const char *sql
     if (!started)
         return engine_report(error_no_memory(&failure), &failure, error);
     started->db = db;
-    status = fill_in(started, sql, length, parameters, count, &failure);
-    if (!status)
+    started->remote = db->remote;
+    struct parameter *copies = copy_parameters(parameters, count);
+    if (!copies)
+        status = error_no_memory(&failure);
+    else if (db->remote)
+        status = start_remotely(started, sql, length, copies, count, result != NULL, &failure);
+    else
+        status = parameters_fill(sql, length, copies, count, &started->filled, &failure);
+    free(copies);
+    if (!status && !db->remote)
         status = start(started, sql, length, result != NULL, &failure);
     if (status || !result)
         sightline_result_free(started);
@@ -142,6 +170,8 @@ void sightline_result_free(struct sightline_result *result)
 {
     if (!result)
         return;
+    if (result->remote)
+        remote_end(result->remote);
     governor_release(result->db);
     execution_free(result->execution);
     for (size_t i = 0; i < result->column_count; i++) {
@@ -199,6 +229,8 @@ enum sightline_status sightline_next(struct sightline_result *result, bool *has_
                                      struct sightline_error *error)
 {
     struct error failure;
+    if (result->remote)
+        return engine_report(remote_next(result->remote, has_row, &failure), &failure, error);
     enum status status = STATUS_OK;
     if (result->rows_taken == result->batch_rows || result->db->governed.breach)
         status = fetch(result, &failure);
@@ -209,16 +241,19 @@ enum sightline_status sightline_next(struct sightline_result *result, bool *has_
 
 bool sightline_is_live(const struct sightline_result *result)
 {
-    return execution_is_live(result->execution);
+    return result->remote ? remote_is_live(result->remote) : execution_is_live(result->execution);
 }
 
 size_t sightline_rows_ready(const struct sightline_result *result)
 {
-    return result->batch_rows - result->rows_taken;
+    return result->remote ? remote_rows_ready(result->remote)
+                          : result->batch_rows - result->rows_taken;
 }
 
 bool sightline_is_null(const struct sightline_result *result, size_t column)
 {
+    if (result->remote)
+        return remote_is_null(result->remote, column);
     return column >= result->column_count || result->rows_taken == 0 ||
            db_query_is_null(result->query, column, result->rows_taken - 1);
 }
@@ -228,8 +263,10 @@ static enum status read_value(struct sightline_result *result, size_t column, en
 {
     if (column >= result->column_count)
         return error_set(error, STATUS_INVALID, "the result has no column %zu", column);
-    if (result->rows_taken == 0)
+    if (result->remote ? !remote_is_on_row(result->remote) : result->rows_taken == 0)
         return error_set(error, STATUS_INVALID, "the result is not on a row");
+    if (result->remote)
+        return remote_value(result->remote, column, form, value, error);
     return db_query_value(result->query, column, result->rows_taken - 1, form, value, error);
 }
 
@@ -277,7 +314,8 @@ enum sightline_status sightline_get_json(struct sightline_result *result, size_t
     struct db_value value = {0};
     enum status status = read_value(result, column, FORM_JSON, &value, &failure);
     if (!status && !value.is_null)
-        status = keep_json(&result->columns[column], value.text, &failure);
+        status = result->remote ? keep_text(&result->columns[column], value.text, &failure)
+                                : keep_json(&result->columns[column], value.text, &failure);
     if (status)
         *json = NULL;
     else

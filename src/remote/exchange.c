@@ -192,7 +192,7 @@ enum status error_from_json(const json_t *body, struct error *error)
 enum status exchange_failure(const struct exchange *exchange, const struct endpoint *endpoint,
                              struct error *error)
 {
-    const char *why = *exchange->why       ? exchange->why
+    const char *why = *exchange->why      ? exchange->why
                       : exchange->outcome ? curl_easy_strerror(exchange->outcome)
                                           : "its reply ended early";
     long http_status = exchange_status(exchange);
@@ -202,7 +202,8 @@ enum status exchange_failure(const struct exchange *exchange, const struct endpo
         return error_set(error, STATUS_IO, "the connection to the server at %s was lost: %s",
                          endpoint->name, why);
     if (!http_status)
-        return error_set(error, STATUS_IO, "cannot reach the server at %s: %s", endpoint->name, why);
+        return error_set(error, STATUS_IO, "cannot reach the server at %s: %s", endpoint->name,
+                         why);
     json_t *body = json_loadb(exchange->received.bytes, exchange->received.length, 0, NULL);
     enum status status =
         json_is_object(json_object_get(body, "error"))

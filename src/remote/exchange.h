@@ -10,7 +10,7 @@
 
 /* The strings belong to whoever made it. */
 struct endpoint {
-    char *base; /* the URL, with no slash at its end */
+    char *base;                                  /* the URL, with no slash at its end */
     char *authorization, *ca_file, *socket_path; /* each may be NULL */
     bool is_loopback;
     char name[320]; /* for messages */
@@ -40,8 +40,8 @@ void exchange_wait(struct exchange *exchange, struct waker *waker, int timeout_m
 /* The status of the reply, or 0 until it has come. */
 long exchange_status(const struct exchange *exchange);
 
-/* The next line of a reply of 200, without its end, valid until the next wait; false if no whole one
- * has come. */
+/* The next line of a reply of 200, without its end, valid until the next wait; false if no whole
+ * one has come. */
 bool exchange_take_line(struct exchange *exchange, const char **line, size_t *length);
 
 /* How many of the whole lines that are next begin with `first`. */

@@ -73,14 +73,13 @@ static enum place place_after(const struct checking *checking, size_t before, si
     if (token_is_any(tokens, before, leading) || opens_file_function(tokens, before) ||
         (token_is(tokens, before, "to") && !depth && token_is_any(tokens, 0, with_to)))
         return PLACE_PATH;
-    bool lists_options = depth ? token_is(tokens, opening - 1, "with") ||
-                                     token_is(tokens, opening - 1, "set")
-                               : token_is(tokens, 0, "set");
+    bool lists_options =
+        depth ? token_is(tokens, opening - 1, "with") || token_is(tokens, opening - 1, "set")
+              : token_is(tokens, 0, "set");
     if (token_is_any(tokens, before, assigning) || (lists_options && token_is(tokens, before, "=")))
-        return names_file_option(tokens, before - 1)                 ? PLACE_PATH
-               : token_is_any(tokens, before - 1, may_be_paths)
-                   ? PLACE_RELATION
-                   : PLACE_ANY;
+        return names_file_option(tokens, before - 1)            ? PLACE_PATH
+               : token_is_any(tokens, before - 1, may_be_paths) ? PLACE_RELATION
+                                                                : PLACE_ANY;
     bool is_table_function = before == opening && (token_is(tokens, before - 2, "from") ||
                                                    token_is(tokens, before - 2, "join"));
     return is_table_function ? PLACE_RELATION : PLACE_ANY;
@@ -105,7 +104,8 @@ static bool looks_like_path(const char *text)
     const char *extension = path_extension(text);
     size_t length = strlen(extension);
     return strlen(text) < PATH_MAX && !strchr(text, '\n') &&
-           (strchr(text, '/') || (length > 2 && length < 10 && isalpha((unsigned char)extension[1])));
+           (strchr(text, '/') ||
+            (length > 2 && length < 10 && isalpha((unsigned char)extension[1])));
 }
 
 static bool is_in(const char *folder, const char *pattern)
@@ -126,8 +126,8 @@ static bool names_a_file(struct checking *checking, const char *text)
 
 static bool is_standard_stream(const char *text)
 {
-    static const char *const names[] = {"stdin", "stdout", "-", "/dev/stdin", "/dev/stdout",
-                                        "/dev/stderr", NULL};
+    static const char *const names[] = {"stdin",       "stdout",      "-", "/dev/stdin",
+                                        "/dev/stdout", "/dev/stderr", NULL};
     for (const char *const *name = names; *name; name++)
         if (strcasecmp(text, *name) == 0)
             return true;
@@ -196,8 +196,8 @@ static enum status check_token(struct checking *checking, size_t index, struct e
         else if (is_string)
             checking->may_name_path |= is_path || (text && names_a_file(checking, text));
         else /* a column or a call, whose value we cannot know */
-            checking->may_name_path |= opens_file_function(tokens, index - 1) &&
-                                       !token_is(tokens, index - 2, "embed");
+            checking->may_name_path |=
+                opens_file_function(tokens, index - 1) && !token_is(tokens, index - 2, "embed");
     }
     if (status)
         error->position = tokens->items[index].start;

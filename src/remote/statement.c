@@ -111,9 +111,9 @@ static enum status send_statement(struct remote *remote, json_t *body, struct er
     unsigned char random[sizeof remote->id / 2];
     randombytes_buf(random, sizeof random);
     sodium_bin2hex(remote->id, sizeof remote->id, random, sizeof random);
-    json_t *common = json_pack("{sO ss sf ss sb}", "session",
-                               json_object_get(remote->session, "session"), "id", remote->id,
-                               "timeout_seconds", remote->time_limit_s, "values", "both", "progress", true);
+    json_t *common = json_pack(
+        "{sO ss sf ss sb}", "session", json_object_get(remote->session, "session"), "id",
+        remote->id, "timeout_seconds", remote->time_limit_s, "values", "both", "progress", true);
     if (json_object_update_new(body, common)) {
         json_decref(body);
         return error_no_memory(error);
@@ -240,7 +240,8 @@ void remote_end(struct remote *remote)
         read_event(remote, &remote->row, &ignored);
     }
     leave_row(remote);
-    /* The last chunk is right behind the last line, and with it the connection can be used again. */
+    /* The last chunk is right behind the last line, and with it the connection can be used again.
+     */
     if (remote->statement.easy && !remote->statement.has_ended)
         exchange_wait(&remote->statement, &remote->waker, REMOTE_TICK_MS);
     exchange_drop(&remote->statement);

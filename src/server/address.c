@@ -53,8 +53,7 @@ static void describe(struct server *server, int bound)
     server->port = (int)strtol(port, NULL, 10);
 }
 
-static enum sightline_status check_exposure(struct server *server,
-                                            struct sightline_error *error)
+static enum sightline_status check_exposure(struct server *server, struct sightline_error *error)
 {
     const struct server_options *options = &server->options;
     bool is_shared = !server->is_loopback || options->behind_tls_proxy || options->hosts;

@@ -125,8 +125,8 @@ bool auth_request(struct request *request)
         return true;
     if (!role)
         return refuse(request, "this needs a token, as Authorization: Bearer TOKEN");
-    reply_error(request, MHD_HTTP_FORBIDDEN, "denied", "this needs the role %s, and the token's is %s",
-                name_of(needed), name_of(role));
+    reply_error(request, MHD_HTTP_FORBIDDEN, "denied",
+                "this needs the role %s, and the token's is %s", name_of(needed), name_of(role));
     return false;
 }
 

@@ -102,6 +102,23 @@ void query_run(struct query *query, struct sightline *session, double limit_s)
     pthread_mutex_unlock(&queries->lock);
 }
 
+void query_set_topics(struct query *query, struct topics topics)
+{
+    struct queries *queries = query->request->server->queries;
+    pthread_mutex_lock(&queries->lock);
+    query->topics = topics;
+    pthread_mutex_unlock(&queries->lock);
+}
+
+void queries_warn(struct queries *queries, enum sightline_warning kind, const char *message)
+{
+    pthread_mutex_lock(&queries->lock);
+    for (struct query *one = queries->first; one; one = one->next)
+        if (topics_match(&one->topics, message))
+            one->warn(one->context, kind, message);
+    pthread_mutex_unlock(&queries->lock);
+}
+
 bool query_turn_live(struct query *query, bool keeps_deadline)
 {
     struct queries *queries = query->request->server->queries;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/internal.h"
+#include "server/topics.h"
 
 enum query_stop {
     QUERY_GOES_ON,
@@ -13,13 +14,22 @@ enum query_stop {
 struct query {
     struct request *request;
     const char *id; /* or NULL */
+    sightline_warning_callback warn;
+    void *context;
     _Atomic enum query_stop stop;
 
     /* Under the lock of the queries: */
     struct query *next;
-    enum { QUERY_OUTSIDE, QUERY_WAITING, QUERY_RUNNING, QUERY_UNCOUNTED, QUERY_LIVE } stage;
+    enum {
+        QUERY_OUTSIDE,
+        QUERY_WAITING,
+        QUERY_RUNNING,
+        QUERY_UNCOUNTED,
+        QUERY_LIVE
+    } stage;
     struct sightline *session;
-    double deadline_s; /* 0 for none */
+    struct topics topics; /* of its present statement */
+    double deadline_s;    /* 0 for none */
 };
 
 struct queries *queries_new(int most);
@@ -30,6 +40,11 @@ bool query_enter(struct query *query);
 
 /* From now on it can be interrupted, and will be after `limit_s`, unless that is 0. */
 void query_run(struct query *query, struct sightline *session, double limit_s);
+
+void query_set_topics(struct query *query, struct topics topics);
+
+/* Hands a stream's warning to those whose topics it names. */
+void queries_warn(struct queries *queries, enum sightline_warning kind, const char *message);
 
 /* EMIT CHANGES mostly waits, so it gives up its turn. False if too many have. */
 bool query_turn_live(struct query *query, bool keeps_deadline);

@@ -175,8 +175,8 @@ json_t *failure_as_json(const struct request *request, const struct sightline_er
                         int *status)
 {
     static const char paused[] = "ingest is paused";
-    bool is_paused = error->status == SIGHTLINE_ERROR_IO &&
-                     strncmp(error->message, paused, strlen(paused)) == 0;
+    bool is_paused =
+        error->status == SIGHTLINE_ERROR_IO && strncmp(error->message, paused, strlen(paused)) == 0;
     *status = is_paused ? MHD_HTTP_SERVICE_UNAVAILABLE : usual_status(request, error->status);
     return error_as_json(is_paused ? "paused" : error_code_of(error->status), error->message,
                          error->hint, error->position);

@@ -10,15 +10,15 @@
 #include <unistd.h>
 
 enum {
-    CONNECTION_BYTES = 32 * 1024,  /* which is also the most for a request's head */
-    SPARE_CONNECTIONS = 256,       /* for those that were cut, and have yet to close */
+    CONNECTION_BYTES = 32 * 1024, /* which is also the most for a request's head */
+    SPARE_CONNECTIONS = 256,      /* for those that were cut, and have yet to close */
 };
 
-static void log_warning(void *context, enum sightline_warning kind, const char *message)
+static void log_warning(void *queries, enum sightline_warning kind, const char *message)
 {
-    (void)context;
-    (void)kind;
     server_log("warning: %s", message);
+    if (queries)
+        queries_warn(queries, kind, message);
 }
 
 /* Half of the descriptors stay free for cameras, files and sinks. */
@@ -69,7 +69,8 @@ static enum sightline_status start_listener(struct server *server, struct listen
 {
     const struct server_options *options = &server->options;
     bool is_secure = options->tls_cert && !listener->is_local;
-    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (is_secure ? MHD_USE_TLS : 0);
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+                     (is_secure ? MHD_USE_TLS : 0);
     /* The command may be piped into a pager, and so not read for as long as its user likes. */
     unsigned timeout_s = listener->is_local ? 0 : (unsigned)ceil(3 * options->request_timeout_s);
     struct MHD_OptionItem settings[] = {
@@ -101,6 +102,7 @@ static enum sightline_status start_parts(struct server *server, struct sightline
     server->sessions = server->logins ? sessions_new(server) : NULL;
     if (!server->sessions || !server->queries || !connections_start(server))
         return server_fail(error, SIGHTLINE_ERROR_NO_MEMORY, "out of memory or threads");
+    sightline_on_warning(server->db, log_warning, server->queries);
     int bound = -1;
     enum sightline_status status =
         server->options.tls_cert ? tls_load(&server->options, error) : SIGHTLINE_OK;
@@ -129,7 +131,6 @@ enum sightline_status server_start(struct sightline *db, const struct server_opt
     made->local.is_local = true;
     fill_defaults(&made->options);
     pthread_mutex_init(&made->connections.lock, NULL);
-    sightline_on_warning(db, log_warning, NULL);
     sightline_set_origin(db, SIGHTLINE_ORIGIN_TERMINAL);
     enum sightline_status status = start_parts(made, error);
     if (status)
@@ -168,6 +169,7 @@ void server_stop(struct server *server)
         MHD_stop_daemon(server->local.daemon);
     connections_stop(server);
     sessions_free(server->sessions);
+    sightline_on_warning(server->db, log_warning, NULL);
     queries_free(server->queries);
     logins_free(server->logins);
     tls_unload();

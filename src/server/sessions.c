@@ -35,7 +35,8 @@ struct sessions {
 
 static struct lasting_session *find(struct sessions *all, const char *id)
 {
-    for (struct lasting_session *one = all->first; one && strlen(id) == ID_BYTES - 1; one = one->next)
+    for (struct lasting_session *one = all->first; one && strlen(id) == ID_BYTES - 1;
+         one = one->next)
         if (sodium_memcmp(one->id, id, ID_BYTES) == 0)
             return one->is_ended ? NULL : one;
     return NULL;

@@ -219,9 +219,9 @@ static bool read_choices(struct request *request, json_t *body, struct sql_call 
 
 bool sql_call_read(struct request *request, struct sql_call *call)
 {
-    static const char *const fields[] = {"sql", "parameters", "kinds",   "timeout_seconds",
-                                         "id",  "max_rows",   "session", "values",
-                                         "progress", "finish", NULL};
+    static const char *const fields[] = {"sql",      "parameters", "kinds",   "timeout_seconds",
+                                         "id",       "max_rows",   "session", "values",
+                                         "progress", "finish",     NULL};
     json_t *body = request_fields(request, fields);
     if (!body)
         return false;

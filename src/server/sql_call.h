@@ -24,7 +24,7 @@ struct sql_call {
     /* Only for several statements: room for the parameters of one of them. */
     struct sightline_parameter *chosen;
     bool *used;
-    double time_limit_s;     /* 0 for none */
+    double time_limit_s; /* 0 for none */
     bool asked_for_limit;
     int64_t max_rows;
     enum answer_form form;

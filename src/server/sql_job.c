@@ -46,8 +46,8 @@ static void on_warning(void *context, enum sightline_warning kind, const char *m
     if (job->call.form == ANSWER_CSV)
         server_log("warning: %s", message);
     else if (job->call.form == ANSWER_LINES && job->ready.length < MAX_ANSWER_BYTES)
-        send_line(job, json_pack("{so ss}", "warning", json_mended(message, strlen(message)), "kind",
-                                 kinds[kind <= SIGHTLINE_WARNING_SKIPPED ? kind : 0]));
+        send_line(job, json_pack("{so ss}", "warning", json_mended(message, strlen(message)),
+                                 "kind", kinds[kind <= SIGHTLINE_WARNING_SKIPPED ? kind : 0]));
     else if (count < MAX_WARNINGS)
         json_array_append_new(job->warnings, json_mended(message, strlen(message)));
     else if (count == MAX_WARNINGS)
@@ -172,6 +172,8 @@ static enum sightline_status run_statement(struct sql_job *job, const char *sql,
 {
     struct sightline_result *result = NULL;
     job->statements++;
+    if (request_role(job->request) > ACCESS_READER)
+        query_set_topics(&job->query, topics_of(sql, length));
     enum sightline_status status = check_room(job, error);
     size_t count = 0;
     const struct sightline_parameter *parameters =
@@ -260,6 +262,8 @@ void sql_job_let_go(struct sql_job *job)
 void sql_job_run(struct sql_job *job)
 {
     struct sightline_error error;
+    job->query.warn = on_warning;
+    job->query.context = job;
     sightline_on_warning(job->handle, on_warning, job);
     sightline_on_progress(job->handle, job->call.wants_progress ? on_progress : NULL, job);
     query_run(&job->query, job->handle, job->call.time_limit_s);

@@ -71,10 +71,11 @@ static void add_other_forms(struct text *out, size_t start, struct sightline_res
     if (json)
         add_string(out, json, strlen(json));
     else
-        text_add_dumped(out,
-                        error_as_json(error_code_of(error->status), error->message, error->hint, -1));
+        text_add_dumped(
+            out, error_as_json(error_code_of(error->status), error->message, error->hint, -1));
     int64_t microseconds = 0;
-    if (kind == SIGHTLINE_KIND_TIMESTAMP && !sightline_get_int64(result, column, &microseconds, NULL))
+    if (kind == SIGHTLINE_KIND_TIMESTAMP &&
+        !sightline_get_int64(result, column, &microseconds, NULL))
         text_add(out, ",%" PRId64, microseconds);
     add(out, "]");
 }

@@ -123,7 +123,8 @@ static bool copy_current(gnutls_pcert_st *chain, unsigned *count, gnutls_privkey
     pthread_mutex_lock(&lock);
     bool is_copied =
         gnutls_privkey_import_x509_raw(key, &current.key, GNUTLS_X509_FMT_PEM, NULL, 0) >= 0 &&
-        gnutls_pcert_list_import_x509_raw(chain, count, &current.chain, GNUTLS_X509_FMT_PEM, 0) >= 0;
+        gnutls_pcert_list_import_x509_raw(chain, count, &current.chain, GNUTLS_X509_FMT_PEM, 0) >=
+            0;
     pthread_mutex_unlock(&lock);
     return is_copied;
 }

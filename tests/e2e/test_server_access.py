@@ -172,7 +172,9 @@ def make_certificate(folder, name):
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
     names = f"-subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
     files = f"-out {name}.crt -keyout {name}.key"
-    subprocess.run(f"{command} {names} {files}".split(), cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        f"{command} {names} {files}".split(), cwd=folder, check=True, capture_output=True
+    )
     return ssl.create_default_context(cafile=folder / f"{name}.crt")
 
 

@@ -26,6 +26,7 @@ SCRIPTS = {
     "error among rows": "SELECT 1; SELECT error('no') FROM range(3)",
     "hint": "CREATE SOURCE s (ts INT) WITH (latenes = 1)",
     "warning": "SELECT is_a('car', 'vehicel')",
+    "rejected rows": "CREATE SOURCE late (ts INT); INSERT INTO late VALUES (2); INSERT INTO late VALUES (1)",
     "not UTF-8": "SELECT '\udcff'",
     "transaction": """CREATE TEMP TABLE t (a INT); BEGIN; INSERT INTO t VALUES (1); FROM t;
         ROLLBACK; FROM t; SET VARIABLE v = 2; PREPARE p AS SELECT $1 + getvariable('v');

@@ -99,7 +99,9 @@ def test_methods(module_server):
     assert (reply.status, reply.headers["Allow"]) == (405, "POST")
     assert module_server.post("/v1/me").headers["Allow"] == "GET, HEAD"
     assert module_server.request("HEAD", "/v1/me").status == 200
-    assert module_server.post("/v1/sql", '{"sql": ""}', {"Content-Type": "text/plain"}).status == 415
+    assert (
+        module_server.post("/v1/sql", '{"sql": ""}', {"Content-Type": "text/plain"}).status == 415
+    )
 
 
 @pytest.mark.parametrize(
@@ -215,7 +217,7 @@ def test_bad_usage(sightline, flags):
 
 def test_each_line_of_the_log_has_a_time_and_is_our_own(module_server):
     module_server.rows(
-        'CREATE SOURCE "x\nforged\x1b[2J" (ts INT) FROM \'none.csv\' WITH (follow = true)'
+        "CREATE SOURCE \"x\nforged\x1b[2J\" (ts INT) FROM 'none.csv' WITH (follow = true)"
     )
     until(lambda: "forged" in module_server.log)
     for line in module_server.log.splitlines():
