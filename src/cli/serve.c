@@ -18,6 +18,8 @@ static const char help[] =
     "  --tls-key FILE         its private key, in PEM\n"
     "  --behind-tls-proxy     a proxy in front does TLS\n"
     "  --allow-host A,B       names that clients use, besides localhost and addresses\n"
+    "  --map-tiles URL        tiles for the console's map, as https://HOST/{z}/{x}/{y}.png\n"
+    "  --map-credit TEXT      whom the map names for them\n"
     "  --threads N            use at most N cores (default: all)\n"
     "  --time-limit S         seconds for a request's SQL, unless it asks (default: 60)\n"
     "  --max-time-limit S     the most that all but admins may ask for (default: 600)\n"
@@ -43,6 +45,20 @@ void serve_hold_signals(void)
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+enum sightline_status serve_open(const char *path, struct sightline **db,
+                                 struct sightline_error *error)
+{
+    enum sightline_status status = sightline_open_shared(path, db, error);
+    if (status || !sightline_server_url(*db))
+        return status;
+    *error = (struct sightline_error){.status = SIGHTLINE_ERROR_IO, .position = -1};
+    snprintf(error->message, sizeof error->message, "the server at %s already holds '%s'",
+             sightline_server_url(*db), path);
+    sightline_close(*db);
+    *db = NULL;
+    return error->status;
 }
 
 enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options)
@@ -74,6 +90,8 @@ int serve_command(int argc, char **argv)
         {"--tls-key", .text = &options.tls_key},
         {"--behind-tls-proxy", .is_on = &options.behind_tls_proxy},
         {"--allow-host", .text = &options.hosts},
+        {"--map-tiles", .text = &options.map_tiles},
+        {"--map-credit", .text = &options.map_credit},
         {"--threads", .count = &threads},
         {"--time-limit", .seconds = &options.time_limit_s},
         {"--max-time-limit", .seconds = &options.max_time_limit_s},
@@ -91,10 +109,14 @@ int serve_command(int argc, char **argv)
     if (options.max_time_limit_s && options.time_limit_s > options.max_time_limit_s)
         return (int)command_refuse("serve", "--time-limit is over --max-time-limit");
 
+    if (options.map_tiles && !server_origin_length(options.map_tiles))
+        return (int)command_refuse("serve",
+                                   "--map-tiles takes a URL such as https://HOST/{z}/{x}/{y}.png");
+
     serve_hold_signals();
     struct sightline *db = NULL;
     struct sightline_error error;
-    enum sightline_status opened = sightline_open(options.database, &db, &error);
+    enum sightline_status opened = serve_open(options.database, &db, &error);
     if (!opened && threads)
         opened = sightline_set_threads(db, threads, &error);
     status = runner_conclude(opened, &error, NULL);

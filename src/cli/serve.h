@@ -8,6 +8,10 @@
  * serve_until_stopped waits for. */
 void serve_hold_signals(void);
 
+/* As sightline_open, but if a server holds the file, the error says which. */
+enum sightline_status serve_open(const char *path, struct sightline **db,
+                                 struct sightline_error *error);
+
 /* Prints the server's address, and returns after SIGTERM or SIGINT, with all requests ended. The
  * caller then closes `db`. */
 enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options);

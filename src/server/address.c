@@ -16,6 +16,14 @@ bool address_is_loopback(const struct sockaddr *address)
            IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
 }
 
+size_t server_origin_length(const char *url)
+{
+    size_t scheme = strncmp(url, "https://", 8) == 0 ? 8 : strncmp(url, "http://", 7) == 0 ? 7 : 0;
+    size_t host =
+        strspn(url + scheme, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-:");
+    return scheme && host && host < 256 && url[scheme + host] == '/' ? scheme + host : 0;
+}
+
 static enum sightline_status look_up(const char *text, struct addrinfo **found,
                                      struct sightline_error *error)
 {

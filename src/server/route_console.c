@@ -77,7 +77,12 @@ void route_console_page(struct request *request)
         "connect-src 'self'; media-src 'self'; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'; img-src 'self' data: blob:";
     reply_with_file(request, find_file("/", "index.html"), "no-cache");
-    reply_header(request, "Content-Security-Policy", policy);
+    const char *tiles = request_options(request)->map_tiles;
+    char with_tiles[sizeof policy + 300];
+    if (tiles)
+        snprintf(with_tiles, sizeof with_tiles, "%s %.*s", policy, (int)server_origin_length(tiles),
+                 tiles);
+    reply_header(request, "Content-Security-Policy", tiles ? with_tiles : policy);
 }
 
 void route_console_asset(struct request *request)

@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-    HEARTBEAT_S = 15,
     WRITE_BYTES = 32 * 1024,
     MAX_FILTERS = 16,
 };

@@ -18,6 +18,10 @@ struct server_options {
     int max_queries, max_connections;
 };
 
+/* Of the scheme, host and port of an http or https URL. 0 if it has none that a policy could name.
+ */
+size_t server_origin_length(const char *url);
+
 struct server;
 
 /* Takes the warnings of `db`. Until server_stop, `db` and the strings of `options` must last. */

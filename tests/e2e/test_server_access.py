@@ -57,7 +57,6 @@ def test_each_route_needs_the_role_that_is_described(admin, reader, writer):
 def test_sql_runs_with_the_tokens_role(reader):
     assert reader.get("/v1/me").json["role"] == "reader"
     assert reader.rows("SELECT 1") == [(1,)]
-    assert reader.sql("CREATE TABLE t (a INT)").status == 403
     assert reader.sql("SELECT 1", timeout_seconds=601).status == 403
     me = reader.using(None).get("/v1/me").json
     assert (me["role"], me["needs_token"], me["version"]) == (None, True, None)

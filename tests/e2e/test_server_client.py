@@ -25,8 +25,8 @@ SCRIPTS = {
     "error": "SELECT 1;\n-- é\nSELECT 'é',\n  nope; SELECT 2",
     "error among rows": "SELECT 1; SELECT error('no') FROM range(3)",
     "hint": "CREATE SOURCE s (ts INT) WITH (latenes = 1)",
-    "warning": "SELECT is_a('car', 'vehicel')",
-    "rejected rows": "CREATE SOURCE late (ts INT); INSERT INTO late VALUES (2); INSERT INTO late VALUES (1)",
+    "rejected rows": """CREATE SOURCE late (ts INT); INSERT INTO late VALUES (2);
+        INSERT INTO late VALUES (1)""",
     "not UTF-8": "SELECT '\udcff'",
     "transaction": """CREATE TEMP TABLE t (a INT); BEGIN; INSERT INTO t VALUES (1); FROM t;
         ROLLBACK; FROM t; SET VARIABLE v = 2; PREPARE p AS SELECT $1 + getvariable('v');
@@ -144,9 +144,12 @@ def test_a_killed_server_leaves_nothing_in_the_way(sightline, tmp_path):
     with serving(sightline, *db) as server, live(sightline, *db, *CSV) as running:
         assert stat.S_IMODE(os.stat(socket_path).st_mode) == 0o600
         assert running.rows("CREATE TABLE t AS SELECT 1; FROM t") == [(1,)]
+        running.write("CREATE SOURCE s (ts INT); INSERT INTO s VALUES (7); FROM s EMIT CHANGES;")
+        running.read_until("7")
         server.stop(signal.SIGKILL)
-        running.write("FROM t;")
-        assert "the server at" in running.end().stderr
+        result = running.end()
+        assert result.status == 1
+        assert "was lost" in result.stderr
     assert socket_path.exists()
     assert sightline.rows("FROM t", *db) == [(1,)]
     with serving(sightline, *db):

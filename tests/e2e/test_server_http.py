@@ -84,8 +84,17 @@ def test_an_endless_body_is_cut_off(module_server):
 
 @pytest.mark.parametrize(
     "body",
-    [b"", b"[]", b"{", b'{"sql": "\xff"}', b'{"sql": "a\\u0000"}', b'{"sql": "a\0"}']
-    + [b'{"sql": "", "sql": ""}', b'{"parameters": ' + b"[" * 100000, b'{"token": slt_secret}'],
+    [
+        b"",
+        b"[]",
+        b"{",
+        b'{"sql": "\xff"}',
+        b'{"sql": "a\\u0000"}',
+        b'{"sql": "a\0"}',
+        b'{"sql": "", "sql": ""}',
+        b'{"parameters": ' + b"[" * 100000,
+        b'{"token": slt_secret}',
+    ],
     ids=range(9),
 )
 def test_bad_json_is_refused(module_server, body):
@@ -216,9 +225,9 @@ def test_bad_usage(sightline, flags):
 
 
 def test_each_line_of_the_log_has_a_time_and_is_our_own(module_server):
-    module_server.rows(
-        "CREATE SOURCE \"x\nforged\x1b[2J\" (ts INT) FROM 'none.csv' WITH (follow = true)"
-    )
+    name = '"x\nforged\x1b[2J"'
+    module_server.rows(f"CREATE SOURCE {name} (ts INT); INSERT INTO {name} VALUES (2)")
+    module_server.rows(f"INSERT INTO {name} VALUES (1)")
     until(lambda: "forged" in module_server.log)
     for line in module_server.log.splitlines():
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z [^\x00-\x1f]+", line)

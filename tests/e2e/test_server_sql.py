@@ -80,8 +80,17 @@ def test_several_statements_share_named_parameters(server):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"sql": 1}, {"max_row": 1}, {"max_rows": -1}, {"timeout_seconds": "1"}, {"id": ""}]
-    + [{"parameters": 1}, {"kinds": ["text"]}, {"values": "xml"}, {"session": 1}],
+    [
+        {"sql": 1},
+        {"max_row": 1},
+        {"max_rows": -1},
+        {"timeout_seconds": "1"},
+        {"id": ""},
+        {"parameters": 1},
+        {"kinds": ["text"]},
+        {"values": "xml"},
+        {"session": 1},
+    ],
 )
 def test_a_bad_field_is_named(server, fields):
     reply = server.post("/v1/sql", {"sql": "SELECT 1"} | fields)
@@ -128,8 +137,9 @@ def test_csv_is_broken_off_by_a_failure(server):
 
 
 def test_warnings_come_with_the_answer(server):
-    sql = "CREATE SOURCE seen (ts TIMESTAMP, label TEXT); SELECT is_a('car', 'vehicel')"
-    assert "vehicel" in server.sql(sql).json["warnings"][0]
+    server.rows("CREATE SOURCE seen (ts INT); INSERT INTO seen VALUES (2)")
+    (warning,) = server.sql("/* late */ INSERT INTO seen VALUES (1)").json["warnings"]
+    assert "seen" in warning
 
 
 def test_emit_changes_outlasts_the_default_time_limit(sightline):
