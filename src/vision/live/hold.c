@@ -113,6 +113,7 @@ static enum status give(struct sentry *sentry, const struct held_time *held, int
                   .label_names = (const char *const *)sentry->outfit.model->names.items,
                   .hidden_ids = frame.hidden_ids,
                   .hidden_count = frame.hidden_count}};
+    viewfinder_show(sentry->viewfinder, analysis, &item.frame);
     int64_t *lag_us = &sentry->status.lag_us;
     *lag_us += (now_us - held->arrived_us - *lag_us) / (*lag_us > 0 ? LAG_SMOOTHING : 1);
     sentry->has_tracks = true;

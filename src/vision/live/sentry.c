@@ -81,6 +81,7 @@ static enum status see(struct sentry *sentry, int64_t time_us, const struct pict
         (end_tracking(sentry, time_us, error) || start_tracking(sentry, error)))
         return error->status;
     hold_note_size(sentry, time_us, picture);
+    viewfinder_offer(sentry->viewfinder, time_us, picture);
     run->seen_us = time_us;
     run->known_us = FFMAX(run->known_us, time_us);
     enum glance glance = GLANCE_QUIET;
@@ -274,6 +275,7 @@ static enum status end_run(struct sentry *sentry, struct error *error)
         end_tracking(sentry, INT64_MAX, error))
         return error->status;
     live_decoder_destroy(run->decoder);
+    viewfinder_darken(sentry->viewfinder);
     *run = (struct run){0};
     sentry->stretch.still_count = 0;
     return STATUS_OK;

@@ -8,6 +8,7 @@
 #include "vision/live/outbox.h"
 #include "vision/live/shedding.h"
 #include "vision/live/stretch.h"
+#include "vision/live/viewfinder.h"
 
 struct time_source {
     int64_t (*now_us)(void *context);
@@ -52,6 +53,7 @@ struct run {
 struct sentry {
     const char *camera;
     struct outfit outfit;
+    struct viewfinder *viewfinder;
     bool exact;
     int64_t look_ahead_us, latency_us;
     int64_t last_number, last_id;
@@ -83,5 +85,5 @@ static inline int64_t sentry_slack_us(const struct sentry *sentry)
 enum status sentry_work(struct sentry *sentry, const struct turn *turn, struct arrival *arrivals,
                         struct error *error);
 
-/* Leaves the outfit to its owner. */
+/* Leaves the outfit and the viewfinder to its owner. */
 void sentry_free(struct sentry *sentry);

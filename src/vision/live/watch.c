@@ -10,6 +10,9 @@ static void watch_free(struct watch *watch)
     outbox_free(&watch->outbox);
     sentry_free(&watch->sentry);
     model_shelf_return(&watch->pool->shelf, &watch->sentry.outfit);
+    if (watch->sentry.viewfinder)
+        viewfinder_darken(watch->sentry.viewfinder);
+    viewfinder_release(watch->sentry.viewfinder);
     free(watch->failure);
     free(watch->camera);
     free(watch);
@@ -36,13 +39,14 @@ enum status watch_open(struct watch_pool *pool, const struct watch_settings *set
     made->claim.priority = settings->priority;
     made->floor_us = made->release_us = INT64_MAX;
     made->sentry = (struct sentry){.camera = made->camera,
+.viewfinder = viewfinder_create(settings->look_ahead_us),
                                    .exact = settings->scan.accuracy == ACCURACY_EXACT,
                                    .look_ahead_us = settings->look_ahead_us,
                                    .latency_us = settings->latency_us,
                                    .last_number = settings->last_number,
                                    .last_id = settings->last_id,
                                    .random = seed_of(settings->camera)};
-    enum status status = made->camera
+    enum status status = made->camera && made->sentry.viewfinder
                              ? model_shelf_lend(&pool->shelf, &settings->scan, made->camera,
                                                 &settings->monitor, &made->sentry.outfit, error)
                              : error_no_memory(error);
@@ -161,5 +165,27 @@ struct watch_status watch_status(struct watch *watch)
     struct watch_status status = watch->status;
     status.shedding = shedding_at(watch->claim.level).name;
     pthread_mutex_unlock(&watch->pool->lock);
+    return status;
+}
+
+enum status watch_pool_frame(struct watch_pool *pool, const char *camera, int max_width,
+                             char **json, bool *known, struct error *error)
+{
+    struct viewfinder *finder = NULL;
+    *json = NULL;
+    *known = false;
+    pthread_mutex_lock(&pool->lock);
+    for (size_t i = 0; i < pool->count && !finder; i++) {
+        const struct watch *watch = pool->watches[i];
+        if (strcmp(watch->camera, camera) != 0)
+            continue;
+        *known = true;
+        finder = watch->claim.running ? watch->sentry.viewfinder : NULL;
+    }
+    if (finder)
+        viewfinder_hold(finder);
+    pthread_mutex_unlock(&pool->lock);
+    enum status status = finder ? viewfinder_read(finder, max_width, json, error) : STATUS_OK;
+    viewfinder_release(finder);
     return status;
 }
