@@ -70,8 +70,7 @@ static bool is_crowded(const struct tracker *tracker, const struct track *track)
     return false;
 }
 
-/* 1 or more when the track is due for a look. */
-static float urgency(const struct gate *gate, const struct tracker *tracker,
+static float usual_urgency(const struct gate *gate, const struct tracker *tracker,
                      const struct track *track)
 {
     float waited = (float)to_seconds(tracker->now_us - track->last_look_us) + 0.001F;
@@ -96,6 +95,13 @@ static float urgency(const struct gate *gate, const struct tracker *tracker,
                    track_last(track)->at_edge;
     return urgency *
            greater(is_crowded(tracker, track) ? CROWD_HASTE : 1, at_edge ? EDGE_HASTE : 1);
+}
+
+/* 1 or more when the track is due for a look. */
+static float urgency(const struct gate *gate, const struct tracker *tracker,
+                     const struct track *track)
+{
+    return usual_urgency(gate, tracker, track) * (1 + gate->settings.haste);
 }
 
 static struct view view_of_track(const struct view *whole, const struct track *track)
@@ -153,6 +159,7 @@ static size_t want_views(struct gate *gate, const struct tracker *tracker, const
             gate->wanted[count++] = view_of_track(whole, track);
     }
     int64_t waited_us = tracker->now_us - gate->explored_us;
+    waited_us += (int64_t)((float)waited_us * gate->settings.haste);
     struct box blobs[CHANGE_MAX_BLOBS];
     bool explores = waited_us >= (is_focused(gate) ? FOCUSED_EXPLORE_US : EXPLORE_EVERY_US);
     size_t blob_count = explores ? find_unexplained(gate, tracker, blobs) : 0;

@@ -38,10 +38,11 @@ enum status watch_open(struct watch_pool *pool, const struct watch_settings *set
     made->ready = settings->ready;
     made->claim.priority = settings->priority;
     made->floor_us = made->release_us = INT64_MAX;
+    made->on_beat = settings->look_ahead_us >= MIN_BEAT_LOOK_AHEAD_US;
     made->sentry = (struct sentry){.camera = made->camera,
 .viewfinder = viewfinder_create(settings->look_ahead_us),
                                    .exact = settings->scan.accuracy == ACCURACY_EXACT,
-                                   .look_ahead_us = settings->look_ahead_us,
+                                   .look_ahead_us = settings->look_ahead_us - (made->on_beat ? BEAT_US : 0),
                                    .latency_us = settings->latency_us,
                                    .last_number = settings->last_number,
                                    .last_id = settings->last_id,

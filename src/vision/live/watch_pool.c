@@ -11,9 +11,6 @@
 #include <unistd.h>
 #endif
 
-/* Cameras with time to spare are served together, on a beat, which saves wake-ups and commits. */
-#define BEAT_US (SECOND_US / 10)
-#define SLACK_IN_BEATS 4
 /* Packets wait for twice the camera's latency, within these bounds, and are then dropped. */
 #define MIN_PATIENCE_US (3 * SECOND_US)
 #define MAX_PATIENCE_US (120 * SECOND_US)
@@ -91,9 +88,7 @@ static int64_t due_us(const struct watch *watch)
     int64_t time_us = watch->release_us;
     if (watch->inbox.first)
         time_us = FFMIN(time_us, watch->inbox.first->arrived_us);
-    bool on_beat = watch->sentry.look_ahead_us > 0 &&
-                   sentry_slack_us(&watch->sentry) >= SLACK_IN_BEATS * BEAT_US;
-    return on_beat && time_us < INT64_MAX ? (time_us + BEAT_US - 1) / BEAT_US * BEAT_US : time_us;
+    return watch->on_beat && time_us < INT64_MAX ? (time_us + BEAT_US - 1) / BEAT_US * BEAT_US : time_us;
 }
 
 /* Since when its oldest work has been waiting. */

@@ -4,12 +4,18 @@
 #include "vision/live/governor.h"
 #include "vision/live/sentry.h"
 
+/* Cameras with time to spare are served together, on a beat, which saves wake-ups and commits. The
+ * wait for it comes out of their look-ahead. */
+#define BEAT_US (SECOND_US / 10)
+#define MIN_BEAT_LOOK_AHEAD_US (5 * BEAT_US)
+
 /* The pool's lock guards all but `sentry`, which is the worker's while `busy`. Its settings are
  * constant. */
 struct watch {
     struct watch_pool *pool;
     char *camera;
     struct waker *ready;
+    bool on_beat;
     struct sentry sentry;
 
     struct inbox inbox;

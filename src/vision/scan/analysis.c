@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* With less look-ahead than the longest wait between looks, some rows are forecasts, which go stale
+ * fast. More looks make up for part of that. */
+#define AMPLE_LOOK_AHEAD_US (8 * SECOND_US / 10)
+#define MAX_HASTE 1.5F
+
 struct analysis {
     struct detector detector;
     struct gate gate;
@@ -26,10 +31,13 @@ struct analysis *analysis_create(const struct analysis_settings *settings)
     if (!analysis)
         return NULL;
     analysis->detector.model = settings->model;
+    float unforeseen = 1 - (float)settings->look_ahead_us / (float)AMPLE_LOOK_AHEAD_US;
     analysis->gate.settings =
-        (struct gate_settings){settings->model->input, settings->exact, settings->wanted_labels};
+        (struct gate_settings){settings->model->input, settings->exact, settings->wanted_labels,
+        settings->live ? MAX_HASTE * greater(0, unforeseen) : 0};
     analysis->regions = settings->regions;
     analysis->tracker.live = settings->live;
+    analysis->tracker.look_ahead_us = settings->look_ahead_us;
     analysis->tracker.last_id = settings->last_id;
     return analysis;
 }

@@ -3,8 +3,8 @@
 /* How far past its last sighting an object is believed in: while no look has missed it, and after.
  */
 #define UNLOOKED_REACH_US (2 * SECOND_US)
-#define MISSED_REACH_US SECOND_US
-#define CENTRE_SECONDS 0.5F
+#define MISSED_REACH_US (6 * SECOND_US / 10)
+#define CENTRE_SECONDS 0.4F
 #define SIDE_SECONDS 1.0F
 #define MIN_SHARE_IN_PICTURE 0.5F
 

@@ -18,6 +18,11 @@
 #define MAX_SPEED 8.0F
 #define SPEED_SECONDS 0.7F
 
+/* Live: the least that is worth knowing of a tail; and the most of one that may have been given,
+ * since its id then leaps from one object to another. */
+#define MIN_LAG_US (3 * SECOND_US / 10)
+#define MAX_GIVEN_US (SECOND_US / 2)
+
 #define SAMPLE_SPACING_US (3 * SECOND_US / 10)
 enum {
     MAX_SAMPLES = 5,
@@ -199,6 +204,9 @@ static struct halves split(const struct tracker *tracker, const struct track *tr
     if (track->count == 0 ||
         (track->parked && (before == track->count || track->sightings[before].rested)))
         return (struct halves){.settled = true};
+    if (tracker->live && track->id && before < track->count &&
+        track->sightings[before].time_us < tracker->given_us - MAX_GIVEN_US)
+        return (struct halves){.settled = true};
     struct halves halves = {.head = describe(track, 0, before, true, scene),
                             .tail = describe(track, before, track->count - before, false, scene)};
     halves.head.in_earlier_scene = halves.head.time_us < tracker->scene_since_us;
@@ -240,6 +248,14 @@ static bool anything_seen_after(const struct tracker *tracker, int64_t cut_us)
             return true;
     }
     return false;
+}
+
+int64_t relink_lag_us(const struct tracker *tracker)
+{
+    int64_t lag_us = tracker->look_ahead_us - RELINK_STEP_US / 2;
+    if (!tracker->live || lag_us > RELINK_LAG_US)
+        return RELINK_LAG_US;
+    return lag_us > MIN_LAG_US ? lag_us : MIN_LAG_US;
 }
 
 bool relink_at(struct tracker *tracker, int64_t cut_us)

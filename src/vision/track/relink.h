@@ -10,6 +10,9 @@
 /* An object lost inside the picture may come back as itself for this long. */
 #define RELINK_MAX_GAP_US (10 * SECOND_US)
 
+/* Less than RELINK_LAG_US where rows do not wait that long. */
+int64_t relink_lag_us(const struct tracker *tracker);
+
 /* Lets tracks exchange all that came before `cut_us`, where that explains them better. No row from
- * then on may have been given. False when out of memory. */
+ * then on may have been given, unless the tracker is live. False when out of memory. */
 bool relink_at(struct tracker *tracker, int64_t cut_us);

@@ -316,7 +316,7 @@ enum status tracker_look(struct tracker *tracker, const struct look *look, struc
     free(track_of_sighting);
     tracker->has_looked = true;
     tracker->last_look_us = tracker->now_us;
-    return status ? status : relink_until(tracker, tracker->now_us - RELINK_LAG_US, error);
+    return status ? status : relink_until(tracker, tracker->now_us - relink_lag_us(tracker), error);
 }
 
 enum status tracker_finish(struct tracker *tracker, struct error *error)
@@ -348,6 +348,20 @@ static int by_id(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* A track that is about to get an id may be one that was lost, and no later second thought could
+ * take its rows back. */
+static bool recognise_newcomers(struct tracker *tracker, int64_t time_us)
+{
+    for (size_t i = 0; i < tracker->count; i++) {
+        const struct track *track = &tracker->tracks[i];
+        int64_t first_us = track->sightings->time_us;
+        if (!track->id && !track->ended && track->closeness != CLOSENESS_FAR && first_us <= time_us &&
+            track_is_credible(track) && !relink_at(tracker, first_us))
+            return false;
+    }
+    return true;
+}
+
 bool tracker_object_at(const struct tracker *tracker, const struct track *track, int64_t time_us,
                        struct tracked_object *object)
 {
@@ -359,7 +373,10 @@ bool tracker_object_at(const struct tracker *tracker, const struct track *track,
 enum status tracker_rows(struct tracker *tracker, int64_t time_us,
                          const struct tracked_object **rows, size_t *count, struct error *error)
 {
+    if (tracker->live && !recognise_newcomers(tracker, time_us))
+        return error_no_memory(error);
     forget_before(tracker, time_us);
+    tracker->given_us = time_us;
     if (!ARRAY_RESERVE(tracker->rows, tracker->row_capacity, tracker->count) ||
         !ARRAY_RESERVE(tracker->hidden_ids, tracker->hidden_capacity, tracker->count))
         return error_no_memory(error);

@@ -23,6 +23,7 @@ struct tracker {
     int64_t scene_since_us;
     int64_t last_id;
     bool live;
+    int64_t look_ahead_us, given_us; /* if it is: how soon rows are taken, and the last so far */
     bool has_looked, finished;
     struct box picture; /* no area if there are no pictures */
     struct box scene;   /* the picture, or else the box around all detections so far */
