@@ -21,7 +21,7 @@ struct simulated_camera {
 static struct {
     struct watch_pool *pool;
     int64_t now_us, run_cost_us;
-    int forced_level; /* -1 to leave it to the governor */
+    int forced_level; /* -1 to leave it to the pool */
     struct simulated_camera cameras[32];
     size_t count;
 } site;

@@ -134,7 +134,7 @@ static enum status release(struct sentry *sentry, const struct held_time *held, 
             return STATUS_OK;
         lost = LOST_DAMAGED;
     }
-    if (!lost && held->time_us > run->seen_us && run->decoder->barren > MAX_BARREN)
+    if (!lost && held->time_us > run->known_us && run->decoder->barren > MAX_BARREN)
         lost = LOST_DAMAGED;
     if (sentry->turn.no_room)
         lost = LOST_SHED;

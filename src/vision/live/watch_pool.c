@@ -155,7 +155,7 @@ static void note_wait(struct watch *watch, int64_t now_us)
 static void review(struct watch_pool *pool, int64_t now_us)
 {
     double period_us = (double)(now_us - pool->reviewed_us);
-    if (period_us < (double)GOVERNOR_PERIOD_US)
+    if (period_us < (double)RATIONING_PERIOD_US)
         return;
     for (size_t i = 0; i < pool->worker_count; i++) {
         struct worker *worker = pool->workers[i];
@@ -172,7 +172,7 @@ static void review(struct watch_pool *pool, int64_t now_us)
         watch->waited_us = watch->decoding_us = 0;
     }
     double busy = (double)pool->worked_us / period_us / (double)pool->worker_count;
-    governor_review(&pool->governor, pool->claims, pool->count, fmin(busy, 1), now_us);
+    rationing_review(&pool->rationing, pool->claims, pool->count, fmin(busy, 1), now_us);
     pool->reviewed_us = now_us;
     pool->worked_us = 0;
 }
@@ -346,7 +346,7 @@ struct watch_pool_status watch_pool_status(struct watch_pool *pool)
     pthread_mutex_lock(&pool->lock);
     if (pool->worker_count > 0)
         review(pool, pool_now_us(pool));
-    struct watch_pool_status status = {(int)pool->worker_count, pool->governor.busy};
+    struct watch_pool_status status = {(int)pool->worker_count, pool->rationing.busy};
     pthread_mutex_unlock(&pool->lock);
     return status;
 }

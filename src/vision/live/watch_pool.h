@@ -1,7 +1,7 @@
 /* The workers that all live cameras share, and whom they serve next. */
 #pragma once
 
-#include "vision/live/governor.h"
+#include "vision/live/rationing.h"
 #include "vision/live/sentry.h"
 
 /* Cameras with time to spare are served together, on a beat, which saves wake-ups and commits. The
@@ -55,7 +55,7 @@ struct watch_pool {
     struct worker *workers[MAX_WORKERS];
     size_t worker_count;
     int64_t alarm_us; /* when a waiting worker will look for work by itself */
-    struct governor governor;
+    struct rationing rationing;
     int64_t reviewed_us, worked_us; /* the last review, and the work since */
 };
 

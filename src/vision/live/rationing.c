@@ -1,4 +1,4 @@
-#include "vision/live/governor.h"
+#include "vision/live/rationing.h"
 
 #include <math.h>
 
@@ -7,13 +7,14 @@
 #define ROOMY 0.7
 #define IDLE 0.4
 #define BUSY_SMOOTHING 0.25
+#define USUAL_SMOOTHING 0.08
 
 #define LATE 0.5
 #define DRAINING 0.9 /* waits that shrink by this share each period need no more help */
 
 /* A level that was given back and soon needed again is kept for longer the next time. */
 #define MIN_CAUTION_US (2 * SECOND_US)
-#define MAX_CAUTION_US (64 * SECOND_US)
+#define MAX_CAUTION_US (32 * SECOND_US)
 #define RELAPSE_US (10 * SECOND_US)
 #define GIVE_BACK_EVERY_US SECOND_US
 /* A step shows its effect by the next key frame. */
@@ -22,6 +23,7 @@
 
 enum {
     LATE_PERIODS = 2,
+    LONG_LATE_PERIODS = 4,
     /* So large a part of the cameras moves by one step at once. */
     LARGE_PART = 4,
     SMALL_PART = 16,
@@ -69,35 +71,36 @@ static void move(struct claim *claim, int steps, int64_t now_us)
     claim->changed_us = now_us;
 }
 
-static void note_raise(struct governor *governor, int64_t now_us)
+static void note_raise(struct rationing *rationing, int64_t now_us)
 {
     bool relapse =
-        governor->lowered_us > governor->raised_us && now_us - governor->lowered_us < RELAPSE_US;
-    if (relapse && governor->caution_us < MAX_CAUTION_US)
-        governor->caution_us *= 2;
-    else if (now_us - governor->raised_us > 2 * MAX_CAUTION_US)
-        governor->caution_us = MIN_CAUTION_US;
-    governor->raised_us = now_us;
+        rationing->lowered_us > rationing->raised_us && now_us - rationing->lowered_us < RELAPSE_US;
+    if (relapse && rationing->caution_us < MAX_CAUTION_US)
+        rationing->caution_us *= 2;
+    else if (now_us - rationing->raised_us > 2 * MAX_CAUTION_US)
+        rationing->caution_us = MIN_CAUTION_US;
+    rationing->raised_us = now_us;
 }
 
-static void shed_more(struct governor *governor, struct claim *const *claims, size_t count,
+static void shed_more(struct rationing *rationing, struct claim *const *claims, size_t count,
                       int64_t now_us)
 {
-    for (size_t i = 0; i < (count + LARGE_PART - 1) / LARGE_PART; i++) {
+    size_t part = rationing->late_periods < LONG_LATE_PERIODS ? SMALL_PART : LARGE_PART;
+    for (size_t i = 0; i < (count + part - 1) / part; i++) {
         struct claim *claim = next_to_shed(claims, count);
         if (!claim || now_us - claim->changed_us < SETTLING_US)
             return;
         move(claim, 1, now_us);
-        note_raise(governor, now_us);
+        note_raise(rationing, now_us);
     }
 }
 
-static void shed_less(struct governor *governor, struct claim *const *claims, size_t count,
+static void shed_less(struct rationing *rationing, struct claim *const *claims, size_t count,
                       int64_t now_us)
 {
-    bool idle = governor->busy < IDLE;
-    if (now_us - governor->raised_us < governor->caution_us ||
-        now_us - governor->lowered_us < (idle ? GOVERNOR_PERIOD_US : GIVE_BACK_EVERY_US))
+    bool idle = rationing->usually_busy < IDLE;
+    if (now_us - rationing->raised_us < (idle ? MIN_CAUTION_US : rationing->caution_us) ||
+        now_us - rationing->lowered_us < (idle ? RATIONING_PERIOD_US : GIVE_BACK_EVERY_US))
         return;
     size_t part = idle ? LARGE_PART : SMALL_PART;
     for (size_t i = 0; i < (count + part - 1) / part; i++) {
@@ -105,12 +108,12 @@ static void shed_less(struct governor *governor, struct claim *const *claims, si
         if (!claim || now_us - claim->changed_us < 2 * SETTLING_US)
             return;
         move(claim, -1, now_us);
-        governor->lowered_us = now_us;
+        rationing->lowered_us = now_us;
     }
 }
 
 /* Equals take turns at the harder step; and a camera that has just come takes its share. */
-static void even_out(struct governor *governor, struct claim *const *claims, size_t count,
+static void even_out(struct rationing *rationing, struct claim *const *claims, size_t count,
                      int64_t now_us)
 {
     struct claim *spared = next_to_shed(claims, count);
@@ -119,19 +122,20 @@ static void even_out(struct governor *governor, struct claim *const *claims, siz
         return;
     bool unjust = spared->priority < burdened->priority || spared->level + 1 < burdened->level;
     if (!unjust &&
-        (spared->level >= burdened->level || now_us - governor->turned_us < TAKE_TURNS_EVERY_US))
+        (spared->level >= burdened->level || now_us - rationing->turned_us < TAKE_TURNS_EVERY_US))
         return;
     move(spared, 1, now_us);
     move(burdened, -1, now_us);
-    governor->turned_us = now_us;
+    rationing->turned_us = now_us;
 }
 
-void governor_review(struct governor *governor, struct claim *const *claims, size_t count,
+void rationing_review(struct rationing *rationing, struct claim *const *claims, size_t count,
                      double busy, int64_t now_us)
 {
-    if (governor->caution_us == 0)
-        governor->caution_us = MIN_CAUTION_US;
-    governor->busy += (busy - governor->busy) * BUSY_SMOOTHING;
+    if (rationing->caution_us == 0)
+        rationing->caution_us = MIN_CAUTION_US;
+    rationing->busy += (busy - rationing->busy) * BUSY_SMOOTHING;
+    rationing->usually_busy += (busy - rationing->usually_busy) * USUAL_SMOOTHING;
     double lateness = 0;
     for (size_t i = 0; i < count; i++) {
         struct claim *claim = claims[i];
@@ -140,15 +144,17 @@ void governor_review(struct governor *governor, struct claim *const *claims, siz
         if (claim->decoding > FULL && claim->lateness > LATE && claim->level < SHED_MOST &&
             now_us - claim->changed_us >= SETTLING_US) {
             move(claim, 1, now_us);
-            note_raise(governor, now_us);
+            note_raise(rationing, now_us);
         }
     }
-    governor->late_periods = lateness > LATE && busy > FULL ? governor->late_periods + 1 : 0;
-    if (governor->late_periods >= LATE_PERIODS && lateness > DRAINING * governor->lateness)
-        shed_more(governor, claims, count, now_us);
-    else if (governor->busy < ROOMY && busy < FULL)
-        shed_less(governor, claims, count, now_us);
-    if (governor->busy >= ROOMY)
-        even_out(governor, claims, count, now_us);
-    governor->lateness = lateness;
+    /* A short rush that makes nobody miss their goal is no overload. */
+    bool overloaded = busy > FULL && lateness > (rationing->busy > FULL ? LATE : 1);
+    rationing->late_periods = overloaded ? rationing->late_periods + 1 : 0;
+    if (rationing->late_periods >= LATE_PERIODS && lateness > DRAINING * rationing->lateness)
+        shed_more(rationing, claims, count, now_us);
+    else if (rationing->busy < ROOMY && rationing->usually_busy < ROOMY && busy < FULL)
+        shed_less(rationing, claims, count, now_us);
+    if (rationing->usually_busy >= IDLE)
+        even_out(rationing, claims, count, now_us);
+    rationing->lateness = lateness;
 }

@@ -5,9 +5,9 @@
 
 #include <stddef.h>
 
-#define GOVERNOR_PERIOD_US (SECOND_US / 4)
+#define RATIONING_PERIOD_US (SECOND_US / 4)
 
-/* What the governor knows of a camera. */
+/* What is known of a camera. */
 struct claim {
     int priority;
     bool running;
@@ -19,8 +19,8 @@ struct claim {
 };
 
 /* Zero it to start. */
-struct governor {
-    double busy;      /* smoothed */
+struct rationing {
+    double busy, usually_busy; /* over about a second, and over a few */
     double lateness;  /* the worst of the last period */
     int late_periods; /* in a row */
     int64_t raised_us, lowered_us, turned_us;
@@ -28,5 +28,5 @@ struct governor {
 };
 
 /* Once in each period. `busy` is the share of the workers' time that went to work in it. */
-void governor_review(struct governor *governor, struct claim *const *claims, size_t count,
+void rationing_review(struct rationing *rationing, struct claim *const *claims, size_t count,
                      double busy, int64_t now_us);
