@@ -169,6 +169,14 @@ SIGHTLINE_API enum sightline_status sightline_health(struct sightline *db, char 
 SIGHTLINE_API enum sightline_status sightline_list_cameras(struct sightline *db, char **json,
                                                            struct sightline_error *error);
 
+/* A live camera's latest frame, as a JSON object that the caller frees with free: its objects,
+ * their trails, and the picture as a JPEG of at most `max_width` pixels, or at its own size for 0.
+ * The first call in a while waits for the camera's look-ahead. SIGHTLINE_ERROR_INVALID if there is
+ * no such camera, and SIGHTLINE_ERROR_IO while it has no picture. */
+SIGHTLINE_API enum sightline_status sightline_get_frame(struct sightline *db, const char *camera,
+                                                        int max_width, char **json,
+                                                        struct sightline_error *error);
+
 /* While less than `size`, such as "256 MB", is free on the database's disk, sources wait and
  * statements that add rows fail. At first there is no reserve. */
 SIGHTLINE_API enum sightline_status

@@ -41,6 +41,7 @@ const struct route routes[] = {
     {"GET", "/v1/cameras", ACCESS_READER, route_cameras, 0},
 
     /* Live pictures */
+    {"GET", "/v1/cameras/{camera}/frame", ACCESS_READER, route_frame, 0},
 
     /* Recordings and alerts */
 

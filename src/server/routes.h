@@ -32,6 +32,8 @@ void route_health_state(struct request *request);
 void route_health(struct request *request);
 void route_metrics(struct request *request);
 
+void route_frame(struct request *request);
+
 void route_login(struct request *request);
 void route_logout(struct request *request);
 void route_me(struct request *request);

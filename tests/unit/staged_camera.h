@@ -133,8 +133,8 @@ static inline void tally_frame(struct tally *tally, const struct scan_frame *fra
         found |= fits;
         tally->wrong += !fits;
         tally->last_id = FFMAX(tally->last_id, frame->objects[i].track_id);
-        tally->reds += fits && has_color && frame->values[i].text &&
-                       strcmp(frame->values[i].text, "red") == 0;
+        tally->reds +=
+            fits && has_color && frame->values[i].text && strcmp(frame->values[i].text, "red") == 0;
     }
     tally->right += found;
     tally->missed += !found && truth.w > 0;

@@ -18,7 +18,7 @@ struct camera {
     struct watch_pool *pool;
     struct watch *watch;
     pthread_t sender, asker;
-    atomic_bool done;
+    atomic_bool done, closed;
     atomic_int pictures, faults;
     struct tally tally;
 };
@@ -52,10 +52,10 @@ static void *send_runs(void *argument)
 static void *ask_for_pictures(void *argument)
 {
     struct camera *camera = argument;
-    for (bool known = true; known; clock_sleep_us(5000)) {
+    for (; !camera->closed; clock_sleep_us(5000)) {
         struct error error;
         char *text = NULL;
-        camera->faults += watch_pool_frame(camera->pool, camera->name, 64, &text, &known, &error);
+        camera->faults += watch_pool_frame(camera->pool, camera->name, 64, &text, &error);
         json_t *frame = text ? json_loads(text, 0, NULL) : NULL;
         camera->pictures += json_string_length(json_object_get(frame, "image")) > 100;
         camera->faults += text && json_integer_value(json_object_get(frame, "width")) != 160;
@@ -120,6 +120,7 @@ static void test_cameras_share_workers_and_one_model(void **state)
         assert_int_equal(camera->tally.frames, watch_status(camera->watch).frames);
         assert_true(camera->tally.right > camera->tally.missed);
         watch_close(camera->watch);
+        camera->closed = true;
         pthread_join(camera->asker, NULL);
         assert_true(camera->pictures > 0);
         assert_int_equal(camera->faults, 0);
@@ -141,6 +142,7 @@ static void test_a_camera_closes_in_the_middle_of_its_work(void **state)
             push(&camera, i);
         clock_sleep_us(round * 500);
         watch_close(camera.watch);
+        camera.closed = true;
         pthread_join(camera.asker, NULL);
         assert_int_equal(camera.faults, 0);
         assert_int_equal(networks_open, 0);

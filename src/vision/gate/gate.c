@@ -71,7 +71,7 @@ static bool is_crowded(const struct tracker *tracker, const struct track *track)
 }
 
 static float usual_urgency(const struct gate *gate, const struct tracker *tracker,
-                     const struct track *track)
+                           const struct track *track)
 {
     float waited = (float)to_seconds(tracker->now_us - track->last_look_us) + 0.001F;
     if (!tracker_follows(tracker, track) || track->aside)

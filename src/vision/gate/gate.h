@@ -13,7 +13,7 @@ struct gate_settings {
     struct model_input input;
     bool every_picture;        /* look at all of each one, and add only magnified views */
     const bool *wanted_labels; /* others get few looks; NULL for all */
-    float haste; /* looks come sooner than usual by this share */
+    float haste;               /* looks come sooner than usual by this share */
 };
 
 /* Zero it and set `settings` to start. */

@@ -130,7 +130,7 @@ static void even_out(struct rationing *rationing, struct claim *const *claims, s
 }
 
 void rationing_review(struct rationing *rationing, struct claim *const *claims, size_t count,
-                     double busy, int64_t now_us)
+                      double busy, int64_t now_us)
 {
     if (rationing->caution_us == 0)
         rationing->caution_us = MIN_CAUTION_US;

@@ -21,12 +21,12 @@ struct claim {
 /* Zero it to start. */
 struct rationing {
     double busy, usually_busy; /* over about a second, and over a few */
-    double lateness;  /* the worst of the last period */
-    int late_periods; /* in a row */
+    double lateness;           /* the worst of the last period */
+    int late_periods;          /* in a row */
     int64_t raised_us, lowered_us, turned_us;
     int64_t caution_us; /* how long all must be calm before anything is given back */
 };
 
 /* Once in each period. `busy` is the share of the workers' time that went to work in it. */
 void rationing_review(struct rationing *rationing, struct claim *const *claims, size_t count,
-                     double busy, int64_t now_us);
+                      double busy, int64_t now_us);

@@ -38,7 +38,7 @@ static enum status start_tracking(struct sentry *sentry, struct error *error)
                                                     .wanted_labels = outfit->wanted_labels,
                                                     .regions = &outfit->regions,
                                                     .live = true,
-.look_ahead_us = sentry->look_ahead_us,
+                                                    .look_ahead_us = sentry->look_ahead_us,
                                                     .last_id = sentry->last_id});
     return sentry->run.analysis ? STATUS_OK : error_no_memory(error);
 }

@@ -162,11 +162,11 @@ static json_t *describe_objects(struct analysis *analysis, const struct scan_fra
     for (size_t i = 0; i < frame->object_count; i++) {
         const struct tracked_object *object = &frame->objects[i];
         struct box box = object->box;
-        json_t *described = json_pack(
-            "{sI ss sf s{sf sf sf sf} s[]}", "track_id", (json_int_t)object->track_id, "label",
-            frame->label_names[object->label], "confidence",
-            round((double)object->confidence * 1000) / 1000, "box", "x", tenths(box.x), "y",
-            tenths(box.y), "w", tenths(box.w), "h", tenths(box.h), "trail");
+        json_t *described =
+            json_pack("{sI ss sf s{sf sf sf sf} s[]}", "track_id", (json_int_t)object->track_id,
+                      "label", frame->label_names[object->label], "confidence",
+                      round((double)object->confidence * 1000) / 1000, "box", "x", tenths(box.x),
+                      "y", tenths(box.y), "w", tenths(box.w), "h", tenths(box.h), "trail");
         if (json_array_append_new(objects, described)) {
             json_decref(objects);
             return NULL;
@@ -192,10 +192,10 @@ void viewfinder_show(struct viewfinder *finder, struct analysis *analysis,
     if (finder->waiting_count == 0 || finder->waiting->time_us > frame->ts_us)
         return;
     struct time_text ts = footage_time_text(frame->ts_us);
-    json_t *description = json_pack("{ss ss sI si si so}", "camera", frame->camera, "ts", ts.text,
-                                    "frame", (json_int_t)frame->number, "width", frame->width,
-                                    "height", frame->height, "objects",
-                                    describe_objects(analysis, frame));
+    json_t *description =
+        json_pack("{ss ss sI si si so}", "camera", frame->camera, "ts", ts.text, "frame",
+                  (json_int_t)frame->number, "width", frame->width, "height", frame->height,
+                  "objects", describe_objects(analysis, frame));
     if (description) {
         finder->waiting->number = frame->number;
         replace_shown(finder, *finder->waiting, description);

@@ -39,14 +39,15 @@ enum status watch_open(struct watch_pool *pool, const struct watch_settings *set
     made->claim.priority = settings->priority;
     made->floor_us = made->release_us = INT64_MAX;
     made->on_beat = settings->look_ahead_us >= MIN_BEAT_LOOK_AHEAD_US;
-    made->sentry = (struct sentry){.camera = made->camera,
-.viewfinder = viewfinder_create(settings->look_ahead_us),
-                                   .exact = settings->scan.accuracy == ACCURACY_EXACT,
-                                   .look_ahead_us = settings->look_ahead_us - (made->on_beat ? BEAT_US : 0),
-                                   .latency_us = settings->latency_us,
-                                   .last_number = settings->last_number,
-                                   .last_id = settings->last_id,
-                                   .random = seed_of(settings->camera)};
+    made->sentry =
+        (struct sentry){.camera = made->camera,
+                        .viewfinder = viewfinder_create(settings->look_ahead_us),
+                        .exact = settings->scan.accuracy == ACCURACY_EXACT,
+                        .look_ahead_us = settings->look_ahead_us - (made->on_beat ? BEAT_US : 0),
+                        .latency_us = settings->latency_us,
+                        .last_number = settings->last_number,
+                        .last_id = settings->last_id,
+                        .random = seed_of(settings->camera)};
     enum status status = made->camera && made->sentry.viewfinder
                              ? model_shelf_lend(&pool->shelf, &settings->scan, made->camera,
                                                 &settings->monitor, &made->sentry.outfit, error)
@@ -170,19 +171,14 @@ struct watch_status watch_status(struct watch *watch)
 }
 
 enum status watch_pool_frame(struct watch_pool *pool, const char *camera, int max_width,
-                             char **json, bool *known, struct error *error)
+                             char **json, struct error *error)
 {
     struct viewfinder *finder = NULL;
     *json = NULL;
-    *known = false;
     pthread_mutex_lock(&pool->lock);
-    for (size_t i = 0; i < pool->count && !finder; i++) {
-        const struct watch *watch = pool->watches[i];
-        if (strcmp(watch->camera, camera) != 0)
-            continue;
-        *known = true;
-        finder = watch->claim.running ? watch->sentry.viewfinder : NULL;
-    }
+    for (size_t i = 0; i < pool->count && !finder; i++)
+        if (pool->watches[i]->claim.running && strcmp(pool->watches[i]->camera, camera) == 0)
+            finder = pool->watches[i]->sentry.viewfinder;
     if (finder)
         viewfinder_hold(finder);
     pthread_mutex_unlock(&pool->lock);

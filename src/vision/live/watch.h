@@ -94,4 +94,4 @@ struct watch_pool_status watch_pool_status(struct watch_pool *pool);
 /* A camera's latest frame and its picture, as sightline_get_frame describes them, for the caller to
  * free. It may wait a few seconds, and gives NULL if there is no picture. */
 enum status watch_pool_frame(struct watch_pool *pool, const char *camera, int max_width,
-                             char **json, bool *known, struct error *error);
+                             char **json, struct error *error);

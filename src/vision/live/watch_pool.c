@@ -88,7 +88,8 @@ static int64_t due_us(const struct watch *watch)
     int64_t time_us = watch->release_us;
     if (watch->inbox.first)
         time_us = FFMIN(time_us, watch->inbox.first->arrived_us);
-    return watch->on_beat && time_us < INT64_MAX ? (time_us + BEAT_US - 1) / BEAT_US * BEAT_US : time_us;
+    return watch->on_beat && time_us < INT64_MAX ? (time_us + BEAT_US - 1) / BEAT_US * BEAT_US
+                                                 : time_us;
 }
 
 /* Since when its oldest work has been waiting. */

@@ -34,7 +34,7 @@ struct analysis *analysis_create(const struct analysis_settings *settings)
     float unforeseen = 1 - (float)settings->look_ahead_us / (float)AMPLE_LOOK_AHEAD_US;
     analysis->gate.settings =
         (struct gate_settings){settings->model->input, settings->exact, settings->wanted_labels,
-        settings->live ? MAX_HASTE * greater(0, unforeseen) : 0};
+                               settings->live ? MAX_HASTE * greater(0, unforeseen) : 0};
     analysis->regions = settings->regions;
     analysis->tracker.live = settings->live;
     analysis->tracker.look_ahead_us = settings->look_ahead_us;

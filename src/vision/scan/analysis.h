@@ -11,7 +11,7 @@ struct analysis_settings {
     const bool *wanted_labels;     /* one for each of the model's classes; NULL for all */
     const struct regions *regions; /* to look near; NULL or none for the whole picture */
     bool live;                     /* rows are asked for sooner than a file's would be */
-    int64_t look_ahead_us; /* that is, this long after their frames */
+    int64_t look_ahead_us;         /* that is, this long after their frames */
     int64_t last_id;               /* track ids count on from it */
 };
 

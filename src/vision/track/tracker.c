@@ -355,8 +355,8 @@ static bool recognise_newcomers(struct tracker *tracker, int64_t time_us)
     for (size_t i = 0; i < tracker->count; i++) {
         const struct track *track = &tracker->tracks[i];
         int64_t first_us = track->sightings->time_us;
-        if (!track->id && !track->ended && track->closeness != CLOSENESS_FAR && first_us <= time_us &&
-            track_is_credible(track) && !relink_at(tracker, first_us))
+        if (!track->id && !track->ended && track->closeness != CLOSENESS_FAR &&
+            first_us <= time_us && track_is_credible(track) && !relink_at(tracker, first_us))
             return false;
     }
     return true;
