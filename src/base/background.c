@@ -4,7 +4,9 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 /* macOS cannot time a condition by the monotonic clock. */
 #ifdef __APPLE__
@@ -29,6 +31,16 @@ enum status background_start(pthread_t *thread, void *(*run)(void *), void *argu
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return cause ? error_set(error, STATUS_IO, "cannot start a thread: %s", strerror(cause))
                  : STATUS_OK;
+}
+
+void background_yield(int niceness)
+{
+#ifdef __linux__
+    id_t self = (id_t)gettid();
+    setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + niceness);
+#else
+    (void)niceness;
+#endif
 }
 
 void condition_init(pthread_cond_t *condition)

@@ -10,6 +10,10 @@
 enum status background_start(pthread_t *thread, void *(*run)(void *), void *argument,
                              struct error *error);
 
+/* Lowers the calling thread's priority by so much, for good, and that of the threads it starts.
+ * Only on Linux. */
+void background_yield(int niceness);
+
 /* For a condition that is given to condition_wait_until. */
 void condition_init(pthread_cond_t *condition);
 

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "db/convert.h"
+#include "db/helpers.h"
 #include "db/internal.h"
 
 #include <math.h>
@@ -168,6 +169,7 @@ static void leave(struct db *db)
 
 static void close_database(struct db *db)
 {
+    helpers_destroy(db->shared->helpers);
     db_disconnect(db);
     room_close(db->shared->room);
     pthread_mutex_destroy(&db->shared->lock);

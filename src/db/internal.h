@@ -1,6 +1,7 @@
 /* What the files of src/db share. Nothing outside the folder includes this. */
 #pragma once
 
+#include "db/memory.h"
 #include "db/worker.h"
 
 #include <duckdb.h>
@@ -20,6 +21,7 @@ struct db_shared {
     atomic_bool lacks_format; /* a file without our format version */
     atomic_bool written;
     atomic_bool was_joined;
+    struct db_relief relief;
 
     pthread_mutex_t lock;      /* of these three; it is taken last */
     struct db *handles;        /* linked by `next` */
@@ -27,8 +29,11 @@ struct db_shared {
     char *our_schema;          /* NULL until it is needed */
 
     pthread_mutex_t threads_lock; /* of the rest, which is threads.c's */
-    size_t statements, scanning;
-    int threads_to_restore; /* or 0 */
+    size_t statements;
+    const struct db *suspender; /* whose statement has set `threads` to 1; or NULL */
+    int threads_to_restore;
+    struct helpers *helpers; /* NULL until `has_helpers` is first set */
+    atomic_bool has_helpers; /* in place of DuckDB's pool */
 };
 
 struct db {
@@ -41,6 +46,8 @@ struct db {
     duckdb_connection side;
     duckdb_client_context side_context;
     idx_t user_id, side_id;
+    atomic_bool has_statement;
+    bool runs_alone;
     duckdb_data_chunk converting; /* what sightline_batch() gives; see convert.c */
 };
 
@@ -84,6 +91,9 @@ struct db_worker {
 /* Left to itself, DuckDB spins on this thread while its workers have all the tasks. `cancelled` is
  * for the user's connection, and may be NULL. */
 void work_until_ready(struct db *db, duckdb_pending_result pending, const atomic_bool *cancelled);
+
+/* duckdb_fetch_chunk, for a user's statement that may be long about it. */
+duckdb_data_chunk work_for_chunk(struct db *db, duckdb_result result);
 
 /* Takes the chunk, even on failure. False when out of memory. */
 bool rows_take_chunk(struct db_rows *rows, duckdb_data_chunk chunk);

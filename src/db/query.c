@@ -4,7 +4,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+
+/* The first batch is there already, and DuckDB holds back a small one unless it is the last. */
+enum {
+    FEW_ROWS = 64,
+};
 
 struct db_query {
     struct db *db;
@@ -14,6 +18,8 @@ struct db_query {
     duckdb_result result;
     bool never_streams;
     bool running; /* DuckDB may still have work in hand for it */
+    size_t fetches;
+    bool may_have_more;
     size_t column_count;
     duckdb_data_chunk batch;
     struct converter converter;
@@ -109,26 +115,6 @@ bool db_query_is_select(const struct db_query *query)
     return duckdb_prepared_statement_type(query->prepared) == DUCKDB_STATEMENT_TYPE_SELECT;
 }
 
-void work_until_ready(struct db *db, duckdb_pending_result pending, const atomic_bool *cancelled)
-{
-    const long shortest_ns = 20000;
-    const long longest_ns = 2000000;
-    long pause_ns = shortest_ns;
-    for (;;) {
-        if (cancelled && atomic_load(cancelled))
-            db_interrupt(db);
-        duckdb_pending_state state = duckdb_pending_execute_task(pending);
-        if (state == DUCKDB_PENDING_RESULT_READY || state == DUCKDB_PENDING_ERROR)
-            return;
-        if (state == DUCKDB_PENDING_NO_TASKS_AVAILABLE) {
-            nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
-            pause_ns = pause_ns * 2 < longest_ns ? pause_ns * 2 : longest_ns;
-        } else {
-            pause_ns = shortest_ns;
-        }
-    }
-}
-
 static bool may_write(duckdb_statement_type type)
 {
     return type != DUCKDB_STATEMENT_TYPE_SELECT && type != DUCKDB_STATEMENT_TYPE_EXPLAIN &&
@@ -209,8 +195,10 @@ enum status db_query_column_type(struct db_query *query, size_t column, char **t
 enum status db_query_fetch(struct db_query *query, size_t *rows, struct error *error)
 {
     drop_batch(query);
-    query->batch = duckdb_fetch_chunk(query->result);
+    query->batch = query->running && query->may_have_more ? work_for_chunk(query->db, query->result)
+                                                          : duckdb_fetch_chunk(query->result);
     *rows = query->batch ? duckdb_data_chunk_get_size(query->batch) : 0;
+    query->may_have_more = *rows >= FEW_ROWS || query->fetches++ > 0;
     const char *message = duckdb_result_error(&query->result);
     if (message)
         return db_fail(query->db, message, error);

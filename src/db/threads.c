@@ -1,5 +1,6 @@
 #include "db/threads.h"
 
+#include "db/helpers.h"
 #include "db/internal.h"
 
 #include <stdio.h>
@@ -13,57 +14,79 @@ int db_threads(struct db *db)
     return threads > 1 ? (int)threads : 1;
 }
 
-static enum status set_threads(struct db *db, int threads, struct error *error)
+static enum status set_number(struct db *db, const char *setting, int number, struct error *error)
 {
-    char sql[40];
-    snprintf(sql, sizeof sql, "SET threads = %d", threads);
+    char sql[64];
+    snprintf(sql, sizeof sql, "SET %s = %d", setting, number);
     return db_run_aside(db, sql, error);
 }
 
 enum status db_set_threads(struct db *db, int threads, struct error *error)
 {
-    db_forget_suspension(db);
-    return set_threads(db, threads, error);
+    db_begin_statement(db);
+    db_prepare_to_set_threads(db);
+    enum status status = set_number(db, "threads", threads, error);
+    db_end_statement(db);
+    return status;
+}
+
+/* To lose threads, DuckDB waits for their tasks to end, and until then no query on any connection
+ * can end either. So that is done only while no statement can have a long task. With the lock. */
+static void dismiss_pool_if_idle(struct db *db)
+{
+    struct db_shared *shared = db->shared;
+    if (!shared->was_joined || shared->has_helpers || shared->statements > 0)
+        return;
+    int threads = db_threads(db);
+    struct error locked;
+    if (!shared->helpers)
+        shared->helpers = helpers_create(shared->database);
+    if (!shared->helpers || set_number(db, "external_threads", threads, &locked))
+        return;
+    helpers_set_count(shared->helpers, (size_t)threads - 1);
+    shared->has_helpers = true;
 }
 
 void db_begin_statement(struct db *db)
 {
     pthread_mutex_lock(&db->shared->threads_lock);
+    dismiss_pool_if_idle(db);
     db->shared->statements++;
     pthread_mutex_unlock(&db->shared->threads_lock);
+    db->has_statement = true;
 }
 
 void db_end_statement(struct db *db)
 {
-    pthread_mutex_lock(&db->shared->threads_lock);
-    db->shared->statements--;
-    pthread_mutex_unlock(&db->shared->threads_lock);
-}
-
-/* To lose threads, DuckDB waits for their tasks to end, and until then no query on any connection
- * can end either. So it is done only while no other statement can have a long task. */
-bool db_suspend_pool(struct db *db)
-{
-    struct db_shared *shared = db->shared;
-    struct error locked;
-    pthread_mutex_lock(&shared->threads_lock);
-    int threads = shared->statements == 1 ? db_threads(db) : 1;
-    if (threads > 1 && !set_threads(db, 1, &locked))
-        shared->threads_to_restore = threads;
-    bool suspended = shared->threads_to_restore != 0;
-    shared->scanning += suspended;
-    pthread_mutex_unlock(&shared->threads_lock);
-    return suspended;
-}
-
-void db_restore_pool(struct db *db)
-{
     struct db_shared *shared = db->shared;
     struct error ignored;
     pthread_mutex_lock(&shared->threads_lock);
-    if (--shared->scanning == 0 && shared->threads_to_restore) {
-        set_threads(db, shared->threads_to_restore, &ignored);
-        shared->threads_to_restore = 0;
+    if (shared->suspender == db) {
+        set_number(db, "threads", shared->threads_to_restore, &ignored);
+        shared->suspender = NULL;
+    }
+    shared->statements--;
+    dismiss_pool_if_idle(db);
+    pthread_mutex_unlock(&shared->threads_lock);
+    db->runs_alone = false;
+    db->has_statement = false;
+}
+
+bool db_has_statement(const struct db *db)
+{
+    return db->has_statement;
+}
+
+void db_run_alone(struct db *db)
+{
+    struct db_shared *shared = db->shared;
+    struct error locked;
+    db->runs_alone = true;
+    pthread_mutex_lock(&shared->threads_lock);
+    int threads = shared->statements == 1 && !shared->has_helpers ? db_threads(db) : 1;
+    if (threads > 1 && !set_number(db, "threads", 1, &locked)) {
+        shared->threads_to_restore = threads;
+        shared->suspender = db;
     }
     pthread_mutex_unlock(&shared->threads_lock);
 }
@@ -72,14 +95,23 @@ int db_full_threads(struct db *db)
 {
     struct db_shared *shared = db->shared;
     pthread_mutex_lock(&shared->threads_lock);
-    int threads = shared->threads_to_restore ? shared->threads_to_restore : db_threads(db);
+    int threads = shared->suspender ? shared->threads_to_restore : db_threads(db);
     pthread_mutex_unlock(&shared->threads_lock);
     return threads;
 }
 
-void db_forget_suspension(struct db *db)
+/* DuckDB refuses fewer threads than there are external ones. */
+void db_prepare_to_set_threads(struct db *db)
 {
-    pthread_mutex_lock(&db->shared->threads_lock);
-    db->shared->threads_to_restore = 0;
-    pthread_mutex_unlock(&db->shared->threads_lock);
+    struct db_shared *shared = db->shared;
+    struct error locked;
+    pthread_mutex_lock(&shared->threads_lock);
+    if (shared->suspender)
+        set_number(db, "threads", shared->threads_to_restore, &locked);
+    shared->suspender = NULL;
+    if (shared->has_helpers && !set_number(db, "external_threads", 1, &locked)) {
+        helpers_set_count(shared->helpers, 0);
+        shared->has_helpers = false;
+    }
+    pthread_mutex_unlock(&shared->threads_lock);
 }

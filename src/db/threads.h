@@ -1,4 +1,5 @@
-/* DuckDB's pool of threads, which all the handles of a database share. */
+/* The threads that run statements. With one handle, DuckDB has its pool. With more, helpers take
+ * the pool's place, and a user's statement that runs long moves to a thread of low priority. */
 #pragma once
 
 #include "db/db.h"
@@ -7,13 +8,14 @@
 void db_begin_statement(struct db *db);
 void db_end_statement(struct db *db);
 
-/* Inside a statement: has DuckDB run on its callers' threads alone, if that can be done without
- * holding anyone up. If it gives true, call db_restore_pool before the statement ends. */
-bool db_suspend_pool(struct db *db);
-void db_restore_pool(struct db *db);
+/* Whether the handle is between those two. On any thread. */
+bool db_has_statement(const struct db *db);
 
-/* The setting `threads`, as it is while the pool is not suspended. */
+/* Until it ends, the statement runs on one thread, if that holds nobody up. */
+void db_run_alone(struct db *db);
+
+/* The setting `threads`, whatever db_run_alone has done to it. */
 int db_full_threads(struct db *db);
 
-/* After a user's own SET threads, which a suspension's end must not undo. */
-void db_forget_suspension(struct db *db);
+/* Inside a statement of the user's that sets `threads`, before it runs. */
+void db_prepare_to_set_threads(struct db *db);

@@ -155,14 +155,12 @@ void sightline_close(struct sightline *db)
     if (!db)
         return;
     sightline_result_free(db->result);
+    runtime_close(&db->runtime);
     if (db == db->first)
         governor_destroy(db->governor);
-    if (db->remote) {
+    session_close(&db->session);
+    if (db->remote)
         remote_close(db->remote);
-    } else {
-        runtime_close(&db->runtime);
-        session_close(&db->session);
-    }
     engine_free_handle(db);
 }
 

@@ -1,7 +1,8 @@
-/* Stops statements that pass their limits. Its thread starts with the first that has any. */
+/* Stops statements that pass their limits. Time is limited on request, and memory on each
+ * handle that has joined. Its thread starts with the first statement that has a limit. */
 #pragma once
 
-#include "db/db.h"
+#include "engine/appetite.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -12,6 +13,8 @@ struct governor;
 enum breach {
     BREACH_NONE,
     BREACH_TIME,
+    BREACH_MEMORY,
+    BREACH_DISK,
 };
 
 /* What a handle keeps for the governor. */
@@ -24,6 +27,9 @@ struct governed {
 
     /* With the governor's lock. */
     int64_t started_us, deadline_us;
+    bool is_working; /* as of the last look */
+    bool is_abandoned;
+    struct appetite appetite;
     struct sightline *next;
 };
 

@@ -25,15 +25,13 @@ struct statement {
     bool finished;
     bool owns_transaction;
     bool never_streams;
-    bool suspended_pool;
 };
 
 /* While one of DuckDB's workers waits for a frame, the thread that fetches rows spins, and would
  * take a core from the detector. So DuckDB gets this thread alone, and the scans get the cores. */
 static void leave_cores_to_scans(struct statement *statement)
 {
-    if (!statement->suspended_pool)
-        statement->suspended_pool = db_suspend_pool(statement->session->db);
+    db_run_alone(statement->session->db);
 }
 
 static enum status push_down_filters(struct statement *statement, struct error *error)
@@ -155,8 +153,6 @@ static enum status finish(struct statement *statement, enum status status, struc
     pictures_end_statement(session->pictures, scans_end_statement(session->scans),
                            status ? STATEMENT_FAILED : outcome);
     status = end_transaction(statement, status, error);
-    if (statement->suspended_pool)
-        db_restore_pool(session->db);
     db_end_statement(session->db);
     if (!status && statement->has_rows)
         zones_end_query(session);
@@ -302,11 +298,11 @@ static enum status run(struct statement *statement, size_t length, struct error 
     note_macros(statement);
     if (status || !statement->query)
         return status;
+    if (sets_threads(&statement->tokens))
+        db_prepare_to_set_threads(statement->session->db);
     status = keep_arrival_order(statement, error);
     if (!status)
         status = run_steps(statement, error);
-    if (!status && sets_threads(&statement->tokens))
-        db_forget_suspension(statement->session->db);
     statement->has_rows = !status && is_query(statement);
     return status;
 }

@@ -151,6 +151,9 @@ void streams_lock_briefly(struct streams *streams);
 /* It needs no lock. */
 struct urgency streams_urgency(const struct relation *relation);
 
+/* Whether one holder has had the lock for long. On any thread. */
+bool streams_is_held_up(struct streams *streams);
+
 /* Stops the statement that runs for a holder of the lock who has a `cancelled`. Set that first.
  * Safe in a signal handler. */
 void streams_interrupt(struct streams *streams);

@@ -133,6 +133,7 @@ struct engine {
 
     struct relation *failed_view; /* whose query gave the last error, if one did */
     int64_t failed_node;
+    int shortages; /* transactions in a run that lacked memory, and may be tried again */
 
     pthread_mutex_t list_lock; /* of `list`; it is taken last */
     struct list_copy *list;
@@ -155,7 +156,8 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
 /* Runs the views whose inputs have moved in this step, and starts the next. */
 enum status run_step(struct streams *streams, struct error *error);
 
-/* Whether work that has failed can be done again, since a view was at fault and is now stopped. */
+/* Whether work that has failed can be done again, since a view was at fault and is now stopped, or
+ * since memory has been freed. */
 bool transaction_can_repeat(struct streams *streams, enum status *status, struct error *error);
 
 /* ---- catalog.c ---- */

@@ -143,7 +143,9 @@ enum status relation_read_columns(struct streams *streams, struct relation *rela
 
 bool relation_is_named(const struct relation *relation)
 {
-    return relation->definition.kind == OBJECT_SOURCE || relation->definition.kind == OBJECT_VIEW;
+    const struct definition *definition = &relation->definition;
+    return definition->kind == OBJECT_SOURCE ||
+           (definition->kind == OBJECT_VIEW && !definition->temporary);
 }
 
 char *relation_columns(const struct relation *relation)

@@ -137,6 +137,13 @@ void streams_unlock(struct streams *streams)
     turns_pass(&streams->engine->turns);
 }
 
+bool streams_is_held_up(struct streams *streams)
+{
+    const int64_t usual_turn_us = SECOND_US / 20;
+    return clock_monotonic_us() - atomic_load(&streams->headway_us) > usual_turn_us &&
+           turns_are_held(&streams->engine->turns);
+}
+
 void streams_interrupt(struct streams *streams)
 {
     if (!atomic_load(&streams->engine->interruptible))

@@ -3,7 +3,14 @@
 #include "db/room.h"
 #include "stream/engine/engine.h"
 
+#include "db/memory.h"
+
 #include <stdlib.h>
+
+/* So many times in a run, a lack of memory is put down to users' statements. */
+enum {
+    MAX_SHORTAGES = 3,
+};
 
 enum status transaction_begin(struct streams *streams, struct error *error)
 {
@@ -136,6 +143,10 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
     if (!status)
         status = commit(streams, error);
     end_step(streams);
+    /* Before rolling back, which needs memory too. */
+    bool is_short = status == STATUS_NO_MEMORY && engine->shortages < MAX_SHORTAGES &&
+                    db_relieve_memory(streams->db);
+    engine->shortages = is_short ? engine->shortages + 1 : 0;
     if (status)
         roll_back(streams);
     else
@@ -167,6 +178,9 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
 
 bool transaction_can_repeat(struct streams *streams, enum status *status, struct error *error)
 {
+    if (*status == STATUS_NO_MEMORY && streams->engine->shortages > 0 &&
+        !streams->engine->broken.status)
+        return true;
     if (!*status || !streams->engine->failed_view)
         return false;
     struct error cause = *error;

@@ -81,6 +81,14 @@ void turns_pass(struct turns *turns)
     pthread_mutex_unlock(&turns->lock);
 }
 
+bool turns_are_held(struct turns *turns)
+{
+    pthread_mutex_lock(&turns->lock);
+    bool held = turns->held;
+    pthread_mutex_unlock(&turns->lock);
+    return held;
+}
+
 static size_t size_of(const struct waiter *waiter)
 {
     return waiter->delivery->arrival->rows.count + waiter->delivery->arrival->reject_count;

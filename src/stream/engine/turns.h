@@ -51,6 +51,8 @@ void turns_destroy(struct turns *turns);
 bool turns_wait(struct turns *turns, struct waiter *waiter);
 void turns_pass(struct turns *turns);
 
+bool turns_are_held(struct turns *turns);
+
 /* Takes the next holder off the list, or gives NULL. */
 struct waiter *turns_choose(struct turns *turns, int64_t now_us);
 

@@ -146,7 +146,8 @@ enum status streams_create_view(struct streams *streams, struct definition *defi
                                 struct error *error)
 {
     struct relation *view = NULL;
-    enum status status = check_name_free(streams, definition->name, error);
+    enum status status =
+        definition->temporary ? STATUS_OK : check_name_free(streams, definition->name, error);
     if (!status)
         status = catalog_ensure(streams, error);
     if (status)

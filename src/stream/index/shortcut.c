@@ -127,7 +127,7 @@ static char *shorten(struct runtime *runtime, const struct tokens *tokens, struc
     if (p->status || shapes.count == 0 || runtime_find_catalog(runtime, p->error) ||
         (runtime->may_be_in_transaction && db_in_transaction(db, &inside, p->error)) || inside)
         return NULL;
-    if (!session_try_turn(runtime->session)) /* whoever has it may have the lock for long */
+    if (!runtime_try_turn(runtime))
         return NULL;
     char *sql = db_run(db, "BEGIN", p->error) ? NULL : swap_tables(p, runtime, tokens, &shapes);
     session_end_turn(runtime->session);

@@ -25,12 +25,18 @@ static enum status read_staged_tick(struct runtime *runtime, const struct db_col
     return status;
 }
 
-static enum status evaluate_tick(const struct request *request, const struct relation *source,
-                                 int64_t *tick)
+static enum status evaluate_tick(const struct request *request, struct inlet *inlet, int64_t *tick)
 {
     struct error *error = request->error;
     struct span time = request->command->query;
+    struct session *session = request->runtime->session;
+    inlet_hold(inlet);
+    size_t turns = session_yield_turn(session);
     enum status status = request_run_around(request, STAGING_CREATE " AS SELECT (", time, ") AS t");
+    session_resume_turn(session, turns);
+    if (!inlet_let_go(inlet))
+        return staging_end(request->runtime, "", inlet_refuse_dropped(error), error);
+    const struct relation *source = inlet->source;
     if (!status)
         status = read_staged_tick(request->runtime, &source->schema.columns[source->time_column],
                                   tick, error);
@@ -43,7 +49,7 @@ static enum status advance(const struct request *request, struct inlet *inlet)
 {
     struct runtime *runtime = request->runtime;
     struct arrival arrival = {.advances = true};
-    enum status status = evaluate_tick(request, inlet->source, &arrival.advance_to);
+    enum status status = evaluate_tick(request, inlet, &arrival.advance_to);
     if (status)
         return status;
     runtime_lock(runtime);

@@ -68,7 +68,7 @@ static void note_session_changes(struct runtime *runtime, const struct tokens *t
 static void warn_of_stale_views(struct runtime *runtime, const struct tokens *tokens)
 {
     const struct streams *streams = runtime->streams;
-    if (!session_try_turn(runtime->session))
+    if (!runtime_try_turn(runtime))
         return;
     runtime_lock(runtime);
     bool *stale = lineage_start(streams, NULL);
@@ -106,12 +106,17 @@ static void let_rules_catch_up(struct runtime *runtime)
         retry_rules(runtime);
 }
 
+static bool may_write_any(const struct tokens *tokens, const struct write_target *target)
+{
+    static const char *const unseen[] = {"commit", "end", "execute", NULL};
+    return target->kind == WRITE_SCHEMA || token_is_any(tokens, 0, unseen);
+}
+
 /* A rule's commit would fail if the user's came in the middle of it, and changed its table. */
 static bool pause_rules_for(struct runtime *runtime, const struct tokens *tokens,
                             const struct write_target *target)
 {
-    static const char *const unseen[] = {"commit", "end", "execute", NULL};
-    bool writes_any = target->kind == WRITE_SCHEMA || token_is_any(tokens, 0, unseen);
+    bool writes_any = may_write_any(tokens, target);
     if (!runtime->sinks || (!target->kind && !writes_any))
         return false;
     runtime_lock(runtime);
@@ -168,9 +173,11 @@ static enum status run_plain(struct execution *execution, const struct request *
         return STATUS_SQL;
     note_session_changes(runtime, request->tokens);
     enum status status = write_target_find(request->tokens, &target, request->error);
-    if (!status && target.kind)
-        status = session_take_turn(runtime->session, request->error);
-    bool has_turn = !status && target.kind;
+    bool needs_turn = !status && (target.kind || may_write_any(request->tokens, &target));
+    if (needs_turn && runtime_take_turn(runtime, request->error)) {
+        qualified_name_free(&target.name);
+        return request->error->status;
+    }
     if (!status)
         status = guard_write(request, &target, &source);
     int64_t source_id = source ? source->definition.id : 0;
@@ -179,8 +186,7 @@ static enum status run_plain(struct execution *execution, const struct request *
     if (!status)
         status = wait_before(runtime, request->tokens, &target, request->error);
     if (!status && source && !streams_find_id(runtime->streams, source_id))
-        status = error_set(request->error, STATUS_SQL, "another session has dropped the source %s",
-                           target.name.name);
+        status = inlet_refuse_dropped(request->error);
     let_rules_catch_up(runtime);
     note_effects_on_rules(execution, request->tokens, target.kind && !source);
     if (!status && runtime->shared->had_stopped_views)
@@ -188,7 +194,7 @@ static enum status run_plain(struct execution *execution, const struct request *
     if (!status)
         status = source ? run_insert(request, &target, source)
                         : run_in_duckdb(execution, request, &target, length);
-    if (has_turn)
+    if (needs_turn)
         session_end_turn(runtime->session);
     qualified_name_free(&target.name);
     return status;
@@ -252,14 +258,18 @@ static enum status run_command(struct execution *execution, const struct request
 }
 
 /* A rule that takes too long can be stopped without waiting for it. */
+static bool stops_rules(const struct command *command)
+{
+    return command->verb == COMMAND_DROP || command->verb == COMMAND_DISABLE;
+}
+
 static enum status run_after_rules(struct execution *execution, const struct request *request,
                                    char **sql)
 {
     struct runtime *runtime = execution->runtime;
-    enum command_verb verb = request->command->verb;
     if (!runtime->rules)
         return run_command(execution, request, sql);
-    if (verb != COMMAND_DROP && verb != COMMAND_DISABLE) {
+    if (!stops_rules(request->command)) {
         let_rules_catch_up(runtime);
         return run_command(execution, request, sql);
     }
@@ -277,7 +287,8 @@ static enum status run_in_turn(struct execution *execution, const struct request
         let_rules_catch_up(execution->runtime);
         return STATUS_OK;
     }
-    if (session_take_turn(session, request->error))
+    if (stops_rules(request->command) ? session_take_turn(session, request->error)
+                                      : runtime_take_turn(execution->runtime, request->error))
         return request->error->status;
     enum status status = run_after_rules(execution, request, sql);
     session_end_turn(session);

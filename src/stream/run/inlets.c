@@ -103,6 +103,11 @@ bool inlet_let_go(struct inlet *inlet)
     return !dropped;
 }
 
+enum status inlet_refuse_dropped(struct error *error)
+{
+    return error_set(error, STATUS_SQL, "another session has dropped the source");
+}
+
 struct inlet *inlet_of(const struct runtime *runtime, const struct relation *source)
 {
     for (size_t i = 0; i < runtime->shared->inlet_count; i++)

@@ -57,6 +57,7 @@ void inlet_free(struct runtime *runtime, struct inlet *inlet);
  * gives false, and it has gone. */
 void inlet_hold(struct inlet *inlet);
 bool inlet_let_go(struct inlet *inlet);
+enum status inlet_refuse_dropped(struct error *error);
 
 /* NULL for a companion or a view, and in a read-only database. The lock may be held. */
 struct inlet *inlet_of(const struct runtime *runtime, const struct relation *source);

@@ -85,8 +85,7 @@ enum status run_insert(const struct request *request, const struct write_target 
         status = fill_staging(request, target);
     session_resume_turn(runtime->session, turns);
     if (!status && inlet->dropped)
-        status = error_set(error, STATUS_SQL, "another session has dropped the source %s",
-                           target->name.name);
+        status = inlet_refuse_dropped(error);
     if (!status)
         status = hand_over(runtime, source, error);
     atomic_store(&inlet->link.heard_us, clock_monotonic_us());

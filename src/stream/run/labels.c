@@ -127,7 +127,7 @@ void warn_of_missing_labels(const struct request *request)
     for (size_t i = 0; i < options->names.count; i++)
         if (strcmp(options->names.items[i], "labels") == 0)
             label_questions_add(&questions, QUESTION_IS_A, options->values.items[i]);
-    bool is_sure = label_questions_any(&questions) && session_try_turn(runtime->session);
+    bool is_sure = label_questions_any(&questions) && runtime_try_turn(runtime);
     if (is_sure) {
         runtime_lock(runtime);
         is_sure = find_models(runtime->streams, request->tokens, &models);

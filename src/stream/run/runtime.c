@@ -15,6 +15,7 @@
 #include <stdlib.h>
 
 static const int64_t last_delivery_us = 5 * SECOND_US;
+static const int64_t held_up_check_us = 5000;
 
 static void on_commit(void *context)
 {
@@ -358,6 +359,29 @@ bool runtime_has_streams(const struct runtime *runtime)
     bool has_any = list->relation_count > 0;
     streams_return_list(list);
     return has_any;
+}
+
+static bool should_stand_back(struct runtime *runtime)
+{
+    return runtime != runtime->shared->first && runtime->session->turns == 0 &&
+           streams_is_held_up(runtime->streams);
+}
+
+enum status runtime_take_turn(struct runtime *runtime, struct error *error)
+{
+    /* Under a load, each holder may keep it long. This one then joins the queue at a change. */
+    int64_t held_since_us = should_stand_back(runtime) ? runtime->streams->headway_us : -1;
+    while (should_stand_back(runtime) && runtime->streams->headway_us == held_since_us) {
+        if (monitor_cancelled(&runtime->session->monitor))
+            return error_interrupted(error);
+        clock_sleep_us(held_up_check_us);
+    }
+    return session_take_turn(runtime->session, error);
+}
+
+bool runtime_try_turn(struct runtime *runtime)
+{
+    return !should_stand_back(runtime) && session_try_turn(runtime->session);
 }
 
 void runtime_lock(struct runtime *runtime)

@@ -97,6 +97,13 @@ enum status runtime_refresh(struct runtime *runtime, struct error *error);
 /* Whether the database has any source or view. */
 bool runtime_has_streams(const struct runtime *runtime);
 
+/* session_take_turn, for a statement that will need the engine's lock. A wait for that lock cannot
+ * be cancelled, so one that has joined first waits here while the engine is held up. */
+enum status runtime_take_turn(struct runtime *runtime, struct error *error);
+
+/* For work that can be left undone: false if the turn or the lock would be long in coming. */
+bool runtime_try_turn(struct runtime *runtime);
+
 /* The engine's lock, for work that the user can cancel. */
 void runtime_lock(struct runtime *runtime);
 void runtime_unlock(struct runtime *runtime);

@@ -44,16 +44,11 @@ static enum status wait_while(struct runtime *runtime, struct inlet *inlet,
     return status;
 }
 
-static enum status refuse_dropped(struct error *error)
-{
-    return error_set(error, STATUS_SQL, "another session has dropped the source");
-}
-
 enum status wait_until_open(struct runtime *runtime, struct inlet *inlet, struct error *error)
 {
     bool dropped = false;
     enum status status = wait_while(runtime, inlet, is_opening, &dropped, error);
-    return dropped ? refuse_dropped(error) : status;
+    return dropped ? inlet_refuse_dropped(error) : status;
 }
 
 /* The list may change during each wait, so it is searched anew. */
@@ -92,7 +87,7 @@ enum status start_and_wait(struct runtime *runtime, struct inlet *inlet, struct 
     if (!status && !dropped && is_reading(inlet, SOURCE_FINITE))
         status = wait_until_ended(runtime, inlet, &dropped, error);
     if (dropped)
-        return refuse_dropped(error);
+        return inlet_refuse_dropped(error);
     atomic_store(&inlet->link.awaited, false);
     return status;
 }

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #ifdef __linux__
-#include <sys/resource.h>
 #include <unistd.h>
 #endif
 
@@ -259,20 +258,12 @@ static bool serve_next(struct worker *worker, int64_t *next_us)
     return true;
 }
 
-/* Commits and requests are short, and should not queue behind the detector. */
-static void yield_to_others(void)
-{
-#ifdef __linux__
-    id_t self = (id_t)gettid();
-    setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + WORKER_NICENESS);
-#endif
-}
-
 static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct watch_pool *pool = worker->pool;
-    yield_to_others();
+    /* Commits and requests are short, and should not queue behind the detector. */
+    background_yield(WORKER_NICENESS);
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping) {
         int64_t next_us = INT64_MAX;

@@ -1,0 +1,174 @@
+/* Runaway statements on handles that have joined, beside streams that must go on. */
+#include "handles.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#define ENDLESS "WITH RECURSIVE r(n) AS (SELECT 1::BIGINT UNION ALL SELECT n + 1 FROM r) "
+#define CROSS_JOIN "SELECT sum(a.range * b.range) FROM range(100000000) a, range(100000) b"
+
+static int open_with_stream(void **state)
+{
+    if (open_in_memory(state))
+        return 1;
+    run(*state, "CREATE SOURCE s (ts BIGINT, v BIGINT)");
+    run(*state, "CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n FROM s");
+    return 0;
+}
+
+/* Adds rows for as long as the job runs, and checks that the view has them all. */
+static struct outcome ingest_beside(struct sightline *db, struct job *job)
+{
+    long rows = strtol(try_sql(db, "FROM total").text, NULL, 10);
+    do {
+        run(db, "INSERT INTO s VALUES (1, 1)");
+        rows++;
+        nap();
+    } while (!job->done);
+    assert_int_equal(strtol(try_sql(db, "FROM total").text, NULL, 10), rows);
+    return job_end(job);
+}
+
+static void time_stops_every_kind_of_runaway(void **state)
+{
+    static const char *const runaways[] = {
+        ENDLESS "SELECT max(n) FROM r",
+        CROSS_JOIN,
+        "FROM range(1e15::BIGINT) WHERE range < 5000 OR hash(range) = 1",
+        "CREATE TABLE t AS " CROSS_JOIN,
+        "INSERT INTO s SELECT 1, (" CROSS_JOIN ")",
+        "ALTER SOURCE s ADVANCE TO (" CROSS_JOIN ")",
+        "SELECT ts FROM s WHERE v < 0 EMIT CHANGES",
+    };
+    for (size_t i = 0; i < sizeof runaways / sizeof *runaways; i++) {
+        struct job job;
+        job_start(&job, *state, 0.15, runaways[i]);
+        assert_failure(ingest_beside(*state, &job), SIGHTLINE_ERROR_LIMIT, "time limit of 150 ms");
+    }
+}
+
+static void the_next_statement_starts_afresh(void **state)
+{
+    sightline_set_time_limit(*state, 0.05);
+    assert_failure(try_sql(*state, CROSS_JOIN), SIGHTLINE_ERROR_LIMIT, "time limit");
+    sightline_set_time_limit(*state, 600);
+    expect(*state, "SELECT 1", "1");
+}
+
+static void unread_rows_give_up_their_memory(void **state)
+{
+    static const char sql[] = "FROM range(3000000) ORDER BY hash(range)";
+    static const char sorting[] = "SELECT memory_usage_bytes > 0 FROM duckdb_memory() "
+                                  "WHERE tag = 'ORDER_BY'";
+    struct sightline *reader = connect_to(*state);
+    struct sightline_result *result = NULL;
+    struct sightline_error error;
+    bool has_row = false;
+    /* The limit must leave time to sort, however slow the machine is. */
+    for (double limit = 0.5; !has_row; limit *= 2) {
+        sightline_result_free(result);
+        sightline_set_time_limit(reader, limit);
+        if (!sightline_query(reader, sql, strlen(sql), &result, NULL))
+            sightline_next(result, &has_row, NULL);
+    }
+    await_rows(*state, sorting, "false");
+    const char *text = NULL;
+    assert_int_equal(sightline_get_text(result, 0, &text, NULL, NULL), SIGHTLINE_OK);
+    assert_int_equal(sightline_next(result, &has_row, &error), SIGHTLINE_ERROR_LIMIT);
+    sightline_close(reader);
+}
+
+static void time_runs_while_another_has_the_turn(void **state)
+{
+    run(*state, "INSERT INTO s SELECT 1, range FROM range(20000)");
+    struct job slow;
+    job_start(&slow, *state, 0,
+              "CREATE MATERIALIZED VIEW slow AS SELECT ts, v, w FROM s, range(100000000) t(w) "
+              "WHERE hash(v + w) = 1");
+    struct sightline *other = connect_to(*state);
+    sightline_set_time_limit(other, 0.1);
+    while (!slow.done && !try_sql(other, "SHOW SINKS").error.status)
+        nap();
+    assert_failure(try_sql(other, "INSERT INTO s VALUES (1, 1)"), SIGHTLINE_ERROR_LIMIT, "time");
+    sightline_set_time_limit(other, 0);
+    expect(other, "SELECT count(*) FROM s WHERE v = 7", "1");
+    assert_failure(job_interrupt(&slow), SIGHTLINE_ERROR_INTERRUPTED, "interrupted");
+    run(other, "INSERT INTO s VALUES (1, 1)");
+    sightline_close(other);
+}
+
+static void memory_stops_every_kind_of_glutton(void **state)
+{
+    static const char *const gluttons[] = {
+        "SELECT len(list(range)) FROM range(1e12::BIGINT)",
+        "SELECT length(string_agg(range::VARCHAR)) FROM range(1e12::BIGINT)",
+        "FROM range(1e12::BIGINT) ORDER BY -range",
+        "SELECT count(DISTINCT range) FROM range(1e12::BIGINT)",
+        "CREATE TEMP TABLE t AS SELECT hash(range) FROM range(1e12::BIGINT)",
+    };
+    run(*state, "SET memory_limit = '200MB'");
+    run(*state, "SET temp_directory = ''");
+    for (size_t i = 0; i < sizeof gluttons / sizeof *gluttons; i++) {
+        struct job job;
+        job_start(&job, *state, 0, gluttons[i]);
+        struct outcome outcome = ingest_beside(*state, &job);
+        /* One large step can take it to DuckDB's own limit between two looks. */
+        if (outcome.error.status != SIGHTLINE_ERROR_NO_MEMORY)
+            assert_failure(outcome, SIGHTLINE_ERROR_LIMIT, "took memory that streams need");
+    }
+}
+
+static void a_sort_is_stopped_before_it_spills_for_ever(void **state)
+{
+    run(*state, "SET memory_limit = '200MB'");
+    struct job innocent;
+    struct job glutton;
+    job_start(&innocent, *state, 0, "SELECT ts FROM s WHERE v < 0 LIMIT 1 EMIT CHANGES");
+    job_start(&glutton, *state, 0, "FROM range(1e12::BIGINT) ORDER BY -range");
+    assert_failure(ingest_beside(*state, &glutton), SIGHTLINE_ERROR_LIMIT, "took memory");
+    run(*state, "INSERT INTO s VALUES (5, -1)");
+    assert_rows(job_end(&innocent), "5");
+}
+
+static int count_yielding_threads(void)
+{
+    int count = 0;
+    DIR *threads = opendir("/proc/self/task");
+    if (!threads)
+        return -1;
+    for (const struct dirent *entry = readdir(threads); entry; entry = readdir(threads)) {
+        id_t id = (id_t)strtol(entry->d_name, NULL, 10);
+        count += id && getpriority(PRIO_PROCESS, id) > getpriority(PRIO_PROCESS, 0);
+    }
+    closedir(threads);
+    return count;
+}
+
+static void a_long_statement_yields_its_cores(void **state)
+{
+    if (count_yielding_threads() < 0 || getpriority(PRIO_PROCESS, 0) == 19)
+        skip();
+    run(*state, "SET threads = 3");
+    struct job job;
+    job_start(&job, *state, 0, ENDLESS "SELECT max(n) FROM r");
+    for (int i = 0; i < 12000 && count_yielding_threads() < 3; i++)
+        nap();
+    assert_int_equal(count_yielding_threads(), 3);
+    assert_failure(job_interrupt(&job), SIGHTLINE_ERROR_INTERRUPTED, "interrupted");
+    run(*state, "SET threads = 1");
+    expect(*state, "SELECT current_setting('threads')", "1");
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, open_with_stream, close_database)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(time_stops_every_kind_of_runaway),   TEST(the_next_statement_starts_afresh),
+        TEST(unread_rows_give_up_their_memory),   TEST(time_runs_while_another_has_the_turn),
+        TEST(memory_stops_every_kind_of_glutton), TEST(a_sort_is_stopped_before_it_spills_for_ever),
+        TEST(a_long_statement_yields_its_cores),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
