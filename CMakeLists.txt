@@ -47,8 +47,9 @@ include(cmake/openapi.cmake)
 add_custom_target(generated_sources DEPENDS ${GENERATED_SOURCES})
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
-file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c src/server/*.c)
-list(REMOVE_ITEM CORE_SOURCES ${CLI_SOURCES} "")
+file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE SERVER_SOURCES CONFIGURE_DEPENDS src/server/*.c)
+list(REMOVE_ITEM CORE_SOURCES ${CLI_SOURCES} ${SERVER_SOURCES} "")
 
 # Compiled once, for the shared library and for the static one, whose insides the tests can reach.
 add_library(sightline_objects OBJECT ${CORE_SOURCES} ${GENERATED_SOURCES})
@@ -65,13 +66,16 @@ set_target_properties(sightline_shared PROPERTIES OUTPUT_NAME sightline VERSION 
                       SOVERSION ${PROJECT_VERSION_MAJOR})
 
 if(CLI_SOURCES)
+  add_library(sightline_server STATIC ${SERVER_SOURCES} ${OPENAPI_SOURCE})
+  target_include_directories(sightline_server PUBLIC src include)
+  target_link_libraries(sightline_server PUBLIC dep::gnutls dep::jansson dep::microhttpd dep::sodium
+                        Threads::Threads m)
+
   # The library exports only its API, so the command has its own build of these text helpers.
   add_executable(sightline ${CLI_SOURCES} src/base/array.c src/base/markup.c
                  src/base/socket_path.c src/base/text.c)
-  target_sources(sightline PRIVATE ${OPENAPI_SOURCE})
   target_include_directories(sightline PRIVATE src)
-  target_link_libraries(sightline PRIVATE sightline_shared dep::edit dep::gnutls dep::jansson
-                        dep::microhttpd dep::sodium Threads::Threads m)
+  target_link_libraries(sightline PRIVATE sightline_server sightline_shared dep::edit)
   include(cmake/console.cmake)
   include(cmake/install.cmake)
 endif()
@@ -88,5 +92,5 @@ if(SIGHTLINE_TESTS)
     target_link_libraries(${name} PRIVATE sightline_core dep::cmocka)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
-  target_link_libraries(test_server_threads PRIVATE sightline_server)
+  target_link_libraries(test_server_threads PRIVATE sightline_server sightline_core)
 endif()

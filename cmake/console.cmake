@@ -26,5 +26,5 @@ else()
     COMMENT "Bundling the console" VERBATIM)
 endif()
 
-target_sources(sightline PRIVATE "${CONSOLE_FOLDER}/console_files.c")
-target_link_libraries(sightline PRIVATE dep::z)
+target_sources(sightline_server PRIVATE "${CONSOLE_FOLDER}/console_files.c")
+target_link_libraries(sightline_server PRIVATE dep::z)

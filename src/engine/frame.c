@@ -37,6 +37,8 @@ enum sightline_status sightline_get_frame(struct sightline *db, const char *came
 {
     struct error failure;
     *json = NULL;
+    if (engine_check_local(db, "a live picture", &failure))
+        return engine_report(failure.status, &failure, error);
     return engine_report(get_frame(db->runtime.streams, camera, max_width, json, &failure),
                          &failure, error);
 }

@@ -15,7 +15,9 @@ enum {
 
 enum place {
     PLACE_ANY,
-    PLACE_RELATION, /* a path, if it looks like one */
+    PLACE_ARGUMENT, /* a path, if there is such a file */
+    PLACE_OPTION,   /* a path, if it looks like one */
+    PLACE_RELATION, /* a path, if either holds */
     PLACE_PATH,
 };
 
@@ -59,8 +61,8 @@ static enum place place_after(const struct checking *checking, size_t before, si
 {
     static const char *const with_from[] = {"extract", "trim", "substring", "overlay", NULL};
     static const char *const with_to[] = {"copy", "backup", "export", NULL};
-    static const char *const leading[] = {"join",     "into",      "attach", "database",
-                                          "describe", "summarize", NULL};
+    static const char *const reading[] = {"join", "describe", "summarize", NULL};
+    static const char *const leading[] = {"into", "attach", "database", NULL};
     static const char *const may_be_paths[] = {"model", "path", "folder", NULL};
     static const char *const assigning[] = {":=", "=>", NULL};
     const struct tokens *tokens = checking->tokens;
@@ -69,7 +71,9 @@ static enum place place_after(const struct checking *checking, size_t before, si
         return token_is(tokens, before - 1, "distinct") ||
                        (depth && token_is_any(tokens, opening - 1, with_from))
                    ? PLACE_ANY
-                   : PLACE_PATH;
+                   : PLACE_RELATION;
+    if (token_is_any(tokens, before, reading))
+        return PLACE_RELATION;
     if (token_is_any(tokens, before, leading) || opens_file_function(tokens, before) ||
         (token_is(tokens, before, "to") && !depth && token_is_any(tokens, 0, with_to)))
         return PLACE_PATH;
@@ -78,11 +82,11 @@ static enum place place_after(const struct checking *checking, size_t before, si
               : token_is(tokens, 0, "set");
     if (token_is_any(tokens, before, assigning) || (lists_options && token_is(tokens, before, "=")))
         return names_file_option(tokens, before - 1)            ? PLACE_PATH
-               : token_is_any(tokens, before - 1, may_be_paths) ? PLACE_RELATION
+               : token_is_any(tokens, before - 1, may_be_paths) ? PLACE_OPTION
                                                                 : PLACE_ANY;
     bool is_table_function = before == opening && (token_is(tokens, before - 2, "from") ||
                                                    token_is(tokens, before - 2, "join"));
-    return is_table_function ? PLACE_RELATION : PLACE_ANY;
+    return is_table_function ? PLACE_ARGUMENT : PLACE_ANY;
 }
 
 /* An item of a list has the place of the list. */
@@ -118,10 +122,30 @@ static bool is_in(const char *folder, const char *pattern)
     return is_there;
 }
 
+static bool exists(struct checking *checking, const char *text)
+{
+    return checking->looks++ < MAX_LOOKS &&
+           (is_in(".", text) || (checking->server_folder && is_in(checking->server_folder, text)));
+}
+
 static bool names_a_file(struct checking *checking, const char *text)
 {
-    return looks_like_path(text) && checking->looks++ < MAX_LOOKS &&
-           (is_in(".", text) || (checking->server_folder && is_in(checking->server_folder, text)));
+    return looks_like_path(text) && exists(checking, text);
+}
+
+/* `text` is NULL for a string with escapes. */
+static bool is_path(struct checking *checking, enum place place, const char *text)
+{
+    switch (place) {
+    case PLACE_ARGUMENT:
+        return text && names_a_file(checking, text);
+    case PLACE_OPTION:
+        return text && looks_like_path(text);
+    case PLACE_RELATION:
+        return !text || looks_like_path(text) || exists(checking, text);
+    default:
+        return place == PLACE_PATH;
+    }
 }
 
 static bool is_standard_stream(const char *text)
@@ -179,22 +203,21 @@ static enum status check_token(struct checking *checking, size_t index, struct e
     if (!is_string && !token_is_name(tokens, index))
         return STATUS_OK;
     enum place place = place_of(checking, index);
-    if (!is_string && place != PLACE_PATH)
+    if (!is_string && place < PLACE_RELATION)
         return STATUS_OK;
     char *text = is_string ? token_string(tokens, index) : bare_name(tokens, index);
     bool is_whole = text && !token_is(tokens, index + 1, "|");
     bool is_copy = token_is(tokens, 0, "copy") && !checking->depth;
     enum status status = STATUS_OK;
-    if (is_whole && place == PLACE_PATH && (is_string || is_copy) && is_standard_stream(text)) {
+    if (is_whole && place >= PLACE_RELATION && (is_string || is_copy) && is_standard_stream(text)) {
         status = refuse_stream(text, error);
     } else if (checking->folders_differ && (!text || is_relative(text))) {
-        bool is_path = is_string ? place == PLACE_PATH ||
-                                       (text && place == PLACE_RELATION && looks_like_path(text))
-                                 : text && names_a_file(checking, text);
-        if (is_path && is_whole)
+        bool is_sure =
+            is_string ? is_path(checking, place, text) : text && names_a_file(checking, text);
+        if (is_sure && is_whole)
             status = refuse_relative(checking, text, error);
         else if (is_string)
-            checking->may_name_path |= is_path || (text && names_a_file(checking, text));
+            checking->may_name_path |= is_sure || (text && names_a_file(checking, text));
         else /* a column or a call, whose value we cannot know */
             checking->may_name_path |=
                 opens_file_function(tokens, index - 1) && !token_is(tokens, index - 2, "embed");

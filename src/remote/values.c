@@ -122,6 +122,8 @@ static void read_integer(const struct remote *remote, size_t column, enum db_kin
                      : kind == KIND_BOOLEAN ? strcmp(value->text.bytes, "true") == 0
                                             : json_integer_value(microseconds);
     value->is_null = errno || !(kind == KIND_INTEGER || kind == KIND_BOOLEAN || microseconds);
+    if (value->is_null)
+        value->integer = 0;
 }
 
 static enum status read_double(const char *type, struct db_value *value, struct error *error)

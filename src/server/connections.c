@@ -9,7 +9,7 @@
 
 enum {
     TICK_MS = 100,
-    TOKEN_CHECK_S = 1,
+    TOKEN_CHECK_MS = 450,
     DRAIN_S = 2,
 };
 
@@ -27,7 +27,7 @@ static void cut(struct connections *all, struct connection *connection)
     all->count--;
 }
 
-/* Of those that have no whole request, the one that has been so for longest. */
+/* Of those that wait for their client, the one that has waited longest. */
 static void make_room(struct connections *all)
 {
     struct connection *oldest = NULL;
@@ -110,6 +110,17 @@ void connection_run(struct request *request)
     pthread_mutex_unlock(&all->lock);
 }
 
+void connection_send(struct request *request, double seconds)
+{
+    struct connections *all = &request->server->connections;
+    pthread_mutex_lock(&all->lock);
+    request->is_running = false;
+    request->connection->idle_since_s = server_clock_s();
+    if (seconds && !request->caller.is_local)
+        request->connection->deadline_s = request->connection->idle_since_s + seconds;
+    pthread_mutex_unlock(&all->lock);
+}
+
 void connection_end(struct request *request)
 {
     struct connections *all = &request->server->connections;
@@ -132,12 +143,16 @@ void request_on_over(struct request *request, void (*wake)(void *context), void 
     pthread_mutex_unlock(&request->server->connections.lock);
 }
 
+/* It takes two checks in a row, so that the request that makes the first token, or drops its own,
+ * can still give its answer. */
 static bool has_lost_its_token(struct request *request, double now_s)
 {
-    if (request->route->role == ACCESS_ANYONE || now_s - request->checked_s < TOKEN_CHECK_S)
+    if (request->route->role == ACCESS_ANYONE || now_s - request->checked_s < TOKEN_CHECK_MS / 1e3)
         return false;
+    bool was_doubted = request->is_doubted;
     request->checked_s = now_s;
-    return !auth_still_holds(request->server, &request->caller);
+    request->is_doubted = !auth_still_holds(request->server, &request->caller);
+    return was_doubted && request->is_doubted;
 }
 
 /* An interrupt that comes between two statements is lost, so it is repeated at each tick. */

@@ -10,7 +10,6 @@ enum {
     /* A refusal that is sent while the client is still writing may be lost in the reset, so this
      * much of a refused body is read and dropped. */
     MAX_DROPPED_BYTES = 1024 * 1024,
-    MAX_ALL_BODIES_BYTES = 512 * 1024 * 1024,
     SLOWEST_BYTES_PER_S = 64 * 1024,
 };
 
@@ -34,6 +33,11 @@ static enum MHD_Result send_reply(struct request *request)
                    request->route->path, request->status);
     tally_add(request->server->tally, request->route, request->status,
               server_clock_s() - request->started_s);
+    /* A file has no deadline, since a player reads it at its own pace. */
+    double seconds = 3 * request->server->options.request_timeout_s +
+                     (double)request->reply_length / SLOWEST_BYTES_PER_S;
+    if (!request->stream.next)
+        connection_send(request, request->reply_length ? seconds : 0);
     return MHD_queue_response(request->http, (unsigned)request->status, request->response);
 }
 
@@ -61,21 +65,19 @@ static enum MHD_Result take_head(struct request *request, const char *path)
 
 static enum MHD_Result take_body(struct request *request, const char *bytes, size_t length)
 {
-    struct server *server = request->server;
     if (request->status) {
         request->body_dropped += length;
         return request->body_dropped > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
     }
     if (request->body.length + length > request->route->max_body) {
         refuse_size(request);
-    } else if (atomic_load(&server->body_bytes) + length > MAX_ALL_BODIES_BYTES) {
+    } else if (!request_hold(request, length)) {
         reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "busy",
                     "too many large requests are arriving at once");
     } else {
         text_add_bytes(&request->body, bytes, length);
         if (request->body.failed)
             return MHD_NO;
-        atomic_fetch_add(&server->body_bytes, length);
     }
     return MHD_YES;
 }
@@ -134,6 +136,5 @@ void dispatch_end(void *context, struct MHD_Connection *http, void **state,
     *state = NULL;
     connection_end(request);
     reply_release_stream(request);
-    atomic_fetch_sub(&request->server->body_bytes, request->body.length);
     request_free(request);
 }

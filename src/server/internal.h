@@ -66,7 +66,7 @@ struct server {
     bool is_loopback;
     atomic_bool is_stopping;
     struct connections connections;
-    atomic_size_t body_bytes; /* held by all requests */
+    atomic_size_t held_bytes; /* of all requests */
     atomic_int streams;
     struct tally *tally;
 
@@ -94,19 +94,22 @@ struct request {
     struct text body;
     size_t body_dropped; /* of a request that is refused */
     json_t *json;
+    size_t held_bytes; /* for its body and its reply */
 
     struct caller caller;
 
     atomic_bool is_over;
     /* Under the lock of the connections: */
     bool is_running;
-    double checked_s; /* when its token was last found good */
+    double checked_s; /* when its token was last looked up */
+    bool is_doubted;  /* it was not found then */
     struct sightline *session;
     void (*wake)(void *context);
     void *wake_context;
 
     struct MHD_Response *response;
     int status;
+    size_t reply_length; /* if it was made in memory */
     struct stream stream;
     struct text unsent;
     size_t sent; /* of `unsent` */
@@ -140,6 +143,9 @@ bool request_route(struct request *request, const char *path);
 
 /* As request_session, but the caller owns the handle. */
 struct sightline *request_connect(struct request *request);
+
+/* Counts memory that it holds until it ends. False if requests hold too much, and it is large. */
+bool request_hold(struct request *request, size_t bytes);
 void request_free(struct request *request);
 
 /* ---- reply.c ---- */
@@ -173,9 +179,11 @@ bool connections_start(struct server *server);
 void connections_notify(void *context, struct MHD_Connection *http, void **state,
                         enum MHD_ConnectionNotificationCode what);
 
-/* A request's head has come; its whole body has; it has ended. */
+/* A request's head has come; its whole body has; its whole reply is made; it has ended. The seconds
+ * are the client's, to send the body or to read the reply, where 0 is no limit. */
 void connection_begin(struct request *request, double body_seconds);
 void connection_run(struct request *request);
+void connection_send(struct request *request, double seconds);
 void connection_end(struct request *request);
 
 /* Once the server is stopping: waits a little for requests to give their last answers. */

@@ -39,6 +39,7 @@ void reply_with(struct request *request, int status, const char *type,
         MHD_destroy_response(request->response);
     request->response = response;
     request->status = status;
+    request->reply_length = 0;
     for (size_t i = 0; i < sizeof default_headers / sizeof *default_headers; i++)
         reply_header(request, default_headers[i][0], default_headers[i][1]);
     if (type)
@@ -71,6 +72,7 @@ void reply_taken(struct request *request, int status, const char *type, void *by
         bytes ? MHD_create_response_from_buffer_with_free_callback(length, bytes, free) : NULL;
     if (response) {
         reply_with(request, status, type, response);
+        request->reply_length = length;
         return;
     }
     free(bytes);

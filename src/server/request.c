@@ -6,6 +6,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MAX_ALL_HELD_BYTES = 512 * 1024 * 1024,
+    SMALL_REQUEST_BYTES = 64 * 1024,
+    MAX_JSON_VALUES = 1000 * 1000,
+    JSON_VALUE_BYTES = 128, /* about what each takes once it is parsed */
+};
+
+bool request_hold(struct request *request, size_t bytes)
+{
+    request->held_bytes += bytes;
+    size_t all = atomic_fetch_add(&request->server->held_bytes, bytes) + bytes;
+    return all <= MAX_ALL_HELD_BYTES || request->held_bytes <= SMALL_REQUEST_BYTES ||
+           request->caller.is_local;
+}
+
 /* NULL if it would hold a NUL or be no UTF-8. */
 static char *decode(const char *bytes, size_t length)
 {
@@ -190,6 +205,25 @@ const char *request_body(const struct request *request, size_t *length)
     return request->body.bytes ? request->body.bytes : "";
 }
 
+/* A small body can have so many values that it takes a hundred times its size to parse. */
+static bool has_room_to_parse(struct request *request, const char *json, size_t length)
+{
+    size_t values = 1;
+    bool is_quoted = false;
+    for (size_t i = 0; i < length; i++) {
+        values += !is_quoted && (json[i] == ',' || json[i] == '[' || json[i] == '{');
+        is_quoted ^= json[i] == '"';
+        i += json[i] == '\\';
+    }
+    if (values > MAX_JSON_VALUES)
+        reply_error(request, MHD_HTTP_CONTENT_TOO_LARGE, "limit", "the body has over %d values",
+                    MAX_JSON_VALUES);
+    else if (!request_hold(request, length + values * JSON_VALUE_BYTES))
+        reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "busy",
+                    "too many large requests are arriving at once");
+    return !request->status;
+}
+
 json_t *request_json(struct request *request)
 {
     if (request->json)
@@ -201,6 +235,8 @@ json_t *request_json(struct request *request)
     }
     size_t length = 0;
     const char *body = request_body(request, &length);
+    if (!has_room_to_parse(request, body, length))
+        return NULL;
     json_error_t fault;
     json_t *json = json_loadb(body, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
     if (json_is_object(json)) {
@@ -280,6 +316,7 @@ static void free_texts(struct named_text *texts, size_t count)
 
 void request_free(struct request *request)
 {
+    atomic_fetch_sub(&request->server->held_bytes, request->held_bytes);
     sightline_close(request->session);
     if (request->response)
         MHD_destroy_response(request->response);

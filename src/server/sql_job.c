@@ -89,15 +89,23 @@ static void flush(struct sql_job *job)
     pthread_mutex_unlock(&job->lock);
 }
 
-static enum sightline_status check_room(const struct sql_job *job, struct sightline_error *error)
+static enum sightline_status check_room(struct sql_job *job, struct sightline_error *error)
 {
     if (is_stopped(job))
         return server_fail(error, SIGHTLINE_ERROR_INTERRUPTED, "interrupted");
     if (job->made.failed)
         return server_fail(error, SIGHTLINE_ERROR_NO_MEMORY, "out of memory");
-    if (job->call.form != ANSWER_JSON || job->made.length <= MAX_ANSWER_BYTES)
+    if (job->call.form != ANSWER_JSON || job->made.length == job->held_bytes)
         return SIGHTLINE_OK;
-    server_fail(error, SIGHTLINE_ERROR_LIMIT, "the answer is over %d MiB", MAX_ANSWER_BYTES >> 20);
+    size_t more = job->made.length - job->held_bytes;
+    job->held_bytes += more;
+    if (job->made.length > MAX_ANSWER_BYTES)
+        server_fail(error, SIGHTLINE_ERROR_LIMIT, "the answer is over %d MiB",
+                    MAX_ANSWER_BYTES >> 20);
+    else if (!request_hold(job->request, more))
+        server_fail(error, SIGHTLINE_ERROR_LIMIT, "too many large answers are being sent at once");
+    else
+        return SIGHTLINE_OK;
     server_hint(error, "give max_rows, or have it streamed with Accept: " JSON_LINES);
     return SIGHTLINE_ERROR_LIMIT;
 }
@@ -109,6 +117,9 @@ static enum sightline_status allow_live(struct sql_job *job, struct sightline_er
         server_hint(error, "send Accept: " JSON_LINES);
         return SIGHTLINE_ERROR_INVALID;
     }
+    if (job->has_more) /* which would run without a turn */
+        return server_fail(error, SIGHTLINE_ERROR_INVALID,
+                           "EMIT CHANGES must be a request's last statement");
     if (query_turn_live(&job->query, job->call.asked_for_limit))
         return SIGHTLINE_OK;
     server_fail(error, SIGHTLINE_ERROR_LIMIT, "too many queries with EMIT CHANGES are running");
@@ -182,10 +193,7 @@ static enum sightline_status run_statement(struct sql_job *job, const char *sql,
         status = sightline_query_with(job->handle, sql, length, parameters, count, &result, error);
     if (!status && sightline_column_count(result))
         status = write_result(job, result, error);
-    bool was_live = result && sightline_is_live(result);
     sightline_result_free(result);
-    if (was_live) /* what follows it must not run for ever too */
-        query_run(&job->query, job->handle, job->call.time_limit_s);
     return status;
 }
 
@@ -211,6 +219,7 @@ static enum sightline_status run_statements(struct sql_job *job, struct sightlin
         length = sql_next_statement(sql + at, total - at);
         if (!length)
             break;
+        job->has_more = !sightline_is_blank(sql + at + length, total - at - length);
         if (run_statement(job, sql + at, length, error)) {
             error->position += error->position < 0 ? 0 : (ptrdiff_t)at;
             return error->status;

@@ -16,6 +16,8 @@ struct sql_job {
 
     /* For whoever runs the statements, and for others once it is done: */
     struct text made;
+    size_t held_bytes;       /* of that, as counted for the request */
+    bool has_more;           /* statements after the present one */
     int statements, results; /* that have begun */
     json_t *failure;         /* the body of the error, if it has failed */
     int failure_status;

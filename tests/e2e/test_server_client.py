@@ -129,6 +129,8 @@ def test_other_strings_are_not_taken_for_paths(elsewhere):
     sql = f"""SELECT ts, trim('a' FROM 'ab'), 'a/b' IS DISTINCT FROM 'c.d', 'me@example.com'
               FROM '{command.folder}/rows.csv' JOIN (SELECT 1 AS record) ON record = '1'"""
     assert command.rows(sql, *db) == [(9, "b", True, "me@example.com")]
+    sql = "CREATE TEMP TABLE plain AS SELECT 1; FROM 'plain', query_table('main.plain') AS again"
+    assert command.rows(sql, *db) == [(1, 1)]
     assert "not from here" in command.sql("FROM read_csv('rows' || '.csv')", *db).stderr
 
 

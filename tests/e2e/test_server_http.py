@@ -231,3 +231,18 @@ def test_each_line_of_the_log_has_a_time_and_is_our_own(module_server):
     until(lambda: "forged" in module_server.log)
     for line in module_server.log.splitlines():
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z [^\x00-\x1f]+", line)
+
+
+def test_a_body_of_too_many_values_is_not_parsed(module_server):
+    assert module_server.sql("SELECT $1", parameters=[[0] * 1_000_000]).status == 413
+    assert module_server.rows("SELECT length($1)", parameters=['",' * 10**6]) == [(2 * 10**6,)]
+
+
+def test_map_tiles_are_let_into_the_console(sightline):
+    tiles = "https://tiles.test:8443/{z}/{x}/{y}.png"
+    with serving(sightline, "--map-tiles", tiles) as server:
+        assert server.get("/v1/me").json["map_tiles"] == tiles
+        assert (
+            server.get("/").headers["Content-Security-Policy"].endswith(" https://tiles.test:8443")
+        )
+    assert sightline.run("serve", "--map-tiles", "https://a; script-src */").status == 2

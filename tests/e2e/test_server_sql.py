@@ -146,6 +146,8 @@ def test_emit_changes_outlasts_the_default_time_limit(sightline):
     with serving(sightline, "--time-limit", "1", "--max-queries", "1") as server:
         server.rows("CREATE SOURCE s (ts INT)", timeout_seconds=0)
         assert "streamed" in server.error("FROM s EMIT CHANGES", timeout_seconds=0)
+        body = {"sql": "FROM s EMIT CHANGES; SELECT 1", "timeout_seconds": 0}
+        assert "last statement" in server.post("/v1/sql", body, LINES).error["message"]
         with server.open("POST", "/v1/sql", {"sql": "FROM s EMIT CHANGES"}, LINES) as live:
             assert json.loads(live.readline())["live"]
             reply = server.sql(ENDLESS)
