@@ -1,6 +1,6 @@
 /* The continuous engine of one database: its sources and views, and the commits that move them.
  *
- * It has no thread of its own. Whoever brings rows takes the lock, runs the views over them and
+ * Whoever brings rows takes the lock, runs the views over them and
  * commits. Every function here but open, close, lock, interrupt and the list's needs the lock. One
  * that fails has changed nothing, in memory or on disk. */
 #pragma once

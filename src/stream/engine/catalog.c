@@ -2,7 +2,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "stream/engine/engine.h"
+#include "stream/engine/shedder.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -232,6 +232,8 @@ static enum status load_relation(struct streams *streams, const struct definitio
         status = relation_read_columns(streams, relation, error);
     if (!status && definition->kind == OBJECT_SOURCE)
         status = source_configure(relation, error);
+    if (!status && definition->kind == OBJECT_SOURCE)
+        status = shedder_configure(streams, relation, false, error);
     if (!status && definition->kind == OBJECT_VIEW)
         status = view_from_json(relation, json_object_get(json, "view"), error);
     return status;

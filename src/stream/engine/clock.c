@@ -13,9 +13,10 @@ static enum status read_input(struct streams *streams, const struct view_state *
                               const struct plan_clock *clock, int64_t *tick, struct error *error)
 {
     size_t input = view_input_of(view, clock->node);
-    if (!view->feeds)
+    if (!view->feeds && !view->behind)
         return relation_clock(streams, view->inputs[input], clock->column, tick, error);
-    *tick = view->feeds[input].clocks[clock->column];
+    /* Between its slices, a view that is behind stays at the watermarks that it has had. */
+    *tick = view->feeds ? view->feeds[input].clocks[clock->column] : TICK_START;
     return STATUS_OK;
 }
 

@@ -1,6 +1,7 @@
 /* Rows from senders that do not wait for us. Deliveries that wait for the lock together are stored
  * one after the other, and then share one step of the views and one commit. */
 #include "stream/engine/ingest.h"
+#include "stream/engine/shedder.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -9,6 +10,7 @@
 struct member {
     struct waiter *waiter;
     struct ingest ingest; /* its source is NULL if that has been dropped */
+    struct thinned thinned;
     bool conflicts;       /* its key came with other rows before */
 };
 
@@ -35,22 +37,34 @@ static enum status store(struct member *member, struct error *error)
     status = ingest_store(ingest, error);
     receipt->accepted = source->next_id - first_id;
     receipt->rejected = (int64_t)ingest->tally.rejected;
+    receipt->shed = (int64_t)member->thinned.shed;
+    source->shed_rows += receipt->shed;
     return status || !delivery->key ? status : keys_add(engine, source, delivery, &known, error);
 }
 
 static enum status commit_members(struct streams *streams, struct member *members, size_t count,
                                   struct error *error)
 {
+    struct engine *engine = streams->engine;
     enum status status = STATUS_OK;
+    int64_t began_us = 0;
     do {
+        began_us = clock_monotonic_us();
         status = transaction_begin(streams, error);
         if (status)
             break;
+        for (size_t i = 0; engine->has_ranks && i < streams->relation_count; i++)
+            if (streams->relations[i]->view)
+                streams->relations[i]->view->cost_us = 0;
+        engine->has_deliveries = engine->is_delivering = true;
         for (size_t i = 0; !status && i < count; i++)
             if (members[i].ingest.source)
                 status = store(&members[i], error);
         status = transaction_end(streams, status ? status : run_step(streams, error), error);
+        engine->is_delivering = false;
     } while (transaction_can_repeat(streams, &status, error));
+    if (!status)
+        lag_review(streams, clock_monotonic_us() - began_us);
     for (size_t i = 0; i < count; i++)
         if (members[i].ingest.source)
             members[i].ingest.source->arriving = NULL;
@@ -75,6 +89,8 @@ static enum status conclude(const struct member *member, struct error *error)
         return STATUS_INVALID;
     }
     ingest_tell(&member->ingest);
+    shedder_note(member->ingest.streams, source, source->stored->lag_us,
+                 delivery->receipt.repeated ? 0 : delivery->receipt.shed);
     return STATUS_OK;
 }
 
@@ -106,6 +122,9 @@ static void admit(struct streams *streams, struct waiter *waiter, struct member 
                    .arrival = delivery->arrival,
                    .reasons = delivery->wants_reasons ? &delivery->receipt.reasons : NULL,
                    .now_us = (int64_t)time(NULL) * SECOND_US}};
+    if (member->ingest.source)
+        member->ingest.arrival =
+            shedder_thin(streams, member->ingest.source, delivery->arrival, &member->thinned);
 }
 
 static void serve_all(struct streams *streams, struct waiter *first)
@@ -122,6 +141,8 @@ static void serve_all(struct streams *streams, struct waiter *first)
             waiter->status = error_no_memory(waiter->error);
     if (count > 0)
         serve(streams, members, count);
+    for (size_t i = 0; i < count; i++)
+        thinned_free(&members[i].thinned);
     free(members);
 }
 

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "stream/engine/buffer.h"
-#include "stream/engine/turns.h"
+#include "stream/engine/lag.h"
+#include "stream/engine/watchdog.h"
 #include "stream/plan/plan.h"
 #include "stream/rule_engine.h"
 
@@ -54,7 +55,7 @@ struct view_state {
     size_t operator_count;
     uint64_t layout;
     int64_t *input_ids;
-    struct hold *cursors; /* how far it had read each input, while it is stopped */
+    struct hold *cursors; /* how far it had read each input, while it is stopped or behind */
     bool holds_inputs;
     size_t input_count;
 
@@ -64,6 +65,12 @@ struct view_state {
     struct feed *feeds; /* by input, while it catches up */
     bool skips_errors;
     bool stale; /* it is to be recomputed before the commit */
+
+    int64_t max_step_us;  /* 0 if it was not given */
+    int64_t yields_to_us; /* the tightest latency of all that are more urgent; 0 if it never yields */
+    int64_t cost_us;      /* in the last turn of deliveries */
+    bool behind, unfinished;
+    struct lag lag;
 };
 
 /* What there is to tell of some arrivals, once they have committed. */
@@ -81,6 +88,7 @@ struct source_state {
     int64_t leap_told_at_us;
     struct tally fed; /* by rules, in this transaction */
     bool has_keys;    /* its table of delivery keys is known to exist */
+    struct shedder *shedder; /* or NULL */
 };
 
 /* Which of its input's rows a rule has still to see. */
@@ -106,12 +114,19 @@ struct stored {
     bool has_priority, has_latency; /* among its options */
     bool has_goal;                  /* a latency of its own, or one that it inherits */
     struct urgency declared, inherited;
+    bool is_marked; /* for a search through the list */
     int64_t lag_us, lag_noted_us; /* of the last delivery that reached it */
 };
 
 struct engine {
     struct turns turns;
-    bool has_ranks; /* some relations are more urgent than others */
+    struct watchdog watchdog;
+    struct catcher catcher;
+    atomic_size_t behind_count; /* of views */
+    bool has_ranks;             /* some relations are more urgent than others */
+    int64_t tightest_us;        /* of all latencies */
+    bool has_deliveries;        /* since it was opened */
+    bool is_delivering;
     struct db_worker *compute, *writer;
     struct db_statement *begin, *commit, *insert_progress;
     struct db_schema progress_schema;
@@ -134,6 +149,7 @@ struct engine {
     struct relation *failed_view; /* whose query gave the last error, if one did */
     int64_t failed_node;
     int shortages; /* transactions in a run that lacked memory, and may be tried again */
+    bool must_yield; /* that view was only too slow for a more urgent one */
 
     pthread_mutex_t list_lock; /* of `list`; it is taken last */
     struct list_copy *list;
@@ -156,7 +172,7 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
 /* Runs the views whose inputs have moved in this step, and starts the next. */
 enum status run_step(struct streams *streams, struct error *error);
 
-/* Whether work that has failed can be done again, since a view was at fault and is now stopped, or
+/* Whether work that has failed can be done again, since a view was at fault and is now stopped or behind, or
  * since memory has been freed. */
 bool transaction_can_repeat(struct streams *streams, enum status *status, struct error *error);
 
@@ -196,6 +212,8 @@ void relation_remove(struct streams *streams, struct relation *relation);
 /* Its table, its name in SQL and its entry in the catalog. */
 enum status relation_create(struct streams *streams, struct relation *relation,
                             struct error *error);
+enum status relation_create_name(struct streams *streams, const struct relation *relation,
+ struct error *error);
 enum status check_name_free(const struct streams *streams, const char *name, struct error *error);
 
 /* Whether SQL can read it by its name. */
@@ -335,7 +353,7 @@ void node_machine_close(struct node *node);
 enum status node_machine_run(struct streams *streams, const struct view_state *view, size_t index,
                              const struct db_rows *fresh, int64_t watermark, struct error *error);
 
-/* ---- view.c, view_stop.c, view_run.c, catch_up.c ---- */
+/* ---- view.c, view_stop.c, view_run.c, view_build.c, round.c ---- */
 
 enum status view_configure(struct view_state *view, const struct option_list *options,
                            struct error *error);
@@ -368,6 +386,14 @@ enum status view_drop_operators(struct streams *streams, struct relation *view,
                                 struct error *error);
 void view_detach(struct streams *streams, struct relation *view);
 void view_free(struct streams *streams, struct relation *view);
+void view_set_holding(struct streams *streams, struct view_state *view, bool holds);
+
+/* In a transaction. The first gives a detached view its own copies of the operators that it shares;
+ * the second has one that has caught up give up those of which another has an equal. */
+enum status view_copy_shared(struct streams *streams, struct relation *view, struct error *error);
+enum status view_share_operators(struct streams *streams, struct relation *view,
+                                 struct error *error);
+bool view_reads_tables(const struct view_state *view);
 size_t views_with_node(const struct streams *streams, int64_t id);
 
 /* Which of the view's inputs a node of its plan reads; `input_count` if it is no input node. */

@@ -2,7 +2,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "stream/engine/engine.h"
+#include "stream/engine/shedder.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -109,6 +109,8 @@ void relation_remove(struct streams *streams, struct relation *relation)
         relation->watcher->on_removal(relation->watcher);
     streams->engine->list_is_stale = true;
     view_free(streams, relation);
+    if (relation->source)
+        shedder_free(relation->source);
     rule_cursor_free(streams, relation);
     if (relation->stored)
         db_statement_free(relation->stored->insert);
@@ -167,6 +169,19 @@ enum status check_name_free(const struct streams *streams, const char *name, str
                      other->view ? "materialized view" : "source", name);
 }
 
+enum status relation_create_name(struct streams *streams, const struct relation *relation,
+                                 struct error *error)
+{
+    struct text sql = {0};
+    text_add(&sql, "CREATE VIEW main.");
+    text_add_name(&sql, relation->definition.name);
+    text_add(&sql, " AS SELECT * EXCLUDE (" ID_COLUMN ") FROM %s", relation->table);
+    enum status status =
+        db_worker_run(streams->engine->writer, sql.failed ? NULL : sql.bytes, NULL, NULL, error);
+    text_free(&sql);
+    return status;
+}
+
 enum status relation_create(struct streams *streams, struct relation *relation, struct error *error)
 {
     if (db_schema_find(&relation->schema, ID_COLUMN) >= 0) {
@@ -185,14 +200,8 @@ enum status relation_create(struct streams *streams, struct relation *relation, 
     if (!status)
         status = store_create(streams->engine, relation->table,
                               "sightline_rows(0, number := '" ID_COLUMN "')", compressed, error);
-    if (!status && relation_is_named(relation)) {
-        struct text sql = {0};
-        text_add(&sql, "CREATE VIEW main.");
-        text_add_name(&sql, relation->definition.name);
-        text_add(&sql, " AS SELECT * EXCLUDE (" ID_COLUMN ") FROM %s", relation->table);
-        status = db_worker_run(writer, sql.failed ? NULL : sql.bytes, NULL, NULL, error);
-        text_free(&sql);
-    }
+    if (!status && relation_is_named(relation))
+        status = relation_create_name(streams, relation, error);
     relation->stored->touched = true;
     return status || relation->view
                ? status

@@ -1,5 +1,6 @@
 /* Creating a source. */
 #include "base/files.h"
+#include "stream/engine/shedder.h"
 #include "stream/engine/watermark.h"
 
 #include <stdlib.h>
@@ -10,7 +11,7 @@ const struct option_def source_options[] = {
     {.name = "max_leap"},    {.name = "idle"},
     {.name = "retention"},   {.name = "max_size"},
     {.name = "compression"}, {.name = "priority"},
-    {.name = "latency"},     {0},
+    {.name = "latency"}, {.name = "shed"}, {.name = "shed_first"},     {0},
 };
 
 enum status source_configure(struct relation *source, struct error *error)
@@ -61,6 +62,8 @@ static enum status add_source(struct streams *streams, struct definition *defini
         status = read_columns(streams->engine, source, error);
     if (!status)
         status = source_configure(source, error);
+    if (!status)
+        status = shedder_configure(streams, source, true, error);
     return status ? status : relation_create(streams, source, error);
 }
 

@@ -67,6 +67,8 @@ enum status streams_open(struct db *db, const struct monitor *monitor, struct st
     *opened = (struct streams){.db = db, .monitor = *monitor, .engine = engine};
     opened->monitor.cancelled = NULL;
     turns_init(&engine->turns);
+    watchdog_init(&engine->watchdog);
+    catcher_init(&engine->catcher);
     pthread_mutex_init(&engine->list_lock, NULL);
     opened->live = live_parts_create();
     enum status status = opened->live ? start(opened, error) : error_no_memory(error);
@@ -82,6 +84,8 @@ void streams_close(struct streams *streams)
     if (!streams)
         return;
     struct engine *engine = streams->engine;
+    streams_stop_catching_up(streams);
+    watchdog_destroy(&engine->watchdog);
     while (streams->relation_count > 0) {
         struct relation *last = streams->relations[streams->relation_count - 1];
         if (last->source)
@@ -101,6 +105,7 @@ void streams_close(struct streams *streams)
     free(engine->rejected_table);
     free((void *)engine->nodes);
     free((void *)engine->touched);
+    catcher_destroy(streams);
     turns_destroy(&engine->turns);
     free(engine);
     free((void *)streams->relations);

@@ -16,6 +16,7 @@ enum status transaction_begin(struct streams *streams, struct error *error)
 {
     struct engine *engine = streams->engine;
     engine->failed_view = NULL;
+    engine->must_yield = false;
     engine->step++;
     if (engine->broken.status) {
         *error = engine->broken;
@@ -59,9 +60,14 @@ enum status run_step(struct streams *streams, struct error *error)
     struct engine *engine = streams->engine;
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < streams->relation_count; i++) {
+        struct view_state *view = streams->relations[i]->view;
         if (engine->cancelled && atomic_load(engine->cancelled))
             status = error_interrupted(error);
-        else if (must_run(engine, streams->relations[i]->view))
+        else if (!must_run(engine, view))
+            continue;
+        else if (view->behind && !view->feeds)
+            lag_stir(streams, view);
+        else
             status = view_step(streams, streams->relations[i], error);
     }
     end_step(streams);
@@ -71,9 +77,14 @@ enum status run_step(struct streams *streams, struct error *error)
 enum status streams_recompute(struct streams *streams, struct error *error)
 {
     enum status status = STATUS_OK;
-    for (size_t i = 0; !status && i < streams->relation_count; i++)
-        if (streams->relations[i]->view && streams->relations[i]->view->nodes)
+    for (size_t i = 0; !status && i < streams->relation_count; i++) {
+        struct view_state *view = streams->relations[i]->view;
+        for (size_t j = 0; view && view->behind && j < view->input_count; j++)
+            if (view->inputs[j]->stored->changed)
+                lag_stir(streams, view);
+        if (view && view->nodes && !view->behind)
             status = view_recompute(streams, streams->relations[i], error);
+    }
     return status;
 }
 
@@ -184,6 +195,8 @@ bool transaction_can_repeat(struct streams *streams, enum status *status, struct
     if (!*status || !streams->engine->failed_view)
         return false;
     struct error cause = *error;
-    *status = views_stop(streams, &cause, error);
+    const struct contender slow = {.view = streams->engine->failed_view};
+    *status = streams->engine->must_yield ? lag_begin(streams, &slow, 1, error)
+                                          : views_stop(streams, &cause, error);
     return *status == STATUS_OK;
 }

@@ -1,6 +1,6 @@
 /* The options `priority` and `latency`, and how relations inherit them: a view that lacks one takes
  * that of its most urgent input, and an input is at least as urgent as any view on it. */
-#include "stream/engine/engine.h"
+#include "stream/engine/shedder.h"
 
 #include <math.h>
 
@@ -98,35 +98,95 @@ static void lend_to_inputs(const struct streams *streams, const struct relation 
     }
 }
 
+/* A view that joins a table sees it as it is when the rows are read, so it is late only if its own
+ * options say that it may be. */
+static int64_t find_goal_to_yield_to(const struct streams *streams, const struct relation *view)
+{
+    int64_t goal_us = 0;
+    if (view_reads_tables(view->view) && !view->stored->has_priority && !view->stored->has_latency)
+        return 0;
+    for (size_t i = 0; i < streams->relation_count; i++) {
+        struct urgency other = streams->relations[i]->stored->inherited;
+        if (urgency_compare(other, view->stored->inherited) < 0 &&
+            (!goal_us || other.latency_us < goal_us))
+            goal_us = other.latency_us;
+    }
+    return goal_us;
+}
+
 void urgency_spread(struct streams *streams)
 {
+    struct engine *engine = streams->engine;
+    engine->has_ranks = false;
+    engine->tightest_us = USUAL_URGENCY.latency_us;
     for (size_t i = 0; i < streams->relation_count; i++)
         inherit_from_inputs(streams, streams->relations[i]);
-    streams->engine->has_ranks = false;
     for (size_t i = streams->relation_count; i-- > 0;) {
         struct relation *relation = streams->relations[i];
+        const struct stored *stored = relation->stored;
         lend_to_inputs(streams, relation);
-        relation->priority = relation->stored->inherited.priority;
-        relation->latency_us = relation->stored->inherited.latency_us;
-        streams->engine->has_ranks |=
-            relation->stored->has_priority || relation->stored->has_latency;
+        relation->priority = stored->inherited.priority;
+        relation->latency_us = stored->inherited.latency_us;
+        engine->has_ranks |= stored->has_priority || stored->has_latency;
+        if (stored->inherited.latency_us < engine->tightest_us)
+            engine->tightest_us = stored->inherited.latency_us;
+    }
+    for (size_t i = 0; i < streams->relation_count; i++) {
+        const struct relation *view = streams->relations[i];
+        if (view->view)
+            view->view->yields_to_us = engine->has_ranks ? find_goal_to_yield_to(streams, view) : 0;
     }
 }
 
-/* What a delivery took says nothing of now, once it is long past. */
-static int64_t recent_lag_us(const struct stored *stored, int64_t now_us)
+static int64_t own_lag_us(const struct relation *relation, int64_t now_us)
 {
+    const struct stored *stored = relation->stored;
+    if (streams_is_behind(relation))
+        return now_us - relation->view->lag.seen_us;
+    /* What a delivery took says nothing of now, once it is long past. */
     return now_us - stored->lag_noted_us > stored->lag_us + 10 * SECOND_US ? 0 : stored->lag_us;
+}
+
+/* A relation is as late as the latest of all that it reads. */
+static void follow_inputs(const struct streams *streams, const struct relation *relation,
+                          struct flow_status *status)
+{
+    int64_t now_us = clock_monotonic_us();
+    for (size_t i = 0; i < streams->relation_count; i++)
+        streams->relations[i]->stored->is_marked = streams->relations[i] == relation;
+    for (size_t i = streams->relation_count; i-- > 0;) {
+        const struct relation *marked = streams->relations[i];
+        if (!marked->stored->is_marked)
+            continue;
+        int64_t lag_us = own_lag_us(marked, now_us);
+        status->lag_us = lag_us > status->lag_us ? lag_us : status->lag_us;
+        status->behind |= streams_is_behind(marked);
+        for (size_t j = 0; j < count_inputs(marked); j++)
+            input_at(streams, marked, j)->is_marked = true;
+    }
+}
+
+static int64_t count_pending(const struct streams *streams, const struct view_state *view)
+{
+    int64_t rows = 0;
+    for (size_t i = 0; view && view->holds_inputs && i < view->input_count; i++) {
+        const struct relation *input = streams_find_id(streams, view->input_ids[i]);
+        int64_t from_id = view->cursors[i].from_id;
+        if (input)
+            rows += input->next_id - (from_id > input->stored->first_id ? from_id : input->stored->first_id);
+    }
+    return rows;
 }
 
 void streams_flow(const struct streams *streams, const struct relation *relation,
                   struct flow_status *status)
 {
-    (void)streams;
     *status = (struct flow_status){
         .priority = relation->priority,
         .latency_us = relation->stored->has_goal ? relation->latency_us : 0,
-        .lag_us = recent_lag_us(relation->stored, clock_monotonic_us()),
+        .pending_rows = count_pending(streams, relation->view),
         .shed_rows = relation->shed_rows,
+        .shedding = shedder_is_active(relation),
     };
+    follow_inputs(streams, relation, status);
 }

@@ -6,6 +6,7 @@
 
 struct view_settings {
     double max_state, max_partial_matches;
+    int64_t max_step_us;
     bool unbounded;
     char *retention, *max_size, *compression, *priority,
         *latency; /* each is read where it is used */
@@ -22,6 +23,9 @@ const struct option_def view_options[] = {
      .offset = offsetof(struct view_settings, max_partial_matches),
      .min = 1,
      .max = 1e9},
+    {.name = "max_step_time",
+     .type = OPTION_INTERVAL,
+     .offset = offsetof(struct view_settings, max_step_us)},
     {.name = "unbounded",
      .type = OPTION_BOOLEAN,
      .offset = offsetof(struct view_settings, unbounded)},
@@ -41,7 +45,11 @@ enum status view_configure(struct view_state *view, const struct option_list *op
     view->max_state = (int64_t)settings.max_state;
     view->max_partial_matches = (size_t)settings.max_partial_matches;
     view->unbounded = settings.unbounded;
+    view->max_step_us = settings.max_step_us;
     options_free(view_options, &settings);
+    if (!status && option_list_get(options, "max_step_time") &&
+        (view->max_step_us < SECOND_US / 100 || view->max_step_us > 366 * 86400 * SECOND_US))
+        return error_set(error, STATUS_INVALID, "max_step_time must be from 10 milliseconds to a year");
     return status;
 }
 
@@ -110,7 +118,7 @@ enum status view_attach(struct streams *streams, struct relation *view, bool cre
     return status;
 }
 
-static void set_holding(struct streams *streams, struct view_state *view, bool holds)
+void view_set_holding(struct streams *streams, struct view_state *view, bool holds)
 {
     for (size_t i = 0; holds != view->holds_inputs && i < view->input_count; i++) {
         struct relation *input = streams_find_id(streams, view->input_ids[i]);
@@ -123,7 +131,8 @@ static void set_holding(struct streams *streams, struct view_state *view, bool h
 void view_detach(struct streams *streams, struct relation *view)
 {
     struct view_state *state = view->view;
-    set_holding(streams, state, false);
+    lag_end(streams, state);
+    view_set_holding(streams, state, false);
     for (size_t i = 0; state->nodes && i < state->plan->node_count; i++)
         node_release(streams->engine, state->nodes[i]);
     for (size_t i = 0; state->clocks && i < state->plan->clock_count; i++)
@@ -147,11 +156,13 @@ enum status view_restore(struct streams *streams, struct relation *view, struct 
         status = view_plan(streams, view->definition.query, &view->schema, state->unbounded,
                            &state->plan, error);
     if (view->failure) {
-        set_holding(streams, state, true);
+        view_set_holding(streams, state, true);
         return STATUS_OK;
     }
     if (!status)
         status = view_attach(streams, view, false, error);
+    if (!status)
+        lag_follow(streams, view);
     if (status != STATUS_SQL && status != STATUS_INVALID && status != STATUS_IO)
         return status;
     if (streams->engine->read_only)
@@ -167,6 +178,24 @@ void view_restore_quietly(struct streams *streams, struct relation *view)
     struct error error;
     if (!streams->engine->broken.status && view_restore(streams, view, &error))
         streams->engine->broken = error;
+}
+
+bool view_reads_tables(const struct view_state *view)
+{
+    for (size_t i = 0; view->plan && i < view->plan->node_count; i++)
+        if (view->plan->nodes[i]->reads_tables)
+            return true;
+    return false;
+}
+
+enum status view_copy_shared(struct streams *streams, struct relation *view, struct error *error)
+{
+    struct view_state *state = view->view;
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < state->operator_count; i++)
+        if (state->operators[i].id && views_with_node(streams, state->operators[i].id) > 1)
+            status = node_copy_tables(streams->engine, &state->operators[i], error);
+    return status;
 }
 
 size_t views_with_node(const struct streams *streams, int64_t id)

@@ -1,6 +1,7 @@
 /* Creating, refreshing and resuming views. A view first runs over the stored rows with operators of
  * its own, and then gives up those of which another view already has an equal. */
 #include "base/files.h"
+#include "base/text.h"
 #include "stream/engine/engine.h"
 #include "stream/plan/hash.h"
 
@@ -71,14 +72,14 @@ static int64_t find_equal(const struct streams *streams, const struct relation *
     for (size_t i = 0; i < streams->relation_count; i++) {
         const struct view_state *other = streams->relations[i]->view;
         for (size_t j = 0;
-             other && other != view->view && other->nodes && j < other->operator_count; j++)
+             other && other != view->view && other->nodes && !other->behind && j < other->operator_count; j++)
             if (other->operators[j].key == key)
                 return other->operators[j].id;
     }
     return 0;
 }
 
-static enum status share_operators(struct streams *streams, struct relation *view,
+enum status view_share_operators(struct streams *streams, struct relation *view,
                                    struct error *error)
 {
     struct view_state *state = view->view;
@@ -100,29 +101,94 @@ static enum status share_operators(struct streams *streams, struct relation *vie
     return STATUS_OK;
 }
 
-static enum status run_to_present(struct streams *streams, struct relation *view, bool create,
-                                  struct error *error)
+static enum status run_at_once(struct streams *streams, struct relation *view, bool create,
+                               struct error *error)
 {
-    enum status status = view_attach(streams, view, create, error);
-    if (!status)
-        status = view_catch_up(streams, view, error);
+    lag_unsave(view);
+    enum status status = view_catch_up(streams, view, error);
     if (status == STATUS_SQL && create && streams->engine->failed_view && !error->hint[0])
         error_hint(error, "a stored row makes %s fail: leave it out with WHERE, try_cast or CASE",
                    view->definition.name);
     view->view->stale = true;
     if (!status)
         status = view_recompute(streams, view, error);
+    return status ? status : view_share_operators(streams, view, error);
+}
+
+static enum status start_behind(struct streams *streams, struct relation *view, struct error *error)
+{
+    struct view_state *state = view->view;
+    for (size_t i = 0; i < state->input_count; i++)
+        if (state->cursors[i].from_id < state->inputs[i]->stored->first_id)
+            state->cursors[i].from_id = state->inputs[i]->stored->first_id;
+    if (lag_save(view, error))
+        return error->status;
+    lag_follow(streams, view);
+    state->lag.may_share = !view_reads_tables(state);
+    return STATUS_OK;
+}
+
+static enum status run_to_present(struct streams *streams, struct relation *view, bool create,
+                                  bool may_start_behind, struct error *error)
+{
+    enum status status = view_attach(streams, view, create, error);
     if (!status)
-        status = share_operators(streams, view, error);
+        status = may_start_behind && lag_suits_backlog(streams, view->view)
+                     ? start_behind(streams, view, error)
+                     : run_at_once(streams, view, create, error);
     free(view->failure);
     view->failure = NULL;
     return status ? status : catalog_write(streams, &view->definition, view, error);
 }
 
-static enum status build(struct streams *streams, struct relation *view, struct error *error)
+static enum status build(struct streams *streams, struct relation *view, bool may_start_behind,
+                         struct error *error)
 {
     enum status status = make_records(streams, view, error);
-    return status ? status : run_to_present(streams, view, true, error);
+    return status ? status : run_to_present(streams, view, true, may_start_behind, error);
+}
+
+/* Nobody is to take its first rows for all of them. Its name has been seen to be free. */
+static enum status leave_unfinished(struct streams *streams, struct relation *view,
+                                    struct error *error)
+{
+    struct text sql = {0};
+    text_add(&sql, "DROP VIEW main.");
+    text_add_name(&sql, view->definition.name);
+    enum status status =
+        db_worker_run(streams->engine->writer, sql.failed ? NULL : sql.bytes, NULL, NULL, error);
+    text_free(&sql);
+    view->view->unfinished = view->definition.temporary = true;
+    return status ? status : catalog_write(streams, &view->definition, view, error);
+}
+
+/* The changes of a temporary view start with its present rows, so those must be whole. */
+static enum status build_new(struct streams *streams, struct relation *view, struct error *error)
+{
+    bool is_temporary = view->definition.temporary;
+    enum status status = relation_create(streams, view, error);
+    if (!status)
+        status = build(streams, view, !is_temporary || view->view->plan->form == FORM_STREAM, error);
+    return status || is_temporary || !view->view->behind ? status
+                                                         : leave_unfinished(streams, view, error);
+}
+
+bool streams_is_unfinished(const struct relation *view)
+{
+    return view->view && view->view->unfinished;
+}
+
+enum status streams_finish_view(struct streams *streams, struct relation *view, struct error *error)
+{
+    enum status status = transaction_begin(streams, error);
+    if (status)
+        return status;
+    view->definition.temporary = false;
+    status = relation_create_name(streams, view, error);
+    status = transaction_end(
+        streams, status ? status : catalog_write(streams, &view->definition, view, error), error);
+    view->view->unfinished = view->definition.temporary = status != STATUS_OK;
+    return status;
 }
 
 static enum status describe_query(struct streams *streams, const char *query,
@@ -163,10 +229,8 @@ enum status streams_create_view(struct streams *streams, struct definition *defi
     streams->relation_count++;
     if (!status)
         status = transaction_begin(streams, error);
-    if (!status) {
-        status = relation_create(streams, view, error);
-        status = transaction_end(streams, status ? status : build(streams, view, error), error);
-    }
+    if (!status)
+        status = transaction_end(streams, build_new(streams, view, error), error);
     if (status)
         relation_remove(streams, view);
     urgency_spread(streams);
@@ -225,11 +289,13 @@ static enum status rebuild(struct streams *streams, struct relation **views, siz
     enum status status = transaction_begin(streams, error);
     if (status)
         return status;
+    /* A rule must pass over the rows that are computed anew, and over no others. */
+    bool may_start_behind = !views[0]->stored->feeds_rule;
     for (size_t i = 0; !status && i < count; i++)
         status = view_drop_operators(streams, views[i], error);
     for (size_t i = 0; !status && i < count; i++) {
         status = empty(streams, views[i], error);
-        status = status ? status : build(streams, views[i], error);
+        status = status ? status : build(streams, views[i], may_start_behind, error);
     }
     if (!status)
         status = rules_follow_refresh(streams, views, count, error);
@@ -251,6 +317,7 @@ enum status streams_refresh(struct streams *streams, struct relation *view, stru
         view_detach(streams, views[i]);
     for (size_t i = 0; status && i < count; i++)
         view_restore_quietly(streams, views[i]);
+    urgency_spread(streams);
     free((void *)views);
     return status;
 }
@@ -261,7 +328,7 @@ static enum status try_resuming(struct streams *streams, struct relation *view, 
     if (!status)
         status = transaction_begin(streams, error);
     if (!status)
-        status = transaction_end(streams, run_to_present(streams, view, false, error), error);
+        status = transaction_end(streams, run_to_present(streams, view, false, true, error), error);
     struct relation *failed = streams->engine->failed_view;
     int64_t node = streams->engine->failed_node;
     if (status)
@@ -289,7 +356,7 @@ enum status streams_resume(struct streams *streams, struct relation *view, bool 
             break;
         status = try_resuming(streams, view, error);
     }
-    view->view->skips_errors = false;
+    view->view->skips_errors &= view->view->behind; /* until it has caught up */
     if (status && engine->failed_view && !error->hint[0])
         error_hint(error, skip_errors ? "this failure comes from no single row: drop the view, and "
                                         "make it anew with a query that cannot fail so"

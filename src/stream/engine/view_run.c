@@ -3,6 +3,12 @@
 
 #include <inttypes.h>
 
+static const int64_t usual_max_step_us = 30 * SECOND_US;
+/* Undoing a step takes time too. */
+static const int64_t earliest_cut_off_us = 20000;
+
+typedef enum status view_work(struct streams *streams, struct relation *view, struct error *error);
+
 static const struct db_rows *output_of(const struct view_state *view, size_t node)
 {
     return &view->nodes[node]->buffers[view->plan->nodes[node]->output].rows;
@@ -66,7 +72,53 @@ static enum status check_state(const struct relation *view, struct error *error)
     return STATUS_LIMIT;
 }
 
-enum status view_step(struct streams *streams, struct relation *view, struct error *error)
+/* A statement can be cancelled, and takes stored rows in large steps. 0 for none. */
+static int64_t step_limit_us(const struct engine *engine, const struct view_state *view)
+{
+    if (view->feeds && !view->behind)
+        return 0;
+    if (view->max_step_us)
+        return view->max_step_us;
+    return !engine->cancelled || view->behind ? usual_max_step_us : 0;
+}
+
+static int64_t cut_off_us(const struct engine *engine, const struct view_state *view)
+{
+    int64_t share_us = view->yields_to_us / CUT_OFF_SHARE;
+    if (!engine->is_delivering || !view->yields_to_us)
+        return INT64_MAX;
+    return share_us > earliest_cut_off_us ? share_us : earliest_cut_off_us;
+}
+
+static enum status run_in_time(struct streams *streams, struct relation *view, view_work *work,
+                               struct error *error)
+{
+    struct engine *engine = streams->engine;
+    struct view_state *state = view->view;
+    int64_t limit_us = step_limit_us(engine, state);
+    if (!limit_us)
+        return work(streams, view, error);
+    int64_t yield_us = cut_off_us(engine, state);
+    const atomic_bool *cancelled = engine->cancelled;
+    int64_t began_us = clock_monotonic_us();
+    engine->cancelled = cancelled ? cancelled : &engine->watchdog.has_bitten;
+    watchdog_arm(&engine->watchdog, engine->compute, engine->writer,
+                 began_us + (yield_us < limit_us ? yield_us : limit_us));
+    enum status status = work(streams, view, error);
+    bool overran = watchdog_disarm(&engine->watchdog);
+    engine->cancelled = cancelled;
+    state->cost_us += clock_monotonic_us() - began_us + 1;
+    if (!status || !overran || streams_is_cancelled(streams))
+        return status;
+    engine->must_yield = yield_us < limit_us;
+    error_format(error, STATUS_LIMIT, "a step took longer than max_step_time, %g seconds",
+                 to_seconds(limit_us));
+    error_hint(error, "ALTER MATERIALIZED VIEW ... RESUME tries again; or make the view anew with "
+                      "a cheaper query or a longer max_step_time");
+    return blame(engine, view, 0, STATUS_LIMIT);
+}
+
+static enum status step(struct streams *streams, struct relation *view, struct error *error)
 {
     struct view_state *state = view->view;
     const struct plan *plan = state->plan;
@@ -88,19 +140,16 @@ enum status view_step(struct streams *streams, struct relation *view, struct err
     return STATUS_OK;
 }
 
-enum status view_recompute(struct streams *streams, struct relation *view, struct error *error)
+enum status view_step(struct streams *streams, struct relation *view, struct error *error)
 {
-    struct view_state *state = view->view;
+    return run_in_time(streams, view, step, error);
+}
+
+static enum status recompute(struct streams *streams, struct relation *view, struct error *error)
+{
+    const struct view_state *state = view->view;
     const struct plan *plan = state->plan;
     struct db_worker *writer = streams->engine->writer;
-    bool stale = state->stale;
-    state->stale = false;
-    /* A stream that operators read has its say through them. */
-    for (size_t i = 0; i < state->input_count; i++)
-        stale |= state->inputs[i]->stored->changed &&
-                 (state->inputs[i]->in_place || plan->node_count == 0);
-    if (plan->form != FORM_RECOMPUTED || !stale)
-        return STATUS_OK;
     for (size_t i = 0; i < plan->holding_count; i++) {
         struct plan_holding held = plan->holdings[i];
         db_worker_lend(writer, i,
@@ -117,4 +166,18 @@ enum status view_recompute(struct streams *streams, struct relation *view, struc
                     : store_assign(streams, view, &rows, error);
     db_rows_free(&rows);
     return status;
+}
+
+enum status view_recompute(struct streams *streams, struct relation *view, struct error *error)
+{
+    struct view_state *state = view->view;
+    const struct plan *plan = state->plan;
+    bool stale = state->stale;
+    state->stale = false;
+    /* A stream that operators read has its say through them. */
+    for (size_t i = 0; i < state->input_count; i++)
+        stale |= state->inputs[i]->stored->changed &&
+                 (state->inputs[i]->in_place || plan->node_count == 0);
+    return plan->form == FORM_RECOMPUTED && stale ? run_in_time(streams, view, recompute, error)
+                                                  : STATUS_OK;
 }

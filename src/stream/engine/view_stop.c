@@ -30,11 +30,13 @@ static enum status record_stop(struct streams *streams, struct relation *view,
     view_detach(streams, view);
     view->failure = failure_text(cause);
     enum status status = view->failure ? STATUS_OK : error_no_memory(error);
-    for (size_t i = 0; i < state->input_count; i++)
+    bool was_behind = lag_read_cursors(view);
+    for (size_t i = 0; !was_behind && i < state->input_count; i++)
         state->cursors[i].from_id = streams_find_id(streams, state->input_ids[i])->next_id;
-    for (size_t i = 0; !status && i < state->operator_count; i++)
-        if (state->operators[i].id && views_with_node(streams, state->operators[i].id) > 1)
-            status = node_copy_tables(streams->engine, &state->operators[i], error);
+    lag_unsave(view);
+    state->skips_errors = false;
+    if (!status)
+        status = view_copy_shared(streams, view, error);
     return status ? status : catalog_write(streams, &view->definition, view, error);
 }
 

@@ -1,5 +1,7 @@
 /* ALTER SOURCE, ALTER MATERIALIZED VIEW and REFRESH. */
 #include "base/clock.h"
+#include "stream/backlogs.h"
+#include "stream/run/catching_up.h"
 #include "stream/run/request.h"
 #include "stream/run/staging.h"
 #include "stream/run/waiting.h"
@@ -94,8 +96,12 @@ static enum status alter_view(const struct request *request, struct relation *vi
     else if (view->failure)
         status =
             streams_resume(runtime->streams, view, request->command->skip_errors, request->error);
+    bool is_behind = streams_is_behind(view);
+    int64_t rejected = view->rejected;
     runtime_unlock(runtime);
-    return status;
+    return status || !is_behind
+               ? status
+               : finish_altered_view(runtime, view->definition.id, rejected, request->error);
 }
 
 enum status run_alter(const struct request *request)

@@ -34,7 +34,11 @@ const char *view_condition(const struct runtime *runtime, const struct relation 
 {
     if (view->failure)
         return "stopped";
-    return runtime->read_only ? "paused" : "running";
+    if (runtime->read_only)
+        return "paused";
+    struct flow_status flow;
+    streams_flow(runtime->streams, view, &flow);
+    return flow.behind ? "behind" : "running";
 }
 
 const struct relation *sink_input(const struct streams *streams, const struct definition *sink)

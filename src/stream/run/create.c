@@ -1,6 +1,7 @@
 /* CREATE SOURCE, CREATE MATERIALIZED VIEW, CREATE SINK, and what CREATE RULE shares with them. */
 #include "base/files.h"
 #include "sql/lazy_columns.h"
+#include "stream/run/catching_up.h"
 #include "stream/run/idleness.h"
 #include "stream/run/labels.h"
 #include "stream/run/request.h"
@@ -264,7 +265,7 @@ static enum status create_view(const struct request *request, struct definition 
     }
     idleness_reconsider(runtime->shared->idleness);
     runtime_unlock(runtime);
-    return status;
+    return status ? status : finish_new_view(runtime, view->id, error);
 }
 
 enum status request_find_input(const struct request *request, struct relation **input)
@@ -282,7 +283,7 @@ enum status request_find_input(const struct request *request, struct relation **
     }
     struct object object = {0};
     enum status status = request_look_up(request, name, &object);
-    *input = object.relation;
+    *input = object.relation && !object.relation->definition.temporary ? object.relation : NULL;
     if (status || *input)
         return status;
     error_format(request->error, STATUS_SQL, "there is no source or materialized view %s",

@@ -1,6 +1,7 @@
 #include "stream/run/emission.h"
 
 #include "base/files.h"
+#include "stream/backlogs.h"
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
 #include "stream/run/lineage.h"
@@ -136,6 +137,7 @@ static enum status check_marked(const struct emission *emission, const bool *inp
         if (inlet && inlet_failure(inlet))
             return inlet_tell_failure(inlet, error);
         *ended &= !inlet || input->watermark == TICK_END;
+        *ended &= !inputs[i] || !streams_is_behind(input);
     }
     return STATUS_OK;
 }

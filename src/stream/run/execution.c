@@ -3,6 +3,7 @@
 #include "db/room.h"
 #include "sql/error_place.h"
 #include "stream/run/attribute_hint.h"
+#include "stream/run/catching_up.h"
 #include "stream/run/emission.h"
 #include "stream/run/labels.h"
 #include "stream/run/lineage.h"
@@ -185,6 +186,8 @@ static enum status run_plain(struct execution *execution, const struct request *
         status = check_room(request, &target);
     if (!status)
         status = wait_before(runtime, request->tokens, &target, request->error);
+    if (!status)
+        status = script_waits_for_views(runtime, request->error);
     if (!status && source && !streams_find_id(runtime->streams, source_id))
         status = inlet_refuse_dropped(request->error);
     let_rules_catch_up(runtime);
@@ -194,6 +197,8 @@ static enum status run_plain(struct execution *execution, const struct request *
     if (!status)
         status = source ? run_insert(request, &target, source)
                         : run_in_duckdb(execution, request, &target, length);
+    if (!status && source)
+        wait_after_insert(runtime, source_id);
     if (needs_turn)
         session_end_turn(runtime->session);
     qualified_name_free(&target.name);

@@ -4,8 +4,10 @@
 #include "connect/video/sources.h"
 #include "sql/site/site.h"
 #include "stream/health.h"
+#include "stream/backlogs.h"
 #include "stream/index/shortcut.h"
 #include "stream/run/camera_listing.h"
+#include "stream/run/catching_up.h"
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
 #include "stream/run/source_footage.h"
@@ -99,6 +101,7 @@ static enum status start_parts(struct runtime *runtime, struct error *error)
     sinks_report_to(sinks, &runtime->shared->news);
     runtime->sinks = sinks;
     listen_to_commits(runtime, true);
+    streams_start_catching_up(runtime->streams);
     health_attach(runtime->health, runtime);
     return STATUS_OK;
 }
@@ -208,6 +211,8 @@ static void unload(struct runtime *runtime)
     if (runtime->rules)
         rules_hold_back(runtime->rules, true);
     idleness_close(runtime->shared->idleness);
+    if (runtime->streams)
+        streams_stop_catching_up(runtime->streams);
     /* Rules take the readers' last rows, and must have ended before the inlets that they feed go.
      */
     if (runtime->rules) {
@@ -272,6 +277,9 @@ static enum status finish_script(struct runtime *runtime, struct error *error)
     if (runtime != runtime->shared->first)
         return inlets_take_failure(runtime, error);
     inlets_pause(runtime);
+    status = script_waits_for_views(runtime, error);
+    if (status)
+        return status;
     runtime->finished = true;
     retry_rules(runtime);
     status = sinks_drain(runtime->sinks, DRAIN_BRIEFLY, runtime->session->monitor.cancelled,

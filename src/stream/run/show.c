@@ -62,6 +62,25 @@ static void begin_row(struct text *sql, const struct definition *object)
     add_text(sql, object->name);
 }
 
+static void add_seconds(struct text *sql, int64_t length_us)
+{
+    text_add(sql, ", %" PRId64 " / 1e6", length_us);
+}
+
+/* The priority, the latency and the lag; and then a source's shed rows, or a view's pending ones. */
+static void add_flow(struct text *sql, const struct streams *streams, const struct relation *relation)
+{
+    struct flow_status flow;
+    streams_flow(streams, relation, &flow);
+    add_count(sql, flow.priority);
+    if (flow.latency_us)
+        add_seconds(sql, flow.latency_us);
+    else
+        add_text(sql, NULL);
+    add_seconds(sql, flow.lag_us);
+    add_count(sql, relation->view ? flow.pending_rows : flow.shed_rows);
+}
+
 static void add_source(struct text *sql, const struct runtime *runtime, struct relation *source)
 {
     struct source_condition condition;
@@ -73,6 +92,7 @@ static void add_source(struct text *sql, const struct runtime *runtime, struct r
     add_count(sql, source->rejected);
     add_text(sql, condition.fed->definition.url);
     add_text(sql, condition.failure ? condition.failure->message : condition.trouble);
+    add_flow(sql, runtime->streams, source);
     text_add(sql, ")");
 }
 
@@ -88,6 +108,7 @@ static void add_view(struct text *sql, const struct runtime *runtime, struct rel
     add_watermark(sql, runtime->streams, view);
     add_count(sql, (int64_t)streams_state_rows(view));
     add_text(sql, view->failure);
+    add_flow(sql, runtime->streams, view);
     text_add(sql, ")");
 }
 
@@ -168,10 +189,10 @@ enum status run_show(const struct request *request, char **sql)
     static const struct {
         const char *names, *types;
     } listings[] = {
-        [NOUN_SOURCE] = {"name, state, rows, watermark, rejected, url, trouble",
-                         "'', '', 0::BIGINT, '', 0::BIGINT, '', ''"},
-        [NOUN_VIEW] = {"name, state, kind, rows, watermark, state_rows, trouble",
-                       "'', '', '', 0::BIGINT, '', 0::BIGINT, ''"},
+        [NOUN_SOURCE] = {"name, state, rows, watermark, rejected, url, trouble, priority, latency_seconds, lag_seconds, shed_rows",
+                         "'', '', 0::BIGINT, '', 0::BIGINT, '', '', 0::BIGINT, 0e0, 0e0, 0::BIGINT"},
+        [NOUN_VIEW] = {"name, state, kind, rows, watermark, state_rows, trouble, priority, latency_seconds, lag_seconds, pending_rows",
+                       "'', '', '', 0::BIGINT, '', 0::BIGINT, '', 0::BIGINT, 0e0, 0e0, 0::BIGINT"},
         [NOUN_SINK] = {"name, state, input, delivered, waiting, url, trouble",
                        "'', '', '', 0::BIGINT, 0::BIGINT, '', ''"},
         [NOUN_RULE] = {"name, state, input, priority, action, target, fired, pending, cooling, "

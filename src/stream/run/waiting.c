@@ -1,6 +1,7 @@
 #include "stream/run/waiting.h"
 
 #include "base/clock.h"
+#include "stream/run/catching_up.h"
 #include "stream/run/idleness.h"
 #include "stream/run/lineage.h"
 
@@ -369,6 +370,8 @@ enum status wait_for_all(struct runtime *runtime, int64_t limit_us, struct error
         if (!status)
             status = runtime_sleep(runtime, deadline_us, error);
     }
+    if (!status)
+        status = wait_for_views(runtime, 0, deadline_us, error);
     retry_rules(runtime);
     size_t turns = session_yield_turn(runtime->session);
     if (!status)
