@@ -46,8 +46,8 @@ def test_text_cannot_forge_an_event(site):
     site.rows('CREATE SOURCE s (ts TIMESTAMP, "a\nb" VARCHAR, x DOUBLE, j JSON)')
     text = "x\r\n\nevent: reset\ndata: \0é"
     with subscribed(site, "s") as one:
-        site.rows("INSERT INTO s VALUES ('2026-01-05 08:00:00.04', chr(120) || chr(13) || chr(10)"
-                  " || '\nevent: reset\ndata: ' || chr(0) || 'é', 'nan', '{\n\"k\": 1}')")  # fmt: skip
+        values = ["2026-01-05 08:00:00.04", text, "nan", '{\n"k": 1}']
+        site.rows("INSERT INTO s VALUES (?, ?, ?, ?)", parameters=values)
         assert one.rows(1) == [
             {"ts": "2026-01-05 08:00:00.04", "a\nb": text, "x": "NaN", "j": {"k": 1}}
         ]

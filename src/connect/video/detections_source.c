@@ -2,17 +2,20 @@
  * has been delivered, so that is where it goes on after a restart. */
 #include "connect/video/sources.h"
 
+#include "base/waker.h"
 #include "connect/video/columns.h"
 #include "connect/video/detections_sql.h"
 #include "connect/video/frame_finder.h"
 #include "connect/video/timed_rows.h"
 #include "sql/video_rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
 struct detections_settings {
     int format;
+    double speed;
     struct text_list attributes, track_attributes;
 };
 
@@ -23,6 +26,11 @@ static const struct option_def detections_option_defs[] = {
      .type = OPTION_CHOICE,
      .offset = offsetof(struct detections_settings, format),
      .choices = formats},
+    {.name = "speed",
+     .type = OPTION_NUMBER,
+     .offset = offsetof(struct detections_settings, speed),
+     .min = 0.01,
+     .max = 1e9},
     {.name = "attributes",
      .type = OPTION_TEXT_LIST,
      .offset = offsetof(struct detections_settings, attributes)},
@@ -40,6 +48,11 @@ struct reader {
     char *typed;
     struct ledger ledger;
     struct frame_finder finder;
+
+    double speed; /* of a replay; else 0 */
+    struct waker waker;
+    bool has_waker;
+    int64_t first_us, began_us; /* the time of its first row, and the clock's then */
 };
 
 static bool claims(const struct source_spec *spec)
@@ -73,6 +86,7 @@ static enum status choose_columns(struct reader *reader, struct error *error)
         columns_check(spec, spec->schema, reader->attributes.row_columns, reader->row_worker,
                       error) ||
         (reads && detections_describe(spec, &found, &reader->attributes, &reader->typed, error));
+    reader->speed = settings.speed;
     columns_free(&found);
     options_free(detections_option_defs, &settings);
     return failed ? error->status : STATUS_OK;
@@ -92,6 +106,8 @@ static enum status prepare(struct reader *reader, struct error *error)
                   open_worker(spec->db, &reader->track_worker, error) ||
                   choose_columns(reader, error);
     json_decref(saved);
+    reader->has_waker = !failed && reader->speed > 0;
+    failed = failed || (reader->has_waker && waker_open(&reader->waker, error));
     return failed ? error->status : STATUS_OK;
 }
 
@@ -103,6 +119,8 @@ static void close_reader(void *context)
     db_worker_close(reader->row_worker);
     db_worker_close(reader->track_worker);
     kept_attributes_free(&reader->attributes);
+    if (reader->has_waker)
+        waker_close(&reader->waker);
     free(reader->typed);
     free(reader);
 }
@@ -123,8 +141,8 @@ static enum status open_reader(const struct source_spec *spec, void **opened, st
 
 static enum source_ending ending(const void *context)
 {
-    (void)context;
-    return SOURCE_FINITE;
+    const struct reader *reader = context;
+    return reader->speed > 0 ? SOURCE_PACED : SOURCE_FINITE;
 }
 
 static const struct companion_def *companions(const void *context)
@@ -189,13 +207,43 @@ static enum status deliver_rejects(struct reader *reader, const char *sql, struc
     return status ? status : check_stopped(reader, error);
 }
 
+/* In a replay: waits until the next row is due, and moves the cut back to the rows that are. */
+static enum status keep_pace(struct reader *reader, const struct timed_rows *rows, int64_t *cut_us,
+                             struct error *error)
+{
+    const double longest_wait_us = 3600.0 * SECOND_US;
+    int64_t next_us = timed_rows_next_time(rows, TICK_START);
+    if (reader->speed == 0 || next_us == TICK_END)
+        return STATUS_OK;
+    /* A row whose date is wrong must not stall the replay. */
+    if (!reader->began_us || (double)next_us - (double)reader->ledger.facts.greatest_us > 366 * 86400e6) {
+        reader->first_us = next_us;
+        reader->began_us = clock_monotonic_us();
+    }
+    double next_offset_us = (double)(next_us - reader->first_us);
+    for (;;) {
+        double played_us = (double)(clock_monotonic_us() - reader->began_us) * reader->speed;
+        if (played_us >= next_offset_us) {
+            int64_t due_us = reader->first_us + (int64_t)fmin(played_us, next_offset_us + 1e15);
+            int64_t undue_us = timed_rows_next_time(rows, due_us + 1);
+            if (undue_us < *cut_us)
+                *cut_us = due_us + 1;
+            return STATUS_OK;
+        }
+        waker_wait(&reader->waker, -1, 0,
+                   (int64_t)ceil(fmin((next_offset_us - played_us) / reader->speed, longest_wait_us)));
+        if (check_stopped(reader, error))
+            return STATUS_INTERRUPTED;
+    }
+}
+
 static enum status deliver_stretch(struct reader *reader, struct timed_rows *rows,
                                    struct timed_rows *tracks, struct error *error)
 {
     struct arrival *arrival = &reader->ledger.arrival;
     int64_t cut_us = TICK_END;
     if (timed_rows_find_cut(rows, ARRIVAL_ROWS, &cut_us, error) ||
-        timed_rows_take(rows, cut_us, &arrival->rows, error) ||
+        keep_pace(reader, rows, &cut_us, error) || timed_rows_take(rows, cut_us, &arrival->rows, error) ||
         timed_rows_take(tracks, cut_us, &arrival->companion_rows[COMPANION_TRACKS], error) ||
         frame_finder_add(&reader->finder, &reader->ledger, cut_us == TICK_END, error))
         return error->status;
@@ -241,6 +289,8 @@ static void stop(void *context)
 {
     struct reader *reader = context;
     atomic_store(&reader->stopped, true);
+    if (reader->has_waker)
+        waker_stop(&reader->waker);
     db_worker_interrupt(reader->row_worker);
     db_worker_interrupt(reader->track_worker);
 }

@@ -77,6 +77,17 @@ static size_t count_before(const struct timed_rows *timed, int64_t cut_us)
     return count;
 }
 
+int64_t timed_rows_next_time(const struct timed_rows *timed, int64_t from_us)
+{
+    for (size_t i = 0; i < timed->ahead.batch_count; i++) {
+        const int64_t *times = times_of(timed, i);
+        for (size_t row = 0, size = db_batch_size(timed->ahead.batches[i]); row < size; row++)
+            if (times[row] >= from_us)
+                return times[row];
+    }
+    return TICK_END;
+}
+
 enum status timed_rows_take(struct timed_rows *timed, int64_t cut_us, struct db_rows *rows,
                             struct error *error)
 {

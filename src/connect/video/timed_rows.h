@@ -20,6 +20,9 @@ void timed_rows_close(struct timed_rows *timed);
 enum status timed_rows_find_cut(struct timed_rows *timed, size_t count, int64_t *cut_us,
                                 struct error *error);
 
+/* The first time from `from_us` on, of the rows that timed_rows_find_cut has seen; or TICK_END. */
+int64_t timed_rows_next_time(const struct timed_rows *timed, int64_t from_us);
+
 /* Adds the rows before `cut_us` to `rows`, or drops them if that is NULL. */
 enum status timed_rows_take(struct timed_rows *timed, int64_t cut_us, struct db_rows *rows,
                             struct error *error);

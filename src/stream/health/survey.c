@@ -71,13 +71,13 @@ static json_t *describe_source(const struct runtime *runtime, const struct relat
     const struct error *failure = condition.failure;
     struct flow_status flow;
     streams_flow(runtime->streams, source, &flow);
-    return json_pack("{ss ss sI sI sI sI sf so so sb}", "name", source->definition.name, "state",
+    return json_pack("{ss ss sI sI sI sI sf so so sb sb}", "name", source->definition.name, "state",
                      condition.state, "rows", (json_int_t)source->next_id - 1, "rejected",
                      (json_int_t)source->rejected, "shed_rows", (json_int_t)flow.shed_rows,
                      "priority", (json_int_t)flow.priority, "lag_seconds", to_seconds(flow.lag_us),
                      "watermark", describe_watermark(source), "trouble",
                      shown_text(failure ? failure->message : condition.trouble), "companion",
-                     source->definition.parent != 0);
+                     source->definition.parent != 0, "shedding", flow.shedding);
 }
 
 /* An in-place view has its table in place of its rows, until count_rows has seen it. */

@@ -87,6 +87,38 @@ static void add_object_troubles(json_t *troubles, const json_t *list, const stru
     }
 }
 
+/* A view that is behind by less than its latency is doing as it was told. */
+static void add_overload_troubles(json_t *troubles, const json_t *report)
+{
+    const json_t *views = json_object_get(report, "views");
+    const json_t *sources = json_object_get(report, "sources");
+    for (size_t i = 0; i < json_array_size(views); i++) {
+        const json_t *view = json_array_get(views, i);
+        const json_t *latency = json_object_get(view, "latency_seconds");
+        double lag_s = json_number_value(json_object_get(view, "lag_seconds"));
+        if (strcmp(text_in(view, "state"), "behind") != 0 ||
+            lag_s <= (json_is_number(latency) ? json_number_value(latency) : BRIEF_SECONDS))
+            continue;
+        struct text message = {0};
+        text_add(&message,
+                 "The view %s is %.0f seconds behind. It loses no rows, and catches up when there "
+                 "is time; until then its inputs keep their rows. If this lasts, lighten the load.",
+                 text_in(view, "name"), lag_s);
+        add_trouble(troubles, "view", text_in(view, "name"), &message);
+    }
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        const json_t *source = json_array_get(sources, i);
+        if (!json_is_true(json_object_get(source, "shedding")))
+            continue;
+        struct text message = {0};
+        text_add(&message,
+                 "The source %s misses its latency, and sheds rows as its options allow. Lighten "
+                 "the load, or give it a higher priority or a longer latency.",
+                 text_in(source, "name"));
+        add_trouble(troubles, "source", text_in(source, "name"), &message);
+    }
+}
+
 static void add_disk_troubles(json_t *troubles, const struct db_room_status *room)
 {
     struct text message = {0};
@@ -156,6 +188,7 @@ const char *add_troubles(json_t *report, const struct circumstances *circumstanc
     add_process_trouble(troubles, json_object_get(report, "process"));
     for (size_t i = 0; i < COUNT_OF(remedies); i++)
         add_object_troubles(troubles, json_object_get(report, remedies[i].list), &remedies[i]);
+    add_overload_troubles(troubles, report);
     const char *state = json_array_size(troubles) > 0 ? "degraded" : "ok";
     if (json_object_set_new(report, "troubles", troubles) != 0)
         return NULL;

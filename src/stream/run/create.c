@@ -1,6 +1,7 @@
 /* CREATE SOURCE, CREATE MATERIALIZED VIEW, CREATE SINK, and what CREATE RULE shares with them. */
 #include "base/files.h"
 #include "sql/lazy_columns.h"
+#include "stream/backlogs.h"
 #include "stream/run/catching_up.h"
 #include "stream/run/idleness.h"
 #include "stream/run/labels.h"
@@ -283,7 +284,12 @@ enum status request_find_input(const struct request *request, struct relation **
     }
     struct object object = {0};
     enum status status = request_look_up(request, name, &object);
-    *input = object.relation && !object.relation->definition.temporary ? object.relation : NULL;
+    *input = object.relation;
+    if (!status && *input && streams_is_unfinished(*input)) {
+        error_format(request->error, STATUS_SQL, "the materialized view %s is being created",
+                     name->name);
+        return request_blame(request, name->first);
+    }
     if (status || *input)
         return status;
     error_format(request->error, STATUS_SQL, "there is no source or materialized view %s",
