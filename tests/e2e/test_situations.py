@@ -88,7 +88,7 @@ def test_staged_scenes_one_shot_and_in_a_view_that_is_prompt_and_forgets(sightli
     assert due
     assert due <= shown
     assert live == once
-    [(state, _, _, watermark, _, _)] = status
+    [(state, _, _, watermark, *_)] = status
     assert state == "running"
     assert watermark > "1970-01-01 00:59"
     assert set(re.findall(r"partial matches: (\d+)", min(plan)[0])) == {"0"}

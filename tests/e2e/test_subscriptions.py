@@ -44,7 +44,7 @@ def test_rows_come_in_order_from_now_or_after_an_id(site):
 
 def test_text_cannot_forge_an_event(site):
     site.rows('CREATE SOURCE s (ts TIMESTAMP, "a\nb" VARCHAR, x DOUBLE, j JSON)')
-    text = "x\r\n\nevent: reset\ndata: \0é"
+    text = "x\r\n\nevent: reset\ndata: \x01é"
     with subscribed(site, "s") as one:
         values = ["2026-01-05 08:00:00.04", text, "nan", '{\n"k": 1}']
         site.rows("INSERT INTO s VALUES (?, ?, ?, ?)", parameters=values)

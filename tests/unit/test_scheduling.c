@@ -125,9 +125,9 @@ static int64_t settled_slice_us(int64_t fixed_us, int64_t row_us)
 static void slices_fit_their_time_unless_the_fixed_cost_is_more(void **state)
 {
     (void)state;
-    assert_in_range(settled_slice_us(MS, 10), 45 * MS, 50 * MS);
-    assert_in_range(settled_slice_us(MS, 4 * MS), 40 * MS, 50 * MS);
-    assert_in_range(settled_slice_us(200 * MS, 10), 390 * MS, 401 * MS);
+    assert_int_in_range(settled_slice_us(MS, 10), 45 * MS, 50 * MS);
+    assert_int_in_range(settled_slice_us(MS, 4 * MS), 40 * MS, 50 * MS);
+    assert_int_in_range(settled_slice_us(200 * MS, 10), 390 * MS, 401 * MS);
 }
 
 /* Rows come at a steady rate, and each delivery brings those that came during the last. */
@@ -159,8 +159,8 @@ static void shedding_takes_about_what_does_not_fit_and_ends_with_the_overload(vo
     assert_true(flood.shed == 0);
     pour(&flood, 3, 200);
     pour(&flood, 3, 200);
-    assert_in_range(100 * flood.shed / flood.offered, 64, 70);
-    assert_in_range(flood.lag_us, 0, SECOND_US);
+    assert_int_in_range((int)(100 * flood.shed / flood.offered), 64, 70);
+    assert_int_in_range(flood.lag_us, 0, SECOND_US);
     pour(&flood, 0.5, 20);
     pour(&flood, 0.5, 20);
     assert_true(flood.shed == 0);
