@@ -176,7 +176,9 @@ def test_views_that_fall_behind_equal_their_queries_across_a_kill(sightline, see
 
 
 def fill(server, rows):
-    server.rows(f"CREATE SOURCE s (ts INT, v VARCHAR); INSERT INTO s FROM (SELECT *, 1 FROM range({rows}))")
+    server.rows(
+        f"CREATE SOURCE s (ts INT, v VARCHAR); INSERT INTO s FROM (SELECT *, 1 FROM range({rows}))"
+    )
     send(server, "s", [{"ts": rows, "v": "1"}])
 
 

@@ -338,7 +338,7 @@ def test_only_keys_that_hold_are_kept(sightline):
     rows = sightline.rows(
         SOURCE + views + feed + "SHOW MATERIALIZED VIEWS", env={"SIGHTLINE_STEP_ROWS": 500}
     )
-    [(_, _, _, shown, _, state_rows, _)] = rows
+    [(_, _, _, shown, _, state_rows, *_)] = rows
     assert shown == 19999
     assert state_rows < 4000
 

@@ -198,7 +198,7 @@ def test_show_tells_state_and_progress(sightline):
         WAIT; SHOW SOURCES; SHOW MATERIALIZED VIEWS; SHOW SINKS"""
     )
     source, numbers, kinds, sink = result.rows
-    assert source == ("s", "running", 3, 10, 1, None, None)
+    assert source == ("s", "running", 3, 10, 1, None, None, 0, None, 0, 0)
     assert numbers[:4] == ("numbers", "stopped", "stream", 2)
     assert "'x'" in numbers[6]
     assert kinds[:4] == ("kinds", "running", "in place", 2)

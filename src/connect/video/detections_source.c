@@ -216,7 +216,8 @@ static enum status keep_pace(struct reader *reader, const struct timed_rows *row
     if (reader->speed == 0 || next_us == TICK_END)
         return STATUS_OK;
     /* A row whose date is wrong must not stall the replay. */
-    if (!reader->began_us || (double)next_us - (double)reader->ledger.facts.greatest_us > 366 * 86400e6) {
+    if (!reader->began_us ||
+        (double)next_us - (double)reader->ledger.facts.greatest_us > 366 * 86400e6) {
         reader->first_us = next_us;
         reader->began_us = clock_monotonic_us();
     }
@@ -230,8 +231,9 @@ static enum status keep_pace(struct reader *reader, const struct timed_rows *row
                 *cut_us = due_us + 1;
             return STATUS_OK;
         }
-        waker_wait(&reader->waker, -1, 0,
-                   (int64_t)ceil(fmin((next_offset_us - played_us) / reader->speed, longest_wait_us)));
+        waker_wait(
+            &reader->waker, -1, 0,
+            (int64_t)ceil(fmin((next_offset_us - played_us) / reader->speed, longest_wait_us)));
         if (check_stopped(reader, error))
             return STATUS_INTERRUPTED;
     }
@@ -243,7 +245,8 @@ static enum status deliver_stretch(struct reader *reader, struct timed_rows *row
     struct arrival *arrival = &reader->ledger.arrival;
     int64_t cut_us = TICK_END;
     if (timed_rows_find_cut(rows, ARRIVAL_ROWS, &cut_us, error) ||
-        keep_pace(reader, rows, &cut_us, error) || timed_rows_take(rows, cut_us, &arrival->rows, error) ||
+        keep_pace(reader, rows, &cut_us, error) ||
+        timed_rows_take(rows, cut_us, &arrival->rows, error) ||
         timed_rows_take(tracks, cut_us, &arrival->companion_rows[COMPANION_TRACKS], error) ||
         frame_finder_add(&reader->finder, &reader->ledger, cut_us == TICK_END, error))
         return error->status;

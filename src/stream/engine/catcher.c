@@ -26,8 +26,9 @@ static struct relation *choose_view(const struct streams *streams, int64_t *due_
         const struct lag *lag = &view->view->lag;
         if (!streams_is_behind(view) && now_us < lag->rejoin_us)
             *due_us = lag->rejoin_us < *due_us ? lag->rejoin_us : *due_us;
-        else if (!best || pacing_goes_first(streams_urgency(view), now_us - lag->seen_us,
-                                            streams_urgency(best), now_us - best->view->lag.seen_us))
+        else if (!best ||
+                 pacing_goes_first(streams_urgency(view), now_us - lag->seen_us,
+                                   streams_urgency(best), now_us - best->view->lag.seen_us))
             best = view;
     }
     return best;
@@ -37,7 +38,8 @@ static struct relation *choose_view(const struct streams *streams, int64_t *due_
 static bool rest(struct catcher *catcher, int64_t until_us, bool heeds_news)
 {
     pthread_mutex_lock(&catcher->lock);
-    while (!catcher->stopping && !(heeds_news && catcher->wanted) && clock_monotonic_us() < until_us)
+    while (!catcher->stopping && !(heeds_news && catcher->wanted) &&
+           clock_monotonic_us() < until_us)
         condition_wait_until(&catcher->woken, &catcher->lock, until_us);
     catcher->wanted = false;
     bool goes_on = !catcher->stopping;

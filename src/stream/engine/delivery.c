@@ -11,7 +11,7 @@ struct member {
     struct waiter *waiter;
     struct ingest ingest; /* its source is NULL if that has been dropped */
     struct thinned thinned;
-    bool conflicts;       /* its key came with other rows before */
+    bool conflicts; /* its key came with other rows before */
 };
 
 static enum status store(struct member *member, struct error *error)

@@ -66,9 +66,10 @@ struct view_state {
     bool skips_errors;
     bool stale; /* it is to be recomputed before the commit */
 
-    int64_t max_step_us;  /* 0 if it was not given */
-    int64_t yields_to_us; /* the tightest latency of all that are more urgent; 0 if it never yields */
-    int64_t cost_us;      /* in the last turn of deliveries */
+    int64_t max_step_us; /* 0 if it was not given */
+    int64_t
+        yields_to_us; /* the tightest latency of all that are more urgent; 0 if it never yields */
+    int64_t cost_us;  /* in the last turn of deliveries */
     bool behind, unfinished;
     struct lag lag;
 };
@@ -86,8 +87,8 @@ struct source_state {
     int64_t untold, told_at_us; /* rejects that no warning has counted yet */
     char first_untold[256];
     int64_t leap_told_at_us;
-    struct tally fed; /* by rules, in this transaction */
-    bool has_keys;    /* its table of delivery keys is known to exist */
+    struct tally fed;        /* by rules, in this transaction */
+    bool has_keys;           /* its table of delivery keys is known to exist */
     struct shedder *shedder; /* or NULL */
 };
 
@@ -114,7 +115,7 @@ struct stored {
     bool has_priority, has_latency; /* among its options */
     bool has_goal;                  /* a latency of its own, or one that it inherits */
     struct urgency declared, inherited;
-    bool is_marked; /* for a search through the list */
+    bool is_marked;               /* for a search through the list */
     int64_t lag_us, lag_noted_us; /* of the last delivery that reached it */
 };
 
@@ -148,7 +149,7 @@ struct engine {
 
     struct relation *failed_view; /* whose query gave the last error, if one did */
     int64_t failed_node;
-    int shortages; /* transactions in a run that lacked memory, and may be tried again */
+    int shortages;   /* transactions in a run that lacked memory, and may be tried again */
     bool must_yield; /* that view was only too slow for a more urgent one */
 
     pthread_mutex_t list_lock; /* of `list`; it is taken last */
@@ -172,8 +173,8 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
 /* Runs the views whose inputs have moved in this step, and starts the next. */
 enum status run_step(struct streams *streams, struct error *error);
 
-/* Whether work that has failed can be done again, since a view was at fault and is now stopped or behind, or
- * since memory has been freed. */
+/* Whether work that has failed can be done again, since a view was at fault and is now stopped or
+ * behind, or since memory has been freed. */
 bool transaction_can_repeat(struct streams *streams, enum status *status, struct error *error);
 
 /* ---- catalog.c ---- */
@@ -213,7 +214,7 @@ void relation_remove(struct streams *streams, struct relation *relation);
 enum status relation_create(struct streams *streams, struct relation *relation,
                             struct error *error);
 enum status relation_create_name(struct streams *streams, const struct relation *relation,
- struct error *error);
+                                 struct error *error);
 enum status check_name_free(const struct streams *streams, const char *name, struct error *error);
 
 /* Whether SQL can read it by its name. */

@@ -50,7 +50,8 @@ void lag_follow(struct streams *streams, struct relation *view)
     state->lag.round = NULL;
     if (!state->behind) {
         state->behind = true;
-        state->lag = (struct lag){.seen_us = clock_monotonic_us(), .warned_us = state->lag.warned_us};
+        state->lag =
+            (struct lag){.seen_us = clock_monotonic_us(), .warned_us = state->lag.warned_us};
         atomic_fetch_add(&streams->engine->behind_count, 1);
         view_set_holding(streams, state, true);
     }
@@ -158,8 +159,8 @@ void lag_review(struct streams *streams, int64_t turn_us)
         struct relation *view = streams->relations[i];
         const struct view_state *state = view->view;
         if (state && state->nodes && !state->behind && state->yields_to_us && state->cost_us)
-            contenders[count++] =
-                (struct contender){streams_urgency(view), state->yields_to_us, state->cost_us, view};
+            contenders[count++] = (struct contender){streams_urgency(view), state->yields_to_us,
+                                                     state->cost_us, view};
     }
     count = count > 0 ? pacing_choose_laggards(contenders, count, turn_us) : 0;
     struct error ignored;
@@ -177,7 +178,8 @@ bool lag_suits_backlog(const struct streams *streams, const struct view_state *v
         if (streams_is_behind(input))
             return true;
         int64_t from_id = view->cursors[i].from_id;
-        rows += input->next_id - (from_id > input->stored->first_id ? from_id : input->stored->first_id);
+        rows += input->next_id -
+                (from_id > input->stored->first_id ? from_id : input->stored->first_id);
     }
     return rows > GRADUAL_ROWS || rows > (int64_t)engine->step_rows;
 }

@@ -15,8 +15,8 @@ enum {
 
 /* A view's part. */
 struct lag {
-    struct round *round; /* or NULL */
-    bool stirred;        /* an input has moved since the last round was opened */
+    struct round *round;            /* or NULL */
+    bool stirred;                   /* an input has moved since the last round was opened */
     uint64_t round_step, seen_step; /* when the open round, and the last finished one, opened */
     int64_t round_us, seen_us;      /* the same by the monotonic clock */
     int64_t round_slices;

@@ -39,7 +39,8 @@ size_t pacing_choose_laggards(struct contender *contenders, size_t count, int64_
     return chosen;
 }
 
-/* By deadline while there is time for all, since a view of high priority always has a few rows more.
+/* By deadline while there is time for all, since a view of high priority always has a few rows
+ * more.
  */
 bool pacing_goes_first(struct urgency a, int64_t a_lag_us, struct urgency b, int64_t b_lag_us)
 {
@@ -80,7 +81,8 @@ double pacing_share_to_shed(const struct throttle *throttle, int64_t goal_us, in
     return is_stale ? 0 : throttle->shed;
 }
 
-void pacing_note_delivery(struct throttle *throttle, int64_t lag_us, int64_t goal_us, int64_t now_us)
+void pacing_note_delivery(struct throttle *throttle, int64_t lag_us, int64_t goal_us,
+                          int64_t now_us)
 {
     if (now_us - lag_us - throttle->noted_us > 2 * goal_us + SECOND_US)
         *throttle = (struct throttle){0};

@@ -194,9 +194,10 @@ enum status round_survey(struct streams *streams, struct round *round, int64_t m
     for (size_t i = 0; i < round->count; i++) {
         struct backlog *backlog = &round->backlogs[i];
         int64_t left = backlog->end_id - backlog->surveyed_id;
-        int64_t end_id = left - round->block_rows <= most_rows
-                             ? backlog->end_id
-                             : block_start(round, backlog->surveyed_id + most_rows) + round->block_rows;
+        int64_t end_id =
+            left - round->block_rows <= most_rows
+                ? backlog->end_id
+                : block_start(round, backlog->surveyed_id + most_rows) + round->block_rows;
         if (left > 0 && survey_up_to(streams->engine, round, backlog, end_id, error))
             return error->status;
         most_rows -= left;
@@ -296,7 +297,8 @@ enum status round_feed_rest(struct streams *streams, struct round *round, struct
 {
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < round->count; i++)
-        status = load(streams->engine, round, &round->backlogs[i], round->backlogs[i].end_id, error);
+        status =
+            load(streams->engine, round, &round->backlogs[i], round->backlogs[i].end_id, error);
     return run_loaded(streams, round, status, error);
 }
 

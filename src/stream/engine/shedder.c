@@ -9,7 +9,8 @@
 
 /* NULL for a row of no track. */
 #define SELECT_TRACKS                                                                              \
-    "SELECT if(track_id IS NULL, NULL, (hash(camera, track_id) >> 2)::BIGINT) FROM sightline_rows(0)"
+    "SELECT if(track_id IS NULL, NULL, (hash(camera, track_id) >> 2)::BIGINT) FROM "               \
+    "sightline_rows(0)"
 
 static const int64_t quiet_us = 10 * SECOND_US;
 
@@ -80,7 +81,8 @@ void shedder_free(struct source_state *source)
 }
 
 /* The fates of its tracks outlast a change of its options. */
-static enum status install(struct relation *source, struct shed_settings *settings, struct error *error)
+static enum status install(struct relation *source, struct shed_settings *settings,
+                           struct error *error)
 {
     struct shedder *shedder = source->source->shedder;
     bool has_tracks = db_schema_find(&source->schema, "camera") >= 0 &&
@@ -179,7 +181,8 @@ static bool judge(struct streams *streams, const struct relation *source,
 {
     struct shedder *shedder = source->source->shedder;
     struct db_worker *worker = streams->engine->compute;
-    double share_first = share > 0 && shedder->condition ? mark_first(streams, source, rows, marks) : 0;
+    double share_first =
+        share > 0 && shedder->condition ? mark_first(streams, source, rows, marks) : 0;
     struct shed_odds odds = pacing_shed_odds(share, share_first, shedder->at_random);
     if (!shedder->fates) {
         for (size_t row = 0; row < rows->count; row++)
@@ -189,9 +192,10 @@ static bool judge(struct streams *streams, const struct relation *source,
     struct db_rows tracks = {0};
     struct error ignored;
     db_worker_lend(worker, 0, (struct db_loan){&source->schema, rows, 0});
-    bool found = (shedder->select_tracks ||
-                  !db_statement_prepare(worker, SELECT_TRACKS, &shedder->select_tracks, &ignored)) &&
-                 !db_statement_run(shedder->select_tracks, &tracks, &ignored);
+    bool found =
+        (shedder->select_tracks ||
+         !db_statement_prepare(worker, SELECT_TRACKS, &shedder->select_tracks, &ignored)) &&
+        !db_statement_run(shedder->select_tracks, &tracks, &ignored);
     if (found)
         judge_tracks(shedder, &tracks, odds, marks);
     db_rows_free(&tracks);
@@ -290,8 +294,9 @@ static void thin_summaries(struct streams *streams, const struct relation *sourc
 static double share_to_shed(const struct relation *source)
 {
     const struct shedder *shedder = source->source ? source->source->shedder : NULL;
-    return shedder ? pacing_share_to_shed(&shedder->throttle, source->latency_us, clock_monotonic_us())
-                   : 0;
+    return shedder
+               ? pacing_share_to_shed(&shedder->throttle, source->latency_us, clock_monotonic_us())
+               : 0;
 }
 
 bool shedder_is_active(const struct relation *source)

@@ -1,5 +1,5 @@
-/* Catching up: a view that is behind makes round after round over the rows that have come meanwhile,
- * and takes part in the steps again once a round is a single slice. */
+/* Catching up: a view that is behind makes round after round over the rows that have come
+ * meanwhile, and takes part in the steps again once a round is a single slice. */
 #include "stream/engine/round.h"
 
 #include <stdlib.h>
@@ -27,8 +27,9 @@ static enum status open_round(struct streams *streams, struct relation *view, st
     lag->round_step = ++engine->step;
     lag->round_us = clock_monotonic_us();
     lag->round_slices = 0;
-    return round_open(streams, view, engine->step_rows < BLOCK_ROWS ? engine->step_rows : BLOCK_ROWS,
-                      &lag->round, error);
+    return round_open(streams, view,
+                      engine->step_rows < BLOCK_ROWS ? engine->step_rows : BLOCK_ROWS, &lag->round,
+                      error);
 }
 
 static enum status end_round(struct streams *streams, struct relation *view, struct error *error)
@@ -83,7 +84,8 @@ static enum status commit_slice(struct streams *streams, struct relation *view, 
         pacing_note_slice(&lag->size, rows, now_us - began_us, slice_target_us(engine),
                           (int64_t)engine->step_rows);
     /* A view whose every step is slow, however few its rows, is best left behind. */
-    if (lag->rejoin_us && state->yields_to_us && rows > 0 && now_us - began_us > state->yields_to_us / TURN_SHARE)
+    if (lag->rejoin_us && state->yields_to_us && rows > 0 &&
+        now_us - began_us > state->yields_to_us / TURN_SHARE)
         lag->rejoin_us = now_us + REJOIN_PAUSE_US;
     if (!lag->round) {
         lag->seen_step = lag->round_step;
@@ -143,7 +145,8 @@ static enum status find_awaited(const struct streams *streams, const struct catc
         int64_t id = relation->definition.id;
         reads[i] = !wait->origin || id == wait->origin;
         for (size_t j = 0; relation->view && !reads[i] && j < i; j++)
-            reads[i] = reads[j] && streams_depends(streams, id, streams->relations[j]->definition.id);
+            reads[i] =
+                reads[j] && streams_depends(streams, id, streams->relations[j]->definition.id);
         bool has_seen = id < wait->view_id || (id == wait->view_id && relation->view &&
                                                relation->view->lag.seen_step > wait->since_step);
         if (reads[i] && !has_seen && streams_is_behind(relation))
@@ -164,5 +167,6 @@ enum status streams_catch_up(struct streams *streams, struct catching_up *wait, 
         wait->view_id = view->definition.id;
         wait->since_step = streams->engine->step;
     }
-    return streams_is_cancelled(streams) ? error_interrupted(error) : slice_take(streams, view, error);
+    return streams_is_cancelled(streams) ? error_interrupted(error)
+                                         : slice_take(streams, view, error);
 }

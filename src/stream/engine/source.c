@@ -7,11 +7,9 @@
 
 /* Only their names and kinds count here: each is read where it is used. */
 const struct option_def source_options[] = {
-    {.name = "time"},        {.name = "lateness"},
-    {.name = "max_leap"},    {.name = "idle"},
-    {.name = "retention"},   {.name = "max_size"},
-    {.name = "compression"}, {.name = "priority"},
-    {.name = "latency"}, {.name = "shed"}, {.name = "shed_first"},     {0},
+    {.name = "time"},      {.name = "lateness"}, {.name = "max_leap"},    {.name = "idle"},
+    {.name = "retention"}, {.name = "max_size"}, {.name = "compression"}, {.name = "priority"},
+    {.name = "latency"},   {.name = "shed"},     {.name = "shed_first"},  {0},
 };
 
 enum status source_configure(struct relation *source, struct error *error)

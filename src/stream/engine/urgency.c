@@ -173,7 +173,8 @@ static int64_t count_pending(const struct streams *streams, const struct view_st
         const struct relation *input = streams_find_id(streams, view->input_ids[i]);
         int64_t from_id = view->cursors[i].from_id;
         if (input)
-            rows += input->next_id - (from_id > input->stored->first_id ? from_id : input->stored->first_id);
+            rows += input->next_id -
+                    (from_id > input->stored->first_id ? from_id : input->stored->first_id);
     }
     return rows;
 }

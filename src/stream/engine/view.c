@@ -49,7 +49,8 @@ enum status view_configure(struct view_state *view, const struct option_list *op
     options_free(view_options, &settings);
     if (!status && option_list_get(options, "max_step_time") &&
         (view->max_step_us < SECOND_US / 100 || view->max_step_us > 366 * 86400 * SECOND_US))
-        return error_set(error, STATUS_INVALID, "max_step_time must be from 10 milliseconds to a year");
+        return error_set(error, STATUS_INVALID,
+                         "max_step_time must be from 10 milliseconds to a year");
     return status;
 }
 

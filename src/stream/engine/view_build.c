@@ -71,8 +71,9 @@ static int64_t find_equal(const struct streams *streams, const struct relation *
 {
     for (size_t i = 0; i < streams->relation_count; i++) {
         const struct view_state *other = streams->relations[i]->view;
-        for (size_t j = 0;
-             other && other != view->view && other->nodes && !other->behind && j < other->operator_count; j++)
+        for (size_t j = 0; other && other != view->view && other->nodes && !other->behind &&
+                           j < other->operator_count;
+             j++)
             if (other->operators[j].key == key)
                 return other->operators[j].id;
     }
@@ -80,7 +81,7 @@ static int64_t find_equal(const struct streams *streams, const struct relation *
 }
 
 enum status view_share_operators(struct streams *streams, struct relation *view,
-                                   struct error *error)
+                                 struct error *error)
 {
     struct view_state *state = view->view;
     for (size_t i = 0; i < state->operator_count; i++) {
@@ -168,7 +169,8 @@ static enum status build_new(struct streams *streams, struct relation *view, str
     bool is_temporary = view->definition.temporary;
     enum status status = relation_create(streams, view, error);
     if (!status)
-        status = build(streams, view, !is_temporary || view->view->plan->form == FORM_STREAM, error);
+        status =
+            build(streams, view, !is_temporary || view->view->plan->form == FORM_STREAM, error);
     return status || is_temporary || !view->view->behind ? status
                                                          : leave_unfinished(streams, view, error);
 }

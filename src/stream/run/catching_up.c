@@ -59,7 +59,8 @@ enum status finish_new_view(struct runtime *runtime, int64_t id, struct error *e
     struct relation *view = streams_find_id(streams, id);
     if (!status)
         status = check_view(
-            view, "a stored row may make it fail: leave that out with WHERE, try_cast or CASE", error);
+            view, "a stored row may make it fail: leave that out with WHERE, try_cast or CASE",
+            error);
     if (!status)
         status = streams_finish_view(streams, view, error);
     struct error ignored;
@@ -81,7 +82,9 @@ enum status finish_altered_view(struct runtime *runtime, int64_t id, int64_t rej
     }
     runtime_lock(runtime);
     const struct relation *view = streams_find_id(runtime->streams, id);
-    status = check_view(view, "the view has stopped at that row; RESUME SKIP ERRORS passes over the rows that fail", error);
+    status = check_view(
+        view, "the view has stopped at that row; RESUME SKIP ERRORS passes over the rows that fail",
+        error);
     if (!status && view->rejected > rejected)
         monitor_warn(&runtime->session->monitor, WARNING_DAMAGED,
                      "%s skipped %" PRId64 " of its rows; see sightline.rejected",

@@ -4,8 +4,8 @@
 
 #include "stream/run/runtime.h"
 
-/* For the relation `origin` and all views on it, or with 0 for all views, to have seen the rows that
- * are stored now. It is no failure if the monotonic clock reaches the deadline first. */
+/* For the relation `origin` and all views on it, or with 0 for all views, to have seen the rows
+ * that are stored now. It is no failure if the monotonic clock reaches the deadline first. */
 enum status wait_for_views(struct runtime *runtime, int64_t origin, int64_t deadline_us,
                            struct error *error);
 

@@ -67,8 +67,10 @@ static void add_seconds(struct text *sql, int64_t length_us)
     text_add(sql, ", %" PRId64 " / 1e6", length_us);
 }
 
-/* The priority, the latency and the lag; and then a source's shed rows, or a view's pending ones. */
-static void add_flow(struct text *sql, const struct streams *streams, const struct relation *relation)
+/* The priority, the latency and the lag; and then a source's shed rows, or a view's pending ones.
+ */
+static void add_flow(struct text *sql, const struct streams *streams,
+                     const struct relation *relation)
 {
     struct flow_status flow;
     streams_flow(streams, relation, &flow);
@@ -189,9 +191,12 @@ enum status run_show(const struct request *request, char **sql)
     static const struct {
         const char *names, *types;
     } listings[] = {
-        [NOUN_SOURCE] = {"name, state, rows, watermark, rejected, url, trouble, priority, latency_seconds, lag_seconds, shed_rows",
-                         "'', '', 0::BIGINT, '', 0::BIGINT, '', '', 0::BIGINT, 0e0, 0e0, 0::BIGINT"},
-        [NOUN_VIEW] = {"name, state, kind, rows, watermark, state_rows, trouble, priority, latency_seconds, lag_seconds, pending_rows",
+        [NOUN_SOURCE] =
+            {"name, state, rows, watermark, rejected, url, trouble, priority, latency_seconds, "
+             "lag_seconds, shed_rows",
+             "'', '', 0::BIGINT, '', 0::BIGINT, '', '', 0::BIGINT, 0e0, 0e0, 0::BIGINT"},
+        [NOUN_VIEW] = {"name, state, kind, rows, watermark, state_rows, trouble, priority, "
+                       "latency_seconds, lag_seconds, pending_rows",
                        "'', '', '', 0::BIGINT, '', 0::BIGINT, '', 0::BIGINT, 0e0, 0e0, 0::BIGINT"},
         [NOUN_SINK] = {"name, state, input, delivered, waiting, url, trouble",
                        "'', '', '', 0::BIGINT, 0::BIGINT, '', ''"},
