@@ -185,6 +185,12 @@ sightline_set_disk_reserve(struct sightline *db, const char *size, struct sightl
 /* Whether rows are refused, for want of room or since a write has failed. It never waits. */
 SIGHTLINE_API bool sightline_is_paused(struct sightline *db);
 
+/* Reads all of a file that BACKUP TO has made and, if it is sound and `path` is not NULL, makes it
+ * the database there. Neither may be open in this process; one that another has open is refused. */
+SIGHTLINE_API enum sightline_status sightline_restore(const char *backup, const char *path,
+                                                      bool overwrite,
+                                                      struct sightline_error *error);
+
 /* ---- SQL text ---- */
 
 /* The length of the first statement in `text`, with its semicolon; 0 if the text ends first. */

@@ -8,6 +8,9 @@
 
 static const struct command commands[] = {
     {"serve", serve_command},
+    {"deploy", deploy_command},
+    {"backup", backup_command},
+    {"restore", restore_command},
     {0},
 };
 

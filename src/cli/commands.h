@@ -32,3 +32,6 @@ struct command {
 const struct command *command_find(const char *name);
 
 int serve_command(int argc, char **argv);
+int deploy_command(int argc, char **argv);
+int backup_command(int argc, char **argv);
+int restore_command(int argc, char **argv);

@@ -1,10 +1,19 @@
 #include "cli/serve.h"
 
 #include "cli/commands.h"
+#include "cli/deploy.h"
+#include "cli/quitter.h"
 #include "cli/runner.h"
 #include "server/http.h"
+#include "server/supervisor.h"
+#include "server/upkeep.h"
 
-#include <signal.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    STOP_SECONDS = 8,
+};
 
 static const char help[] =
     "usage: sightline serve [--db PATH] [options]\n"
@@ -20,6 +29,8 @@ static const char help[] =
     "  --allow-host A,B       names that clients use, besides localhost and addresses\n"
     "  --map-tiles URL        tiles for the console's map, as https://HOST/{z}/{x}/{y}.png\n"
     "  --map-credit TEXT      whom the map names for them\n"
+    "  --deploy FILE          first apply this file of SQL, as sightline deploy does\n"
+    "  --disk-reserve SIZE    pause ingest while less is free (default: 256MB; 0 for never)\n"
     "  --threads N            use at most N cores (default: all)\n"
     "  --time-limit S         seconds for a request's SQL, unless it asks (default: 60)\n"
     "  --max-time-limit S     the most that all but admins may ask for (default: 600)\n"
@@ -29,19 +40,21 @@ static const char help[] =
     "  --session-timeout S    seconds until an idle session is closed (default: 300)\n"
     "  -h, --help             show this help\n";
 
-static sigset_t awaited_signals(void)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGHUP);
-    return signals;
-}
+/* The server's life, through all the times that its database is opened. */
+struct service {
+    struct server_options options;
+    const char *deploy, *disk_reserve;
+    int threads;
+
+    pthread_t waiter;
+    char address[128]; /* that it first listened on; empty until then */
+    bool must_reopen;
+    double reopen_after_s;
+};
 
 void serve_hold_signals(void)
 {
-    sigset_t signals = awaited_signals();
+    sigset_t signals = server_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -61,67 +74,171 @@ enum sightline_status serve_open(const char *path, struct sightline **db,
     return error->status;
 }
 
-enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options)
+static void ask_to_reopen(void *context)
 {
-    struct sightline_error error;
-    struct server *server = NULL;
-    if (server_start(db, options, &server, &error))
-        return runner_conclude(error.status, &error, NULL);
-    printf("Listening on %s\n", server_url(server));
-    fflush(stdout);
+    pthread_kill(((struct service *)context)->waiter, SIGNAL_REOPEN);
+}
 
-    sigset_t signals = awaited_signals();
+static void announce(struct service *service, const char *url)
+{
+    if (!*service->address) {
+        printf("Listening on %s\n", url);
+        fflush(stdout);
+        snprintf(service->address, sizeof service->address, "%s", strrchr(url, '/') + 1);
+        service->options.listen = service->address;
+    }
+    supervisor_tell("READY=1");
+}
+
+static void await_signal(struct service *service, struct server *server)
+{
+    sigset_t signals = server_signals();
     int number = 0;
     while (sigwait(&signals, &number) == 0 && number == SIGHUP)
         server_reload(server);
+    service->must_reopen = number == SIGNAL_REOPEN;
+    if (service->must_reopen) {
+        server_log("opening the database again");
+        return;
+    }
     server_log("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    supervisor_tell("STOPPING=1");
+    quitter_limit_rest(STOP_SECONDS);
+}
+
+static enum exit_status serve(struct service *service, struct sightline *db)
+{
+    struct sightline_error error;
+    struct server *server = NULL;
+    if (server_start(db, &service->options, &server, &error))
+        return runner_conclude(error.status, &error, NULL);
+    service->waiter = pthread_self();
+    struct upkeep *upkeep =
+        upkeep_start(db, (struct upkeep_options){ask_to_reopen, service, service->reopen_after_s});
+    if (upkeep) {
+        announce(service, server_url(server));
+        await_signal(service, server);
+    } else {
+        console_say("error: ", "cannot start a thread");
+    }
+    upkeep_interrupt(upkeep);
     server_stop(server);
-    return EXIT_OK;
+    upkeep_stop(upkeep);
+    return upkeep ? EXIT_OK : EXIT_ERROR;
+}
+
+static enum sightline_status set_reserve(const struct service *service, struct sightline *db,
+                                         struct sightline_error *error)
+{
+    return sightline_set_disk_reserve(db, service->disk_reserve ? service->disk_reserve : "256MB",
+                                      error);
+}
+
+enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options)
+{
+    struct service service = {.options = *options};
+    struct sightline_error error;
+    enum exit_status status = runner_conclude(set_reserve(&service, db, &error), &error, NULL);
+    if (!status)
+        status = serve(&service, db);
+    return service.must_reopen ? EXIT_ERROR : status;
+}
+
+static void log_warning(void *context, enum sightline_warning kind, const char *message)
+{
+    (void)context;
+    (void)kind;
+    server_log("warning: %s", message);
+}
+
+/* In a session of its own, which does not wait for the files that other sources are reading. */
+static enum exit_status deploy(const struct service *service, struct sightline *db)
+{
+    struct sightline *session = NULL;
+    struct sightline_error error;
+    if (sightline_connect(db, SIGHTLINE_ROLE_ADMIN, &session, &error))
+        return runner_conclude(error.status, &error, NULL);
+    sightline_on_warning(session, log_warning, NULL);
+    enum exit_status status =
+        deploy_file(session, &(struct deploy_settings){.file = service->deploy, .logs = true});
+    sightline_close(session);
+    return status;
+}
+
+static enum exit_status open_database(const struct service *service, struct sightline **db)
+{
+    struct sightline_error error;
+    struct quitter quitter;
+    quitter_start(&quitter);
+    enum sightline_status opened = serve_open(service->options.database, db, &error);
+    if (!opened)
+        opened = set_reserve(service, *db, &error);
+    if (!opened && service->threads)
+        opened = sightline_set_threads(*db, service->threads, &error);
+    enum exit_status status = runner_conclude(opened, &error, NULL);
+    if (!status && service->deploy)
+        status = deploy(service, *db);
+    quitter_cancel(&quitter);
+    return status;
+}
+
+/* A write can keep failing on a disk that seems to have room, so each opening waits longer. */
+static enum exit_status run_service(struct service *service)
+{
+    const double longest_wait_s = 60;
+    enum exit_status status = EXIT_OK;
+    do {
+        struct sightline *db = NULL;
+        double opened_s = console_clock_s();
+        service->must_reopen = false;
+        status = open_database(service, &db);
+        if (!status)
+            status = serve(service, db);
+        sightline_close(db);
+        bool was_brief = console_clock_s() - opened_s < 2 * longest_wait_s;
+        service->reopen_after_s =
+            was_brief ? fmin(2 * service->reopen_after_s + 1, longest_wait_s) : 0;
+        service->deploy = NULL;
+    } while (!status && service->must_reopen);
+    return status;
 }
 
 int serve_command(int argc, char **argv)
 {
-    struct server_options options = {0};
-    int threads = 0;
+    struct service service = {0};
+    struct server_options *options = &service.options;
     const struct command_flag flags[] = {
-        {"--db", .text = &options.database},
-        {"--listen", .text = &options.listen},
-        {"--tls-cert", .text = &options.tls_cert},
-        {"--tls-key", .text = &options.tls_key},
-        {"--behind-tls-proxy", .is_on = &options.behind_tls_proxy},
-        {"--allow-host", .text = &options.hosts},
-        {"--map-tiles", .text = &options.map_tiles},
-        {"--map-credit", .text = &options.map_credit},
-        {"--threads", .count = &threads},
-        {"--time-limit", .seconds = &options.time_limit_s},
-        {"--max-time-limit", .seconds = &options.max_time_limit_s},
-        {"--max-queries", .count = &options.max_queries},
-        {"--max-connections", .count = &options.max_connections},
-        {"--request-timeout", .seconds = &options.request_timeout_s},
-        {"--session-timeout", .seconds = &options.session_timeout_s},
+        {"--db", .text = &options->database},
+        {"--listen", .text = &options->listen},
+        {"--tls-cert", .text = &options->tls_cert},
+        {"--tls-key", .text = &options->tls_key},
+        {"--behind-tls-proxy", .is_on = &options->behind_tls_proxy},
+        {"--allow-host", .text = &options->hosts},
+        {"--map-tiles", .text = &options->map_tiles},
+        {"--map-credit", .text = &options->map_credit},
+        {"--deploy", .text = &service.deploy},
+        {"--disk-reserve", .text = &service.disk_reserve},
+        {"--threads", .count = &service.threads},
+        {"--time-limit", .seconds = &options->time_limit_s},
+        {"--max-time-limit", .seconds = &options->max_time_limit_s},
+        {"--max-queries", .count = &options->max_queries},
+        {"--max-connections", .count = &options->max_connections},
+        {"--request-timeout", .seconds = &options->request_timeout_s},
+        {"--session-timeout", .seconds = &options->session_timeout_s},
         {0},
     };
     enum exit_status status = EXIT_OK;
     if (!command_parse(argc, argv, flags, help, &status))
         return (int)status;
-    if (!options.tls_cert != !options.tls_key)
+    if (!options->tls_cert != !options->tls_key)
         return (int)command_refuse("serve", "--tls-cert and --tls-key go together");
-    if (options.max_time_limit_s && options.time_limit_s > options.max_time_limit_s)
+    if (options->max_time_limit_s && options->time_limit_s > options->max_time_limit_s)
         return (int)command_refuse("serve", "--time-limit is over --max-time-limit");
 
-    if (options.map_tiles && !server_origin_length(options.map_tiles))
+    if (options->map_tiles && !server_origin_length(options->map_tiles))
         return (int)command_refuse("serve",
                                    "--map-tiles takes a URL such as https://HOST/{z}/{x}/{y}.png");
 
     serve_hold_signals();
-    struct sightline *db = NULL;
-    struct sightline_error error;
-    enum sightline_status opened = serve_open(options.database, &db, &error);
-    if (!opened && threads)
-        opened = sightline_set_threads(db, threads, &error);
-    status = runner_conclude(opened, &error, NULL);
-    if (!status)
-        status = serve_until_stopped(db, &options);
-    sightline_close(db);
-    return (int)status;
+    return (int)run_service(&service);
 }

@@ -97,20 +97,45 @@ static enum status open_file(struct db *db, const char *path, struct error *erro
     return status;
 }
 
-enum status db_open(const char *path, struct db **db, struct error *error)
+/* NULL when out of memory. */
+static struct db *make_first(void)
 {
     struct db *opened = calloc(1, sizeof *opened);
     struct db_shared *shared = calloc(1, sizeof *shared);
     if (!opened || !shared) {
         free(opened);
         free(shared);
-        return error_no_memory(error);
+        return NULL;
     }
     opened->shared = shared;
     shared->first = shared->handles = opened;
     pthread_mutex_init(&shared->lock, NULL);
     pthread_mutex_init(&shared->threads_lock, NULL);
     db_choose_failure_marker(shared);
+    return opened;
+}
+
+enum status db_open_to_read(const char *path, struct db **db, struct error *error)
+{
+    char *absolute = NULL;
+    *db = make_first();
+    enum status status = *db ? path_make_absolute(path, &absolute, error) : error_no_memory(error);
+    if (!status)
+        status = db_check_format(*db, absolute, error);
+    if (!status)
+        status = db_connect(*db, absolute, true, error);
+    if (!status)
+        status = db_run(*db, "SET errors_as_json = true; SET memory_limit = '512MB'", error);
+    free(absolute);
+    return status;
+}
+
+enum status db_open(const char *path, struct db **db, struct error *error)
+{
+    struct db *opened = make_first();
+    if (!opened)
+        return error_no_memory(error);
+    struct db_shared *shared = opened->shared;
     shared->in_memory = !path || strcmp(path, ":memory:") == 0;
     enum status status =
         shared->in_memory ? db_connect(opened, NULL, false, error) : open_file(opened, path, error);

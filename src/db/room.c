@@ -3,12 +3,14 @@
 #include "base/files.h"
 #include "db/internal.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 enum {
     MEGABYTE = 1000000,
@@ -16,6 +18,9 @@ enum {
 
 struct db_room {
     char *path, *log_path; /* NULL in memory */
+    /* For backups; -1 in memory. To close any descriptor of the file gives up DuckDB's lock on it,
+     * so this one stays open as long as the database. */
+    int file;
 
     pthread_mutex_t lock; /* for the rest */
     int64_t reserve_bytes;
@@ -31,11 +36,15 @@ enum status room_open(const char *path, struct db_room **room, struct error *err
     if (!opened)
         return error_no_memory(error);
     pthread_mutex_init(&opened->lock, NULL);
+    opened->file = -1;
     if (!path)
         return STATUS_OK;
     enum status status = path_make_absolute(path, &opened->path, error);
     opened->log_path = status ? NULL : path_format("%s.wal", opened->path);
-    return status || opened->log_path ? status : error_no_memory(error);
+    if (status || !opened->log_path)
+        return status ? status : error_no_memory(error);
+    opened->file = open(opened->path, O_RDONLY | O_CLOEXEC);
+    return STATUS_OK;
 }
 
 void room_close(struct db_room *room)
@@ -43,14 +52,16 @@ void room_close(struct db_room *room)
     if (!room)
         return;
     pthread_mutex_destroy(&room->lock);
+    if (room->file >= 0)
+        close(room->file);
     free(room->path);
     free(room->log_path);
     free(room);
 }
 
-const char *db_path(const struct db *db)
+int room_file(const struct db_room *room)
 {
-    return db->shared->room->path;
+    return room->file;
 }
 
 void db_set_reserve(struct db *db, int64_t bytes)
@@ -197,8 +208,19 @@ static int64_t count_reusable_bytes(struct db_worker *worker)
     return bytes;
 }
 
-/* A checkpoint that runs out of room ends all queries too, so one is tried only while the reserve
- * is nearly whole. */
+int64_t room_log_bytes(const struct db_room *room)
+{
+    return file_size(room->log_path);
+}
+
+/* A checkpoint that runs out of room ends all queries too. */
+bool room_fits_checkpoint(struct db_room *room)
+{
+    struct db_room_status status;
+    look(room, false, &status);
+    return !*status.failure && (!status.full || status.free_bytes >= status.reserve_bytes / 2);
+}
+
 void db_reclaim_room(struct db *db, struct db_worker *worker)
 {
     struct db_room *room = db->shared->room;
@@ -206,8 +228,7 @@ void db_reclaim_room(struct db *db, struct db_worker *worker)
     look(room, false, &status);
     bool is_short = status.free_bytes >= 0 && status.free_bytes < 2 * status.reserve_bytes;
     struct error ignored;
-    if (status.full && !*status.failure && status.free_bytes >= status.reserve_bytes / 2 &&
-        file_size(room->log_path) > 0)
+    if (status.full && room_log_bytes(room) > 0 && room_fits_checkpoint(room))
         db_worker_run(worker, "CHECKPOINT", NULL, NULL, &ignored);
     int64_t reusable = is_short && !*status.failure ? count_reusable_bytes(worker) : 0;
     pthread_mutex_lock(&room->lock);

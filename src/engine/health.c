@@ -1,5 +1,6 @@
 /* The calls of include/sightline.h that keep a database running. */
 #include "stream/health.h"
+#include "db/backup.h"
 #include "db/room.h"
 #include "engine/engine.h"
 
@@ -33,4 +34,11 @@ bool sightline_is_paused(struct sightline *db)
 {
     struct error ignored;
     return !db->remote && db_check_room(db->session.db, &ignored) != STATUS_OK;
+}
+
+enum sightline_status sightline_restore(const char *backup, const char *path, bool overwrite,
+                                        struct sightline_error *error)
+{
+    struct error failure;
+    return engine_report(db_restore(backup, path, overwrite, &failure), &failure, error);
 }

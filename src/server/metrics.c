@@ -43,7 +43,7 @@ static const struct metric metrics[] = {
     {"process", "max_descriptors", "process_max_fds", "The limit on descriptors.", NULL},
 
     {"detector", "workers", "sightline_detector_workers", "Workers that cameras share.", NULL},
-    {"detector", "busy", "sightline_detector_busy_workers", "Those that are at work.", NULL},
+    {"detector", "busy", "sightline_detector_busy_ratio", "Their time at work, lately.", NULL},
 
     {"cameras", "state", "sightline_camera_state", "1 for the state that it is in.", camera_states},
     {"cameras", "fps", "sightline_camera_frames_per_second", "Its frame rate.", NULL},

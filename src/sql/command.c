@@ -1,6 +1,6 @@
 #include "sql/command.h"
 
-#include "sql/parser.h"
+#include "sql/command_changes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,8 +63,7 @@ static enum status read_rest(struct parser *parser, const char *wanted, struct s
     return STATUS_OK;
 }
 
-/* From an opening parenthesis. */
-static enum status read_enclosed(struct parser *parser, const char *wanted, struct span *span)
+enum status command_read_enclosed(struct parser *parser, const char *wanted, struct span *span)
 {
     size_t closing = parser->tokens->items[parser->at++].partner;
     if (closing == parser->at)
@@ -87,12 +86,12 @@ static enum status read_source(struct parser *parser, struct command *command)
 {
     enum status status = STATUS_OK;
     if (token_is(parser->tokens, parser->at, "("))
-        status = read_enclosed(parser, "a column", &command->columns);
+        status = command_read_enclosed(parser, "a column", &command->columns);
     if (status)
         return status;
     if (parser_take(parser, "from"))
         status = token_is(parser->tokens, parser->at, "(")
-                     ? read_enclosed(parser, "a query", &command->query)
+                     ? command_read_enclosed(parser, "a query", &command->query)
                      : parser_read_string(parser, "a path or URL in quotes", &command->url);
     else if (!command->columns.length)
         status = parser_expected(parser, "columns in parentheses, or FROM");
@@ -129,22 +128,19 @@ static enum status read_rule(struct parser *parser, struct command *command)
 static enum status parse_create(struct parser *parser, struct command *command)
 {
     size_t first = parser->at;
-    bool replaces = parser_take(parser, "or replace");
+    command->replaces = parser_take(parser, "or replace");
     bool temporary = parser_take(parser, "temporary") || parser_take(parser, "temp");
     if (!take_noun(parser, command))
         return STATUS_OK;
-    const char *noun = nouns[command->noun].name;
-    if (replaces || temporary) {
-        error_format(parser->error, STATUS_SQL, "a %s cannot be %s", noun,
-                     replaces ? "replaced" : "temporary");
+    if (temporary) {
+        error_format(parser->error, STATUS_SQL, "a %s cannot be temporary",
+                     nouns[command->noun].name);
         parser->error->position = parser->tokens->items[first].start;
-        if (replaces)
-            error_hint(parser->error, "drop the %s, and create it again", noun);
         return STATUS_SQL;
     }
     command->verb = COMMAND_CREATE;
     parser->usage = nouns[command->noun].create_usage;
-    command->conditional = parser_take(parser, "if not exists");
+    command->conditional = !command->replaces && parser_take(parser, "if not exists");
     enum status status = read_name(parser, &command->name);
     if (status)
         return status;
@@ -171,15 +167,19 @@ static enum status parse_alter(struct parser *parser, struct command *command)
 {
     if (!take_noun(parser, command))
         return STATUS_OK;
-    parser->usage = "ALTER SOURCE name ADVANCE TO time, ALTER SOURCE name RESUME, "
-                    "ALTER MATERIALIZED VIEW name RESUME [SKIP ERRORS], or "
-                    "ALTER RULE name ENABLE | DISABLE | RESUME [SKIP ERRORS]";
+    parser->usage =
+        "ALTER SOURCE name SET (option = value, ...) | RESET (option, ...) | FROM 'url' "
+        "| RELOAD | RESUME | ADVANCE TO time; ALTER MATERIALIZED VIEW name SET (...) | "
+        "RESET (...) | RESUME [SKIP ERRORS]; or "
+        "ALTER RULE name ENABLE | DISABLE | RESUME [SKIP ERRORS]";
     if (command->noun == NOUN_SINK) {
         parser->at--;
         return parser_expected(parser, "SOURCE, MATERIALIZED VIEW or RULE");
     }
     enum status status = read_name(parser, &command->name);
-    if (status)
+    if (!status)
+        status = parse_redefinition(parser, command);
+    if (status || command->verb != COMMAND_NONE)
         return status;
     bool is_source = command->noun == NOUN_SOURCE;
     if (is_source && parser_take(parser, "advance to")) {
@@ -192,8 +192,9 @@ static enum status parse_alter(struct parser *parser, struct command *command)
         command->verb = enables ? COMMAND_ENABLE : COMMAND_DISABLE;
         return STATUS_OK;
     }
-    static const char *const choices[] = {[NOUN_SOURCE] = "ADVANCE TO or RESUME",
-                                          [NOUN_VIEW] = "RESUME",
+    static const char *const choices[] = {[NOUN_SOURCE] =
+                                              "SET, RESET, FROM, RELOAD, RESUME or ADVANCE TO",
+                                          [NOUN_VIEW] = "SET, RESET or RESUME",
                                           [NOUN_RULE] = "ENABLE, DISABLE or RESUME"};
     if (!parser_take(parser, "resume"))
         return parser_expected(parser, choices[command->noun]);
@@ -353,11 +354,10 @@ static const struct form {
     const char *first_word;
     enum status (*parse)(struct parser *parser, struct command *command);
 } forms[] = {
-    {"create", parse_create},     {"drop", parse_drop},
-    {"alter", parse_alter},       {"refresh", parse_refresh},
-    {"wait", parse_wait},         {"show", parse_show},
-    {"describe", parse_describe}, {"desc", parse_describe},
-    {"explain", parse_explain},   {"", parse_emit},
+    {"create", parse_create},     {"drop", parse_drop},     {"alter", parse_alter},
+    {"refresh", parse_refresh},   {"wait", parse_wait},     {"show", parse_show},
+    {"describe", parse_describe}, {"desc", parse_describe}, {"explain", parse_explain},
+    {"backup", parse_backup},     {"deploy", parse_deploy}, {"", parse_emit},
 };
 
 enum status command_parse(const struct tokens *tokens, struct command *command, struct error *error)

@@ -12,6 +12,11 @@ enum command_verb {
     COMMAND_RESUME,
     COMMAND_ENABLE,
     COMMAND_DISABLE,
+    COMMAND_SET, /* ALTER ... SET, and ALTER SOURCE ... FROM */
+    COMMAND_RESET,
+    COMMAND_RELOAD,
+    COMMAND_BACKUP,
+    COMMAND_DEPLOY,
     COMMAND_REFRESH,
     COMMAND_EMIT,
     COMMAND_WAIT,
@@ -43,10 +48,11 @@ struct command {
     struct span whole;           /* without the comments around it */
     struct span columns;
     struct span query; /* or the time of ADVANCE TO */
-    char *url;
+    char *url;         /* or the path of BACKUP, or the script of DEPLOY */
     struct option_list options;
     struct rule_syntax rule;
     bool conditional; /* IF EXISTS, or IF NOT EXISTS */
+    bool replaces;
     bool cascade;
     bool skip_errors;
     int64_t limit; /* rows for EMIT CHANGES, or microseconds for WAIT; INT64_MAX for none */

@@ -23,17 +23,23 @@ static bool names_a_secret(const struct tokens *tokens, size_t index)
     return is_secret;
 }
 
+static size_t find_noun(const struct tokens *tokens)
+{
+    return token_is(tokens, 1, "or") ? 3 : 1;
+}
+
 static bool takes_secrets(const struct tokens *tokens)
 {
     return (token_is(tokens, 0, "create") || token_is(tokens, 0, "alter")) &&
-           !token_is(tokens, 1, "materialized");
+           !token_is(tokens, find_noun(tokens), "materialized");
 }
 
 /* In the rest of a rule, `NEW.author = 'x'` is no option. */
 static bool is_in_rules_sql(const struct tokens *tokens, size_t index)
 {
     static const char *const before_options[] = {"(", ",", NULL};
-    return token_is(tokens, 1, "rule") && !token_is_any(tokens, index - 1, before_options);
+    return token_is(tokens, find_noun(tokens), "rule") &&
+           !token_is_any(tokens, index - 1, before_options);
 }
 
 bool has_secret_option(const struct tokens *tokens)

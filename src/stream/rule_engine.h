@@ -54,6 +54,13 @@ typedef enum status streams_work(void *context, struct error *error);
 enum status streams_transact(struct streams *streams, streams_work *work, void *context,
                              struct error *error);
 
+/* A rule keeps its cursor. A sink's new definition is committed together with the work. */
+enum status streams_redefine_rule(struct streams *streams, struct relation *rule,
+                                  const struct definition *definition, bool forgets_cooldowns,
+                                  struct error *error);
+enum status streams_redefine_sink(struct streams *streams, const struct definition *definition,
+                                  streams_work *work, void *context, struct error *error);
+
 /* ---- Only within that work ---- */
 
 /* The rule has seen the rows under that id. */

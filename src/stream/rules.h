@@ -68,6 +68,13 @@ void rules_replan(struct rules *rules);
  * and stores it. Positions in errors are in the text. */
 enum status rules_create(struct rules *rules, struct definition *definition, struct error *error);
 
+/* As rules_create, but it stores nothing. */
+enum status rules_check_definition(struct rules *rules, struct definition *definition,
+                                   struct error *error);
+
+/* After a rule's definition has changed. */
+enum status rules_reload(struct rules *rules, const struct relation *relation, struct error *error);
+
 /* After objects have been dropped. */
 void rules_forget_dropped(struct rules *rules);
 

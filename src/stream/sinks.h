@@ -25,6 +25,13 @@ void sinks_wake(struct sinks *sinks);
 enum status sinks_create(struct sinks *sinks, const struct definition *definition,
                          struct error *error);
 
+/* Its kind and the names of its options. */
+enum status sinks_check_definition(const struct definition *definition, struct error *error);
+
+/* With the lock. Gives the sink of that id and parent a new URL and options. */
+enum status sinks_replace(struct sinks *sinks, const struct definition *definition,
+                          struct error *error);
+
 /* With the lock. Use it in place of streams_drop, for objects of any kinds: it stops the sinks
  * among them, and drops their cursors and streams of changes too, whether or not those are listed.
  */

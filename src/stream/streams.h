@@ -39,6 +39,9 @@ struct definition {
 bool definition_copy(struct definition *to, const struct definition *from);
 void definition_free(struct definition *definition);
 
+/* Whether they have retention = 0. */
+bool options_keep_nothing(const struct option_list *options);
+
 /* Whether it is a source without FROM. */
 bool definition_takes_inserts(const struct definition *definition);
 
@@ -73,6 +76,8 @@ struct relation {
     bool in_place;           /* a view whose rows change, rather than a stream */
     ptrdiff_t time_column;   /* of a view, the first column that has a watermark; or -1 */
     bool keeps_nothing;      /* retention = 0: rows are stored only while someone holds them */
+
+    uint64_t revision; /* rises when its definition changes */
 
     int64_t next_id;                 /* of the next row */
     _Atomic int64_t committed_id;    /* all rows under it are on disk; readable without the lock */
@@ -191,6 +196,26 @@ enum status streams_create_changes(struct streams *streams, struct definition *d
 
 enum status streams_create_sink(struct streams *streams, struct definition *definition,
                                 struct error *error);
+
+/* Gives a source or view that definition's text, input and options. A view with another query,
+ * which must fit, is refreshed. */
+enum status streams_redefine(struct streams *streams, struct relation *relation,
+                             const struct definition *definition, struct error *error);
+
+/* What a view would be with another definition. */
+struct view_fit {
+    const char *misfit; /* why it cannot stay the same relation, or NULL */
+    bool in_place;
+    enum time_kind time_kind;
+};
+
+enum status streams_fit_view(struct streams *streams, const struct relation *view,
+                             const struct definition *definition, struct view_fit *fit,
+                             struct error *error);
+
+/* Drops a view that nothing reads and creates another of its name, in one commit. */
+enum status streams_remake_view(struct streams *streams, struct relation *old,
+                                struct definition *definition, struct error *error);
 
 /* Whether the object `id` reads the relation `input` directly, inserts into it, or is its
  * companion. */

@@ -1,5 +1,6 @@
 #include "sql/site/statements.h"
 
+#include "base/files.h"
 #include "sql/names.h"
 #include "sql/statement.h"
 
@@ -250,6 +251,49 @@ enum status site_run(struct session *session, const struct tokens *tokens, bool 
     enum status status = run(&declaration, ran, sql);
     if (changes)
         session_end_turn(session);
+    free(declaration.entry.name);
+    free(declaration.entry.camera);
+    json_decref(declaration.entry.body);
+    return status;
+}
+
+static enum status foresee(struct declaration *declaration, struct site_outlook *outlook)
+{
+    struct parser *parser = &declaration->parser;
+    struct site_entry *entry = &declaration->entry;
+    outlook->drops = parser_take(parser, "drop");
+    if (!outlook->drops && !parser_take(parser, "create or replace") &&
+        !parser_take(parser, "create"))
+        return STATUS_OK;
+    if (!take_kind(declaration, false))
+        return STATUS_OK;
+    outlook->noun = declaration->kind->noun;
+    outlook->gives_rows = !outlook->drops && !declaration->kind->read;
+    outlook->is_conditional = parser_take(parser, outlook->drops ? "if exists" : "if not exists");
+    enum status status = read_name_and_camera(declaration);
+    if (status)
+        return status;
+    outlook->title = path_format("%s%s%s%s", entry->name, *entry->name && entry->camera ? " " : "",
+                                 entry->camera ? "on " : "", entry->camera ? entry->camera : "");
+    if (!outlook->title)
+        return error_no_memory(parser->error);
+    outlook->exists = find(declaration) != NULL;
+    if (outlook->drops || outlook->gives_rows || (outlook->exists && outlook->is_conditional))
+        return STATUS_OK;
+    status = declaration->kind->read(declaration->session, parser, entry);
+    if (!status)
+        status = expect_end(parser);
+    const struct site_entry *found = find(declaration);
+    outlook->is_same = !status && found && json_equal(found->body, entry->body);
+    return name_cause(declaration, status);
+}
+
+enum status site_foresee(struct session *session, const struct tokens *tokens,
+                         struct site_outlook *outlook, struct error *error)
+{
+    struct declaration declaration = {.session = session, .parser = {tokens, 0, "", error}};
+    *outlook = (struct site_outlook){0};
+    enum status status = foresee(&declaration, outlook);
     free(declaration.entry.name);
     free(declaration.entry.camera);
     json_decref(declaration.entry.body);

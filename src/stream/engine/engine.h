@@ -378,6 +378,15 @@ enum status view_restore(struct streams *streams, struct relation *view, struct 
 /* The same after a failure, which is the one to report. */
 void view_restore_quietly(struct streams *streams, struct relation *view);
 
+/* Plans a view and all on it anew, and computes them. After a failure, put back whatever they were
+ * planned from, and call the second. */
+enum status views_recompute_all(struct streams *streams, struct relation *view,
+                                struct error *error);
+void views_restore_all(struct streams *streams, struct relation *view);
+
+/* In a transaction: all that an object has on disk. It is objects.c's. */
+enum status object_drop_tables(struct streams *streams, int64_t id, struct error *error);
+
 /* Stops `failed_view`, and any others that share `failed_node`, where they were at the last commit.
  */
 enum status views_stop(struct streams *streams, const struct error *cause, struct error *error);

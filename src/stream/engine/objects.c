@@ -117,7 +117,7 @@ static enum status check_unused(const struct streams *streams, const int64_t *id
     return STATUS_OK;
 }
 
-static enum status drop_tables(struct streams *streams, int64_t id, struct error *error)
+enum status object_drop_tables(struct streams *streams, int64_t id, struct error *error)
 {
     struct relation *relation = streams_find_id(streams, id);
     struct text sql = {0};
@@ -167,7 +167,7 @@ enum status streams_drop(struct streams *streams, const int64_t *ids, size_t cou
     if (status || count == 0)
         return status;
     for (size_t i = 0; !status && i < count; i++)
-        status = drop_tables(streams, ids[i], error);
+        status = object_drop_tables(streams, ids[i], error);
     status = transaction_end(streams, status, error);
     if (!status)
         remove_objects(streams, ids, count);

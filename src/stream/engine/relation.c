@@ -52,7 +52,7 @@ bool definition_takes_inserts(const struct definition *definition)
            !definition->parent;
 }
 
-static bool keeps_nothing(const struct option_list *options)
+bool options_keep_nothing(const struct option_list *options)
 {
     const char *retention = option_list_get(options, "retention");
     double number = 1;
@@ -91,7 +91,7 @@ enum status relation_add(struct streams *streams, const struct definition *defin
     }
     snprintf(added->table, sizeof added->table, STORE_SCHEMA ".rows_%" PRId64, definition->id);
     added->time_column = -1;
-    added->keeps_nothing = added->cursor || keeps_nothing(&definition->options);
+    added->keeps_nothing = added->cursor || options_keep_nothing(&definition->options);
     added->next_id = added->committed_id = added->first_stored_id = added->stored->first_id = 1;
     added->watermark = added->greatest = TICK_START;
     *relation = added;

@@ -175,6 +175,16 @@ static enum status build_new(struct streams *streams, struct relation *view, str
                                                          : leave_unfinished(streams, view, error);
 }
 
+/* It has its name at once, and may catch up afterwards, as a refreshed view does. */
+static enum status build_in_place_of(struct streams *streams, const struct relation *old,
+                                     struct relation *view, struct error *error)
+{
+    enum status status = object_drop_tables(streams, old->definition.id, error);
+    if (!status)
+        status = relation_create(streams, view, error);
+    return status ? status : build(streams, view, true, error);
+}
+
 bool streams_is_unfinished(const struct relation *view)
 {
     return view->view && view->view->unfinished;
@@ -210,14 +220,12 @@ enum status view_plan_query(struct streams *streams, const char *query, bool unb
     return status ? status : view_plan(streams, query, schema, unbounded, plan, error);
 }
 
-enum status streams_create_view(struct streams *streams, struct definition *definition,
-                                struct error *error)
+/* `old` may be NULL. */
+static enum status create_view(struct streams *streams, struct definition *definition,
+                               const struct relation *old, struct error *error)
 {
     struct relation *view = NULL;
-    enum status status =
-        definition->temporary ? STATUS_OK : check_name_free(streams, definition->name, error);
-    if (!status)
-        status = catalog_ensure(streams, error);
+    enum status status = catalog_ensure(streams, error);
     if (status)
         return status;
     definition->id = streams->engine->next_id++;
@@ -232,9 +240,32 @@ enum status streams_create_view(struct streams *streams, struct definition *defi
     if (!status)
         status = transaction_begin(streams, error);
     if (!status)
-        status = transaction_end(streams, build_new(streams, view, error), error);
+        status = transaction_end(streams,
+                                 old ? build_in_place_of(streams, old, view, error)
+                                     : build_new(streams, view, error),
+                                 error);
     if (status)
         relation_remove(streams, view);
+    urgency_spread(streams);
+    return status;
+}
+
+enum status streams_create_view(struct streams *streams, struct definition *definition,
+                                struct error *error)
+{
+    enum status status =
+        definition->temporary ? STATUS_OK : check_name_free(streams, definition->name, error);
+    return status ? status : create_view(streams, definition, NULL, error);
+}
+
+enum status streams_remake_view(struct streams *streams, struct relation *old,
+                                struct definition *definition, struct error *error)
+{
+    enum status status = create_view(streams, definition, old, error);
+    if (status)
+        view_restore_quietly(streams, old);
+    else
+        relation_remove(streams, old);
     urgency_spread(streams);
     return status;
 }
@@ -304,7 +335,7 @@ static enum status rebuild(struct streams *streams, struct relation **views, siz
     return transaction_end(streams, status, error);
 }
 
-enum status streams_refresh(struct streams *streams, struct relation *view, struct error *error)
+enum status views_recompute_all(struct streams *streams, struct relation *view, struct error *error)
 {
     struct relation **views = (struct relation **)calloc(streams->relation_count, sizeof *views);
     if (!views)
@@ -315,12 +346,34 @@ enum status streams_refresh(struct streams *streams, struct relation *view, stru
         status = replan(streams, views[i], error);
     if (!status)
         status = rebuild(streams, views, count, error);
-    for (size_t i = 0; status && i < count; i++)
-        view_detach(streams, views[i]);
-    for (size_t i = 0; status && i < count; i++)
-        view_restore_quietly(streams, views[i]);
-    urgency_spread(streams);
     free((void *)views);
+    return status;
+}
+
+void views_restore_all(struct streams *streams, struct relation *view)
+{
+    struct relation **views = (struct relation **)calloc(streams->relation_count, sizeof *views);
+    if (!views) {
+        error_no_memory(&streams->engine->broken);
+        return;
+    }
+    size_t count = find_dependents(streams, view, views);
+    for (size_t i = 0; i < count; i++) {
+        view_detach(streams, views[i]);
+        plan_free(views[i]->view->plan);
+        views[i]->view->plan = NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        view_restore_quietly(streams, views[i]);
+    free((void *)views);
+}
+
+enum status streams_refresh(struct streams *streams, struct relation *view, struct error *error)
+{
+    enum status status = views_recompute_all(streams, view, error);
+    if (status)
+        views_restore_all(streams, view);
+    urgency_spread(streams);
     return status;
 }
 

@@ -1,9 +1,11 @@
 /* What the engine knows of each source, view, sink and rule, as JSON. */
 #include "base/clock.h"
 #include "base/redact.h"
+#include "connect/camera/live_parts.h"
 #include "stream/health/findings.h"
 #include "stream/rule_engine.h"
 #include "stream/run/condition.h"
+#include "vision/live/watch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -166,11 +168,14 @@ json_t *survey_streams(struct runtime *runtime, struct db_worker *worker)
                   "cameras", "sources", "views", "sinks", "rules", "subscribers", 0);
     if (!findings || !runtime)
         return findings;
-    streams_lock(runtime->streams, NULL);
+    streams_lock_briefly(runtime->streams);
     bool added = add_objects(findings, runtime);
     streams_unlock(runtime->streams);
     json_object_set_new(findings, "subscribers",
                         json_integer(atomic_load(&runtime->streams->subscriber_count)));
+    struct watch_pool_status pool = watch_pool_status(runtime->streams->live->pool);
+    json_object_set_new(findings, "detector",
+                        json_pack("{si sf}", "workers", pool.workers, "busy", pool.busy));
     count_rows(json_object_get(findings, "views"), worker);
     if (added)
         return findings;

@@ -25,8 +25,9 @@ static const int64_t shrink_interval_us = 30 * SECOND_US;
 
 struct watched {
     struct limited limited;
-    int64_t held_id; /* the least of its holds */
-    bool due;        /* something has moved since its last pass */
+    uint64_t revision; /* of the definition that it was made from */
+    int64_t held_id;   /* the least of its holds */
+    bool due;          /* something has moved since its last pass */
     bool seen;
 };
 
@@ -75,14 +76,16 @@ static enum status find_watched(struct retention *retention, const struct relati
                                 struct watched **found, struct error *error)
 {
     static const struct option_list no_options;
-    const struct option_list *options = &owner_of(retention->streams, relation)->definition.options;
+    const struct relation *owner = owner_of(retention->streams, relation);
+    const struct option_list *options = &owner->definition.options;
     *found = NULL;
     if (relation->in_place ||
         !(stores_only_for_holds(relation) || option_list_get(options, "retention") ||
           option_list_get(options, "max_size")))
         return STATUS_OK;
     for (size_t i = 0; !*found && i < retention->watched_count; i++)
-        if (retention->watched[i].limited.id == relation->definition.id)
+        if (retention->watched[i].limited.id == relation->definition.id &&
+            retention->watched[i].revision == owner->revision)
             *found = &retention->watched[i];
     if (*found)
         return STATUS_OK;
@@ -90,7 +93,7 @@ static enum status find_watched(struct retention *retention, const struct relati
                        retention->watched_count + 1))
         return error_no_memory(error);
     struct watched *added = &retention->watched[retention->watched_count++];
-    *added = (struct watched){0};
+    *added = (struct watched){.revision = owner->revision};
     enum status status = limited_init(
         &added->limited, relation, stores_only_for_holds(relation) ? &no_options : options, error);
     *found = status ? NULL : added;
@@ -184,14 +187,16 @@ static enum status need_worker(struct retention *retention, struct error *error)
 }
 
 /* Leaves `first_id` as it was if nothing could be deleted. */
-static enum status delete_step(struct retention *retention, struct limited *limited,
+static enum status delete_step(struct retention *retention, struct watched *watched,
                                struct error *error)
 {
+    struct limited *limited = &watched->limited;
     struct streams *streams = retention->streams;
     enum status status = STATUS_OK;
     streams_lock(streams, NULL);
     struct relation *relation = streams_find_id(streams, limited->id);
-    if (relation) {
+    /* A retention that has just been made longer must cost no more rows. */
+    if (relation && owner_of(streams, relation)->revision == watched->revision) {
         int64_t step_id = limited->first_id + STEP_ROWS;
         /* Rows that came meanwhile may not have been stored, and no gap must be left. */
         if (stores_only_for_holds(relation))
@@ -233,7 +238,7 @@ static enum status enforce(struct retention *retention, struct watched *watched,
         if (before)
             clock_sleep_us(1000);
         before = limited->first_id;
-        status = delete_step(retention, limited, error);
+        status = delete_step(retention, watched, error);
     }
     return status;
 }

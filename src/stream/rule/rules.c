@@ -81,41 +81,53 @@ static enum status rule_make(struct rules *rules, const struct definition *defin
     return status ? status : configure(rule, error);
 }
 
-/* Of rules that are enlisted in the order of their creation. */
-static bool runs_before(const struct rule *later, const struct rule *earlier)
+static bool runs_before(const struct rule *one, const struct rule *other)
 {
-    return later->input == earlier->input
-               ? later->priority > earlier->priority
-               : later->input->definition.id < earlier->input->definition.id;
+    if (one->input != other->input)
+        return one->input->definition.id < other->input->definition.id;
+    return one->priority != other->priority ? one->priority > other->priority : one->id < other->id;
 }
 
 static void enlist(struct rules *rules, struct rule *rule, int64_t id)
 {
+    rule->id = id;
+    rule->relation = streams_find_id(rules->streams, id);
     size_t at = rules->count++;
     for (; at > 0 && runs_before(rule, rules->list[at - 1]); at--)
         rules->list[at] = rules->list[at - 1];
     rules->list[at] = rule;
-    rule->id = id;
-    rule->relation = streams_find_id(rules->streams, id);
 }
 
-static bool has_sink(const struct streams *streams, int64_t rule)
+/* Its id, or 0. */
+static int64_t find_sink(const struct streams *streams, int64_t rule)
 {
     for (size_t i = 0; i < streams->sink_count; i++)
         if (streams->sinks[i].parent == rule)
+            return streams->sinks[i].id;
+    return 0;
+}
+
+static bool has_namesake_before(const struct streams *streams, size_t index)
+{
+    const char *name = streams->relations[index]->definition.name;
+    for (size_t i = 0; i < index; i++)
+        if (streams->relations[i]->cursor &&
+            strcasecmp(streams->relations[i]->definition.name, name) == 0)
             return true;
     return false;
 }
 
-/* The sink has a commit of its own, and the program may have ended before it. */
+/* The sink has a commit of its own, as has the drop of a rule that this one replaces, and the
+ * program may have ended before it. */
 static void drop_unfinished(struct streams *streams)
 {
     for (size_t i = streams->relation_count; i-- > 0;) {
         const struct definition *rule = &streams->relations[i]->definition;
-        int64_t id = rule->id;
+        const int64_t ids[] = {rule->id, find_sink(streams, rule->id)};
         struct error ignored;
-        if (rule->kind == OBJECT_RULE && rule->url && !has_sink(streams, id))
-            streams_drop(streams, &id, 1, &ignored);
+        if (rule->kind == OBJECT_RULE &&
+            ((rule->url && !ids[1]) || has_namesake_before(streams, i)))
+            streams_drop(streams, ids, ids[1] ? 2 : 1, &ignored);
     }
 }
 
@@ -268,6 +280,39 @@ enum status rules_create(struct rules *rules, struct definition *definition, str
     else
         enlist(rules, rule, definition->id);
     return status;
+}
+
+enum status rules_check_definition(struct rules *rules, struct definition *definition,
+                                   struct error *error)
+{
+    struct rule *rule = NULL;
+    enum status status = rule_make(rules, definition, &rule, error);
+    if (!status)
+        status = rule_plan(rules, rule, error);
+    if (!status)
+        status = note_target(rules, rule, definition, error);
+    rule_free(rule);
+    return status;
+}
+
+enum status rules_reload(struct rules *rules, const struct relation *relation, struct error *error)
+{
+    struct rule *rule = NULL;
+    if (rule_make(rules, &relation->definition, &rule, error)) {
+        rule_free(rule);
+        return error->status;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < rules->count; i++)
+        if (rules->list[i]->relation == relation)
+            rule_free(rules->list[i]);
+        else
+            rules->list[kept++] = rules->list[i];
+    rules->count = kept;
+    enlist(rules, rule, relation->definition.id);
+    rules_replan(rules);
+    rules_retry(rules);
+    return STATUS_OK;
 }
 
 void rules_forget_dropped(struct rules *rules)

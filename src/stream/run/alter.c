@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "stream/backlogs.h"
 #include "stream/run/catching_up.h"
-#include "stream/run/request.h"
+#include "stream/run/redefine.h"
 #include "stream/run/staging.h"
 #include "stream/run/waiting.h"
 
@@ -110,6 +110,11 @@ enum status run_alter(const struct request *request)
     enum status status = request_find(request, &object);
     if (status)
         return status;
+    enum command_verb verb = request->command->verb;
+    if (verb == COMMAND_SET || verb == COMMAND_RESET)
+        return run_set(request, object);
+    if (verb == COMMAND_RELOAD)
+        return reload_source(request, object.relation);
     if (object.definition->kind == OBJECT_RULE)
         return alter_rule(request, object.definition);
     return object.definition->kind == OBJECT_SOURCE ? alter_source(request, object.relation)

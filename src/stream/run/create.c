@@ -1,11 +1,12 @@
 /* CREATE SOURCE, CREATE MATERIALIZED VIEW, CREATE SINK, and what CREATE RULE shares with them. */
 #include "base/files.h"
+#include "db/room.h"
 #include "sql/lazy_columns.h"
 #include "stream/backlogs.h"
 #include "stream/run/catching_up.h"
 #include "stream/run/idleness.h"
 #include "stream/run/labels.h"
-#include "stream/run/request.h"
+#include "stream/run/redefine.h"
 #include "stream/run/staging.h"
 #include "stream/run/waiting.h"
 
@@ -58,7 +59,7 @@ static enum status anchor_paths(struct definition *definition, struct error *err
     return status;
 }
 
-static enum status define(const struct request *request, struct definition *definition)
+enum status request_define(const struct request *request, struct definition *definition)
 {
     static const enum object_kind kinds[] = {[NOUN_SOURCE] = OBJECT_SOURCE,
                                              [NOUN_VIEW] = OBJECT_VIEW,
@@ -337,14 +338,18 @@ static enum status create_object(const struct request *request)
     enum status status = request_look_up(request, &command->name, &existing);
     if (status)
         return status;
+    if (existing.definition && command->replaces)
+        return request_find(request, &existing) ? request->error->status
+                                                : run_replace(request, existing);
     if (existing.definition)
         return command->conditional ? request_find(request, &existing)
                                     : refuse_taken_name(request, object_noun(existing.definition));
     struct definition definition = {0};
-    if (command->noun == NOUN_SOURCE)
+    status = db_check_room(request->runtime->session->db, request->error);
+    if (!status && command->noun == NOUN_SOURCE)
         status = check_no_table(request);
     if (!status)
-        status = define(request, &definition);
+        status = request_define(request, &definition);
     if (!status && command->noun == NOUN_SOURCE)
         status = create_source(request, &definition);
     else if (!status && command->noun == NOUN_VIEW)

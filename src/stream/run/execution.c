@@ -213,10 +213,12 @@ static enum status prepare_change(const struct request *request)
         [COMMAND_ADVANCE] = "ALTER SOURCE", [COMMAND_RESUME] = "RESUME",
         [COMMAND_REFRESH] = "REFRESH",      [COMMAND_EMIT] = "EMIT CHANGES",
         [COMMAND_ENABLE] = "ALTER RULE",    [COMMAND_DISABLE] = "ALTER RULE",
+        [COMMAND_SET] = "this ALTER",       [COMMAND_RESET] = "this ALTER",
+        [COMMAND_RELOAD] = "RELOAD",        [COMMAND_DEPLOY] = "DEPLOY",
     };
     enum command_verb verb = request->command->verb;
     enum status status = runtime_prepare(request->runtime, names[verb], request->error);
-    if (!status && (verb == COMMAND_CREATE || verb == COMMAND_REFRESH))
+    if (!status && verb == COMMAND_REFRESH)
         status = db_check_room(request->runtime->session->db, request->error);
     return status || verb == COMMAND_DROP ? status
                                           : wait_for_finite(request->runtime, request->error);
@@ -235,6 +237,8 @@ static enum status run_change(struct execution *execution, const struct request 
         return run_create(request);
     if (verb == COMMAND_DROP)
         return run_drop(request);
+    if (verb == COMMAND_DEPLOY)
+        return run_deploy(request, sql);
     execution->is_live = verb == COMMAND_EMIT;
     return execution->is_live ? emission_open(request, &execution->emission, sql)
                               : run_alter(request);
@@ -292,6 +296,8 @@ static enum status run_in_turn(struct execution *execution, const struct request
         let_rules_catch_up(execution->runtime);
         return STATUS_OK;
     }
+    if (request->command->verb == COMMAND_BACKUP)
+        return run_backup(request, sql);
     if (stops_rules(request->command) ? session_take_turn(session, request->error)
                                       : runtime_take_turn(execution->runtime, request->error))
         return request->error->status;
@@ -309,11 +315,11 @@ static enum status run(struct execution *execution, const struct tokens *tokens,
     enum status status = command_parse(tokens, &command, error);
     if (!status)
         status = run_in_turn(execution, &request, &sql);
-    if (status)
+    if (status && command.verb != COMMAND_DEPLOY)
         place_command_error(tokens, error);
-    else if (sql)
+    else if (!status && sql)
         status = start_own_query(execution, sql, error);
-    else if (command.verb == COMMAND_NONE || command.verb == COMMAND_DESCRIBE)
+    else if (!status && (command.verb == COMMAND_NONE || command.verb == COMMAND_DESCRIBE))
         status = run_plain(execution, &request, length);
     if (status)
         hint_at_attributes(execution->runtime, tokens, error);

@@ -209,12 +209,27 @@ static void *run_reader(void *context)
     return NULL;
 }
 
-static enum status check_option_names(const struct reader *reader, struct error *error)
+enum status reader_check(struct streams *streams, const struct definition *definition,
+                         const char *position, const struct source_def **kind, struct error *error)
 {
     const struct option_def *tables[MAX_OPTION_TABLES + 1] = {source_options};
-    for (size_t i = 0; i + 1 < MAX_OPTION_TABLES && reader->kind->options[i]; i++)
-        tables[i + 1] = reader->kind->options[i];
-    return options_check_known(tables, &reader->definition.options, "this kind of source", error);
+    const struct source_spec spec = {.db = streams->db,
+                                     .site = streams->site,
+                                     .live = streams->live,
+                                     .name = definition->name,
+                                     .url = definition->url,
+                                     .query = definition->query,
+                                     .options = &definition->options,
+                                     .time_column = source_time_column(definition),
+                                     .position = position};
+    *kind = NULL;
+    if (!definition->url && !definition->query)
+        return options_check_known(tables, &definition->options, "a source without FROM", error);
+    enum status status = source_def_find(&spec, kind, error);
+    for (size_t i = 0; !status && i + 1 < MAX_OPTION_TABLES && (*kind)->options[i]; i++)
+        tables[i + 1] = (*kind)->options[i];
+    return status ? status
+                  : options_check_known(tables, &definition->options, "this kind of source", error);
 }
 
 static bool fill_spec(struct reader *reader, const struct definition *definition,
@@ -250,11 +265,10 @@ enum status reader_open(struct reader_link *link, const struct definition *defin
     opened->link = link;
     pthread_mutex_init(&opened->lock, NULL);
     pthread_cond_init(&opened->told, NULL);
-    enum status status = fill_spec(opened, definition, schema, position)
-                             ? source_def_find(&opened->spec, &opened->kind, error)
-                             : error_no_memory(error);
-    if (!status)
-        status = check_option_names(opened, error);
+    enum status status =
+        fill_spec(opened, definition, schema, position)
+            ? reader_check(link->streams, definition, position, &opened->kind, error)
+            : error_no_memory(error);
     if (!status)
         status = background_start(&opened->thread, run_reader, opened, error);
     opened->has_thread = !status;

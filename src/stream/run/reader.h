@@ -31,7 +31,11 @@ struct reader_link {
 
 struct reader;
 
-/* Checks the URL and the names of the options, and starts to open the input. With no `schema`, the
+/* Checks the URL and the names of the options. The kind is NULL for a source without FROM. */
+enum status reader_check(struct streams *streams, const struct definition *definition,
+                         const char *position, const struct source_def **kind, struct error *error);
+
+/* Checks the same, and starts to open the input. With no `schema`, the
  * columns are inferred. Copies all but `link`. */
 enum status reader_open(struct reader_link *link, const struct definition *definition,
                         const struct db_schema *schema, const char *position,

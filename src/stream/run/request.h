@@ -82,6 +82,19 @@ enum status run_alter(const struct request *request); /* and REFRESH */
 enum status create_rule(const struct request *request, struct definition *rule);
 enum status alter_rule(const struct request *request, const struct definition *rule);
 
+/* The parts of create_rule. The first sets the parent; the next two need the lock. */
+enum status check_rule(const struct request *request, struct definition *rule);
+enum status store_rule(const struct request *request, struct definition *rule);
+enum status store_own_sink(struct runtime *runtime, const struct definition *rule,
+                           struct error *error);
+
+/* Gives `status`, with any position in the rule's own text moved to the statement's. */
+enum status place_in_rule(const struct request *request, enum status status);
+
+/* What a CREATE says, with its paths made absolute and its query bound. Free the definition
+ * whatever the outcome. */
+enum status request_define(const struct request *request, struct definition *definition);
+
 /* The source or materialized view that a new sink or rule reads. */
 enum status request_find_input(const struct request *request, struct relation **input);
 
@@ -96,6 +109,10 @@ void drop_new_source(struct runtime *runtime, struct relation *source);
 enum status run_show(const struct request *request, char **sql);
 enum status run_show_cameras(const struct request *request, char **sql);
 enum status run_describe(const struct request *request, char **sql);
+
+/* So do these. The first needs no turn, and the second is in deploy/. */
+enum status run_backup(const struct request *request, char **sql);
+enum status run_deploy(const struct request *request, char **sql);
 
 /* Sets `runtime->catalog`. */
 enum status runtime_find_catalog(struct runtime *runtime, struct error *error);

@@ -37,32 +37,28 @@ static enum status check_target(const struct request *request)
     return request_blame(request, target->first);
 }
 
-/* With the lock. */
-static enum status create_own_sink(struct runtime *runtime, const struct definition *rule,
-                                   struct error *error)
+enum status store_own_sink(struct runtime *runtime, const struct definition *rule,
+                           struct error *error)
 {
     const struct option_list *given = &rule->options;
     struct definition sink = {
         .kind = OBJECT_SINK, .name = rule->name, .url = rule->url, .parent = rule->id};
+    const struct definition *old = sink_of_rule(runtime->streams, rule->id);
+    sink.id = old ? old->id : 0;
     bool fits = true;
     for (size_t i = 0; fits && i < given->names.count; i++)
         fits = strcmp(given->names.items[i], "priority") == 0 ||
                (text_list_add(&sink.options.names, given->names.items[i]) &&
                 text_list_add(&sink.options.values, given->values.items[i]));
-    enum status status = fits ? sinks_create(runtime->sinks, &sink, error) : error_no_memory(error);
+    enum status status = fits ? (old ? sinks_replace : sinks_create)(runtime->sinks, &sink, error)
+                              : error_no_memory(error);
     text_list_free(&sink.options.names);
     text_list_free(&sink.options.values);
-    if (status) {
-        struct error ignored;
-        streams_drop(runtime->streams, &rule->id, 1, &ignored);
-        rules_forget_dropped(runtime->rules);
-    }
     return status;
 }
 
-enum status create_rule(const struct request *request, struct definition *rule)
+enum status check_rule(const struct request *request, struct definition *rule)
 {
-    struct runtime *runtime = request->runtime;
     struct error *error = request->error;
     struct relation *input = NULL;
     enum status status = request_find_input(request, &input);
@@ -75,16 +71,41 @@ enum status create_rule(const struct request *request, struct definition *rule)
     if (!status && option_list_get(&rule->options, "start"))
         status = error_set(error, STATUS_INVALID,
                            "start is not for a rule, which sees only the rows that come after it");
+    if (!status)
+        rule->parent = input->definition.id;
+    return status;
+}
+
+enum status place_in_rule(const struct request *request, enum status status)
+{
+    if (status && request->error->position >= 0)
+        request->error->position += (ptrdiff_t)request->command->whole.start;
+    return status;
+}
+
+enum status store_rule(const struct request *request, struct definition *rule)
+{
+    struct runtime *runtime = request->runtime;
+    enum status status = place_in_rule(request, rules_create(runtime->rules, rule, request->error));
+    if (status || !rule->url)
+        return status;
+    status = store_own_sink(runtime, rule, request->error);
+    if (status) {
+        struct error ignored;
+        streams_drop(runtime->streams, &rule->id, 1, &ignored);
+        rules_forget_dropped(runtime->rules);
+    }
+    return status;
+}
+
+enum status create_rule(const struct request *request, struct definition *rule)
+{
+    enum status status = check_rule(request, rule);
     if (status)
         return status;
-    rule->parent = input->definition.id;
-    runtime_lock(runtime);
-    status = rules_create(runtime->rules, rule, error);
-    if (status && error->position >= 0)
-        error->position += (ptrdiff_t)request->command->whole.start;
-    if (!status && rule->url)
-        status = create_own_sink(runtime, rule, error);
-    runtime_unlock(runtime);
+    runtime_lock(request->runtime);
+    status = store_rule(request, rule);
+    runtime_unlock(request->runtime);
     return status;
 }
 

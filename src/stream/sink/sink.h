@@ -65,6 +65,20 @@ struct sink {
     struct sink_shared shared;
 };
 
+/* One that is in no list yet; NULL when out of memory. */
+struct sink *sink_make(struct sinks *sinks, const struct definition *definition);
+void sink_free(struct sink *sink);
+
+/* Opens its worker, reads its cursor and configures it. */
+enum status sink_load_cursor(struct sink *sink, struct error *error);
+enum status sink_settle_url(struct sink *sink, struct error *error);
+
+/* With the engine's lock. The first starts a stored sink, and fails only for want of memory. The
+ * second stops one, saves its cursor and frees it. */
+enum status sink_restore(struct sinks *sinks, const struct definition *definition,
+                         struct error *error);
+void sink_remove(struct sink *sink);
+
 /* Parses the options that every kind takes, and finds the kind. */
 enum status sink_configure(struct sink *sink, struct error *error);
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static struct sink *sink_make(struct sinks *sinks, const struct definition *definition)
+struct sink *sink_make(struct sinks *sinks, const struct definition *definition)
 {
     struct sink *sink = calloc(1, sizeof *sink);
     if (!sink || !definition_copy(&sink->definition, definition)) {
@@ -21,7 +21,7 @@ static struct sink *sink_make(struct sinks *sinks, const struct definition *defi
     return sink;
 }
 
-static void sink_free(struct sink *sink)
+void sink_free(struct sink *sink)
 {
     sink_disconnect(sink);
     db_worker_close(sink->worker);
@@ -73,8 +73,7 @@ static void ask_to_stop(struct sink *sink)
         sink->def->stop(sink->writer);
 }
 
-/* With the engine's lock. */
-static void remove_sink(struct sink *sink)
+void sink_remove(struct sink *sink)
 {
     ask_to_stop(sink);
     if (sink->running)
@@ -90,7 +89,7 @@ static enum status make_cursor(struct sink *sink, struct error *error)
     return status ? status : sink_find_start(sink, &sink->cursor.next_id, error);
 }
 
-static enum status load_cursor(struct sink *sink, struct error *error)
+enum status sink_load_cursor(struct sink *sink, struct error *error)
 {
     bool found = false;
     enum status status = db_worker_open(sink->all->streams->db, &sink->worker, error);
@@ -105,16 +104,15 @@ static enum status load_cursor(struct sink *sink, struct error *error)
     return status ? status : cursor_add(sink->worker, sink->definition.id, &sink->cursor, error);
 }
 
-/* Fails only for want of memory. With the engine's lock. */
-static enum status resume(struct sinks *sinks, const struct definition *definition,
-                          struct error *error)
+enum status sink_restore(struct sinks *sinks, const struct definition *definition,
+                         struct error *error)
 {
     struct sink *sink = sink_make(sinks, definition);
     if (!sink)
         return error_no_memory(error);
     sink->cursor.next_id = atomic_load(&sink->relation->first_stored_id);
     struct error failure;
-    enum status status = load_cursor(sink, &failure);
+    enum status status = sink_load_cursor(sink, &failure);
     enlist(sink);
     /* It could not save its cursor, and would send the same rows at each opening. */
     bool read_only = db_setting_is(sinks->streams->db, "access_mode", "read_only");
@@ -172,7 +170,7 @@ enum status sinks_open(struct streams *streams, struct retention *retention, str
     streams_lock(streams, NULL);
     drop_unread_changes(streams);
     for (size_t i = 0; !status && i < streams->sink_count; i++)
-        status = resume(opened, &streams->sinks[i], error);
+        status = sink_restore(opened, &streams->sinks[i], error);
     streams_unlock(streams);
     if (status)
         sinks_close(opened);
@@ -197,7 +195,7 @@ void sinks_close(struct sinks *sinks)
     streams_lock(sinks->streams, NULL);
     for (struct sink *sink = sinks->first, *next = NULL; sink; sink = next) {
         next = sink->next;
-        remove_sink(sink);
+        sink_remove(sink);
     }
     streams_unlock(sinks->streams);
     pthread_cond_destroy(&sinks->progress);
@@ -214,7 +212,7 @@ void sinks_wake(struct sinks *sinks)
     pthread_mutex_unlock(&sinks->lock);
 }
 
-static enum status settle_url(struct sink *sink, struct error *error)
+enum status sink_settle_url(struct sink *sink, struct error *error)
 {
     char *url = NULL;
     enum status status = sink->def->settle_url
@@ -244,7 +242,7 @@ static enum status prepare_new(struct sink *sink, struct error *error)
 {
     enum status status = sink_configure(sink, error);
     if (!status)
-        status = settle_url(sink, error);
+        status = sink_settle_url(sink, error);
     if (!status && sink->relation->in_place)
         status = read_changes_instead(sink, error);
     if (!status)
@@ -301,7 +299,7 @@ static void resume_removed(struct sinks *sinks)
     struct error ignored;
     for (size_t i = 0; i < sinks->streams->sink_count; i++)
         if (!sink_find(sinks, sinks->streams->sinks[i].id))
-            resume(sinks, &sinks->streams->sinks[i], &ignored);
+            sink_restore(sinks, &sinks->streams->sinks[i], &ignored);
 }
 
 /* One that is left behind does no harm, since ids are never reused. */
@@ -333,7 +331,7 @@ enum status sinks_drop(struct sinks *sinks, const int64_t *ids, size_t count, st
             all[all_count++] = input->id;
         has_sinks = true;
         sink_flush(sink);
-        remove_sink(sink);
+        sink_remove(sink);
     }
     enum status status = streams_drop(sinks->streams, all, all_count, error);
     free(all);
