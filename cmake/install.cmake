@@ -45,6 +45,19 @@ install(FILES "${PROJECT_BINARY_DIR}/sightline.pc" DESTINATION "${CMAKE_INSTALL_
 install(FILES docs/sightline.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(FILES LICENSE "${CONSOLE_FOLDER}/console-licences.txt" TYPE DOC)
 
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  string(CONFIGURE [[
+    get_filename_component(PROGRAM "@CMAKE_INSTALL_BINDIR@/sightline" ABSOLUTE BASE_DIR "${CMAKE_INSTALL_PREFIX}")
+    set(OUTPUT "@PROJECT_BINARY_DIR@/sightline.service")
+    include("@PROJECT_SOURCE_DIR@/cmake/service.cmake")
+  ]] SERVICE_CODE @ONLY)
+  install(CODE "${SERVICE_CODE}" COMPONENT service)
+  install(FILES "${PROJECT_BINARY_DIR}/sightline.service" DESTINATION lib/systemd/system
+          COMPONENT service)
+  install(FILES cmake/sightline.sysusers DESTINATION lib/sysusers.d RENAME sightline.conf
+          COMPONENT service)
+endif()
+
 string(TOLOWER "sightline-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}"
        CPACK_PACKAGE_FILE_NAME)
 set(CPACK_GENERATOR TGZ)

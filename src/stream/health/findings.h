@@ -12,6 +12,9 @@ struct runtime;
  * `worker` may be. NULL when out of memory. */
 json_t *survey_streams(struct runtime *runtime, struct db_worker *worker);
 
+/* Fills in what needs no lock of the engine's, and so is never out of date. */
+void survey_live_parts(const struct runtime *runtime, json_t *findings);
+
 /* Text without credentials, in valid UTF-8; null if it is NULL or empty. */
 json_t *shown_text(const char *text);
 

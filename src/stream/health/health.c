@@ -170,6 +170,8 @@ static enum status ask(struct health *health, json_t **findings,
         condition_wait_until(&health->changed, &health->lock, deadline_us);
     judge_engine(health, question, circumstances);
     *findings = health->findings ? json_deep_copy(health->findings) : survey_streams(NULL, NULL);
+    if (*findings && health->runtime)
+        survey_live_parts(health->runtime, *findings);
     pthread_mutex_unlock(&health->lock);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/redact.h"
 #include "connect/camera/live_parts.h"
+#include "connect/camera/roster.h"
 #include "stream/health/findings.h"
 #include "stream/rule_engine.h"
 #include "stream/run/condition.h"
@@ -171,14 +172,20 @@ json_t *survey_streams(struct runtime *runtime, struct db_worker *worker)
     streams_lock_briefly(runtime->streams);
     bool added = add_objects(findings, runtime);
     streams_unlock(runtime->streams);
-    json_object_set_new(findings, "subscribers",
-                        json_integer(atomic_load(&runtime->streams->subscriber_count)));
-    struct watch_pool_status pool = watch_pool_status(runtime->streams->live->pool);
-    json_object_set_new(findings, "detector",
-                        json_pack("{si sf}", "workers", pool.workers, "busy", pool.busy));
     count_rows(json_object_get(findings, "views"), worker);
     if (added)
         return findings;
     json_decref(findings);
     return NULL;
+}
+
+void survey_live_parts(const struct runtime *runtime, json_t *findings)
+{
+    const struct streams *streams = runtime->streams;
+    struct watch_pool_status pool = watch_pool_status(streams->live->pool);
+    json_t *detector = json_object_get(findings, "detector");
+    json_object_set_new(detector, "workers", json_integer(pool.workers));
+    json_object_set_new(detector, "busy", json_real(pool.busy));
+    json_object_set_new(findings, "cameras", roster_list(streams->live->roster));
+    json_object_set_new(findings, "subscribers", json_integer(streams->subscriber_count));
 }

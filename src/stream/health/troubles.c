@@ -55,6 +55,11 @@ static const char *text_in(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+static const char *name_of(const json_t *object)
+{
+    return text_in(object, json_object_get(object, "name") ? "name" : "camera");
+}
+
 static void add_advice(struct text *message, const char *advice, const char *name)
 {
     bool is_plain = strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789") == strlen(name);
@@ -73,7 +78,7 @@ static void add_object_troubles(json_t *troubles, const json_t *list, const stru
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *object = json_array_get(list, i);
-        const char *name = text_in(object, json_object_get(object, "name") ? "name" : "camera");
+        const char *name = name_of(object);
         const char *state = text_in(object, "state");
         const char *cause = text_in(object, "trouble");
         if (!name || !state || strcmp(state, remedy->state) != 0 ||
@@ -84,6 +89,23 @@ static void add_object_troubles(json_t *troubles, const json_t *list, const stru
                  cause ? ": " : "", cause ? cause : "");
         add_advice(&message, remedy->advice, name);
         add_trouble(troubles, remedy->kind, name, &message);
+    }
+}
+
+/* To look less often is how cameras share the detector, and is no trouble until frames are lost. */
+static void add_shedding_cameras(json_t *troubles, const json_t *cameras)
+{
+    for (size_t i = 0; i < json_array_size(cameras); i++) {
+        const json_t *camera = json_array_get(cameras, i);
+        const char *what = text_in(camera, "shedding");
+        if (!what || (strcmp(what, "decoding") != 0 && strcmp(what, "stretches") != 0))
+            continue;
+        struct text message = {0};
+        text_add(&message,
+                 "The camera %s leaves out frames, since there is more to look at than the machine "
+                 "can do. Give it a higher priority, read smaller streams, or add cores.",
+                 name_of(camera));
+        add_trouble(troubles, "camera", name_of(camera), &message);
     }
 }
 
@@ -188,6 +210,7 @@ const char *add_troubles(json_t *report, const struct circumstances *circumstanc
     add_process_trouble(troubles, json_object_get(report, "process"));
     for (size_t i = 0; i < COUNT_OF(remedies); i++)
         add_object_troubles(troubles, json_object_get(report, remedies[i].list), &remedies[i]);
+    add_shedding_cameras(troubles, json_object_get(report, "cameras"));
     add_overload_troubles(troubles, report);
     const char *state = json_array_size(troubles) > 0 ? "degraded" : "ok";
     if (json_object_set_new(report, "troubles", troubles) != 0)

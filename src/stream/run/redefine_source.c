@@ -2,6 +2,8 @@
  * fails, the old one is started again. */
 #include "base/array.h"
 #include "base/clock.h"
+#include "connect/camera/live_parts.h"
+#include "connect/camera/roster.h"
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
 #include "stream/run/redefine.h"
@@ -45,7 +47,7 @@ static const struct {
     {"settle", REACH_READER},
     {"speed", REACH_READER},
     {"transport", REACH_READER},
-    {"timeout", REACH_READER},
+    {"timeout", REACH_READER},{"verify", REACH_READER},{"size", REACH_MESSAGES},{"fps", REACH_MESSAGES},{"input_format", REACH_MESSAGES},{"zones", REACH_MESSAGES},
     {"look_ahead", REACH_READER},
     {"tags", REACH_READER},
     {"longitude", REACH_READER},
@@ -247,6 +249,8 @@ static enum status try_list(struct runtime *runtime, const struct inlet *inlet,
     struct reader *reader = NULL;
     enum status status = open_reader(runtime, &link, inlet->source, definition, &reader, error);
     reader_close(reader);
+    if (inlet_is_reading(inlet))
+        roster_forget(runtime->streams->live->roster, definition->name);
     return status;
 }
 
