@@ -90,7 +90,9 @@ def test_only_what_differs_is_changed(sightline):
         assert changes(sightline, changed) == expected
         assert changes(sightline, changed) == []
         server.rows("INSERT INTO readings VALUES (3, 'attic', 25)")
-        assert server.rows("FROM alarms; FROM total; FROM latest; SELECT unused(1); FROM notes") == [
+        assert server.rows(
+            "FROM alarms; FROM total; FROM latest; SELECT unused(1); FROM notes"
+        ) == [
             *[(1,), (-3,), (2,), (1,), (3,)],
             ("hall", "mended"),
         ]
@@ -99,7 +101,10 @@ def test_only_what_differs_is_changed(sightline):
         assert report.read_text() == "ts,room,sightline_id\n1,hall,1\n3,attic,2\n"
 
         server.rows("DROP ZONE door ON gate; ALTER SOURCE readings SET (priority = 9)")
-        assert changes(sightline, changed) == ["created zone door on gate", "altered source readings"]
+        assert changes(sightline, changed) == [
+            "created zone door on gate",
+            "altered source readings",
+        ]
 
 
 REFUSALS = [
@@ -135,7 +140,9 @@ def test_a_refusal_comes_before_anything_is_done(sightline):
 
         recomputing = edited(SITE, ("> most", ">= most"))
         assert deploy(sightline, recomputing).stderr.startswith("site.sql:11:1: error: ")
-        assert changes(sightline, recomputing, "--lose-history") == ["replaced materialized view hot"]
+        assert changes(sightline, recomputing, "--lose-history") == [
+            "replaced materialized view hot"
+        ]
         assert server.rows("SELECT ts FROM hot") == [(100,)]
 
 

@@ -57,7 +57,7 @@ def small_disk(sightline):
     (sightline.folder / "disk").mkdir()
     script = sightline.folder / "confined"
     mount = 'mount -t tmpfs -o size=48000000 none disk && exec "$@"'
-    script.write_text(f"#!/bin/sh\nexec unshare -rm sh -c '{mount}' sh \"$PROGRAM\" \"$@\"\n")
+    script.write_text(f'#!/bin/sh\nexec unshare -rm sh -c \'{mount}\' sh "$PROGRAM" "$@"\n')
     script.chmod(0o755)
     confined = Program(script, sightline.folder, sightline.cache, sightline.env["SIGHTLINE_MODEL"])
     arguments = ("--db", "disk/site.db", "--disk-reserve", "16MB")
@@ -226,7 +226,12 @@ def test_the_systemd_unit(program_path, tmp_path):
     prefix = tmp_path / "a prefix"
     install = [cmake, "--install", program_path.parent, "--component", "service"]
     subprocess.run([*install, "--prefix", prefix], check=True, capture_output=True)
-    verify = ["systemd-analyze", "verify", "--man=no", prefix / "lib/systemd/system/sightline.service"]
+    verify = [
+        "systemd-analyze",
+        "verify",
+        "--man=no",
+        prefix / "lib/systemd/system/sightline.service",
+    ]
     assert b"a prefix/bin/sightline" in subprocess.run(verify, capture_output=True).stderr
     (prefix / "bin").mkdir()
     (prefix / "bin" / "sightline").symlink_to(program_path)
