@@ -19,7 +19,8 @@ INSERT OR REPLACE INTO notes VALUES ('hall', 'draughty');
 CREATE MACRO warm(celsius, margin := 0) AS celsius + margin;
 CREATE MACRO unused(a, b := 1) AS a + b;
 CREATE ZONE door ON gate AS 'LINESTRING(0 0, 10 10)';
-CREATE SOURCE readings (ts BIGINT, room VARCHAR, celsius BIGINT) WITH (lateness = 0, retention = 50);
+CREATE SOURCE readings (ts BIGINT, room VARCHAR, celsius BIGINT)
+  WITH (lateness = 0, retention = 50);
 CREATE MATERIALIZED VIEW hot AS
   SELECT ts, room FROM readings JOIN lists.rooms USING (room) WHERE warm(celsius) > most;
 CREATE VIEW latest AS SELECT max(ts) AS ts FROM hot;
@@ -113,7 +114,8 @@ REFUSALS = [
     ("> most", ">= most", "input which retention has since deleted"),
     ("celsius + margin", "celsius - margin", "which the materialized view hot reads"),
     ("alarms (ts BIGINT)", "alarms (ts DOUBLE)", "would lose its rows"),
-    ("OR REPLACE TABLE lists.rooms AS FROM (VALUES ", "TABLE lists.rooms AS FROM (VALUES ('x', 1), ",
+    ("OR REPLACE TABLE lists.rooms AS FROM (VALUES ",
+     "TABLE lists.rooms AS FROM (VALUES ('x', 1), ",
      "other rows than its query gives"),
     ("INSERT OR REPLACE", "INSERT", "would add its rows at each deploy"),
     ("CREATE VIEW latest", "CREATE VIEW hot", "hot is a materialized view, not a view"),
@@ -139,7 +141,7 @@ def test_a_refusal_comes_before_anything_is_done(sightline):
         assert changes(sightline, SITE) == []
 
         recomputing = edited(SITE, ("> most", ">= most"))
-        assert deploy(sightline, recomputing).stderr.startswith("site.sql:11:1: error: ")
+        assert deploy(sightline, recomputing).stderr.startswith("site.sql:12:1: error: ")
         assert changes(sightline, recomputing, "--lose-history") == [
             "replaced materialized view hot"
         ]

@@ -130,7 +130,7 @@ def test_a_sink_and_a_rule_keep_their_places(sightline, server):
             CREATE RULE r ON s DO INSERT INTO seen VALUES (NEW.ts);
             CREATE RULE n ON s COOLDOWN 100 DO NOTIFY 'a.jsonl';
             INSERT INTO s VALUES (1), (2), (3)""")
-        until(lambda: (sightline.folder / "a.jsonl").read_text())
+        until((sightline.folder / "a.jsonl").read_text)
         server.rows(f"""CREATE OR REPLACE SINK k FROM s INTO 'http://127.0.0.1:{alive.port}/';
             CREATE OR REPLACE RULE r ON s DO INSERT INTO seen VALUES (-NEW.ts);
             CREATE OR REPLACE RULE n ON s WHEN NEW.ts > 0 COOLDOWN 100 DO NOTIFY 'b.jsonl';
@@ -138,7 +138,7 @@ def test_a_sink_and_a_rule_keep_their_places(sightline, server):
         until(lambda: len(alive.ids) >= 5)
         assert alive.ids == [1, 2, 3, 4, 5]
     assert server.rows("FROM seen") == [(1,), (2,), (-3,), (-4,), (-200,)]
-    until(lambda: (sightline.folder / "b.jsonl").read_text())
+    until((sightline.folder / "b.jsonl").read_text)
     assert [ids_in(sightline.folder / name) for name in ("a.jsonl", "b.jsonl")] == [[1], [2]]
 
     server.rows("""CREATE OR REPLACE RULE n ON s DO INSERT INTO seen VALUES (0);

@@ -97,7 +97,7 @@ def test_our_words_stay_usable_as_names(sightline):
         ("DROP TABLE IF EXISTS s", "use DROP SOURCE"),
         ("DROP VIEW memory.m", "use DROP MATERIALIZED VIEW"),
         ("CREATE OR REPLACE VIEW m AS SELECT 1", "CREATE OR REPLACE cannot"),
-        ("CREATE OR REPLACE SOURCE s (ts INT)", "cannot be replaced"),
+        ("CREATE TEMPORARY SOURCE s (ts INT)", "cannot be temporary"),
         ("INSERT INTO m VALUES (1, 2)", "come from its query"),
         ("PREPARE p AS INSERT INTO s VALUES (1, 2)", "prepared"),
         ("DROP SCHEMA sightline_store CASCADE", "schema sightline_store"),

@@ -25,7 +25,8 @@ from test_crashes import can_mount
 ROOT = Path(__file__).resolve().parents[2]
 MB = 1_000_000
 COUNTED = """CREATE SOURCE s (ts BIGINT, word VARCHAR);
-    CREATE MATERIALIZED VIEW counted AS SELECT count(*) AS n, count(DISTINCT word) AS words FROM s"""
+    CREATE MATERIALIZED VIEW counted AS
+        SELECT count(*) AS n, count(DISTINCT word) AS words FROM s"""
 
 
 def state(server):
