@@ -391,7 +391,8 @@ struct sightline_receipt {
 };
 
 /* Adds rows as one arrival, and returns once they are on disk. Late and unreadable rows go to
- * sightline.rejected, and are no failure. `receipt` may be NULL. */
+ * sightline.rejected, and are no failure. `receipt` may be NULL. A writer's handle is checked as
+ * for an INSERT, and so must not be in use meanwhile. */
 SIGHTLINE_API enum sightline_status sightline_ingest(struct sightline *db,
                                                      const struct sightline_rows *rows,
                                                      struct sightline_receipt *receipt,

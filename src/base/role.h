@@ -2,7 +2,8 @@
 #pragma once
 
 enum role {
-    ROLE_READER = 1,
+    ROLE_NONE, /* which no session has */
+    ROLE_READER,
     ROLE_WRITER,
     ROLE_ADMIN,
 };

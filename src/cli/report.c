@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     CONTEXT_BYTES = 60, /* shown on each side of the caret */
@@ -46,6 +47,18 @@ static void write_excerpt(char *line, size_t length, size_t caret, size_t number
     fprintf(stderr, "%s\n%*s^\n", end < length ? "..." : "", indent, "");
 }
 
+/* A password may stand anywhere in such text, as in INSERT INTO cameras (url, password) ... */
+static bool names_a_secret(const char *text, size_t length)
+{
+    static const char *const words[] = {"password", "passphrase", "passwd", NULL};
+    for (const char *const *word = words; *word; word++)
+        for (size_t at = 0; at + strlen(*word) <= length; at++)
+            if (strncasecmp(text + at, *word, strlen(*word)) == 0 &&
+                (at + strlen(*word) == length || text[at + strlen(*word)] != '_'))
+                return true;
+    return false;
+}
+
 static void write_caret(const struct source *source, size_t at, size_t number)
 {
     size_t first = at;
@@ -57,7 +70,10 @@ static void write_caret(const struct source *source, size_t at, size_t number)
     char *line = calloc(end - first + 1, 1);
     if (!line)
         return;
-    write_excerpt(memcpy(line, source->text + first, end - first), end - first, at - first, number);
+    memcpy(line, source->text + first, end - first);
+    if (!names_a_secret(line, end - first) &&
+        !names_a_secret(source->text + source->start, source->length))
+        write_excerpt(line, end - first, at - first, number);
     free(line);
 }
 

@@ -106,6 +106,8 @@ enum sightline_status sightline_ingest(struct sightline *db, const struct sightl
     enum status status = engine_check_local(db, "ingest", &failure);
     if (!status)
         status = list_options(rows->options, rows->option_count, &upload.options, &failure);
+    if (!status && rows->source)
+        status = access_check_insert(&db->runtime, rows->source, &failure);
     if (!status)
         status = upload_rows(db->runtime.streams, &upload, &got, &failure);
     if (receipt)

@@ -89,6 +89,8 @@ enum sightline_status sightline_render(struct sightline *db, const char *input, 
     struct zone_focus focus;
     if (!status)
         status = engine_begin(db, &failure);
+    if (!status && db->session.role != ROLE_ADMIN)
+        status = error_set(&failure, STATUS_DENIED, "only an admin can render a file");
     if (!status)
         status = resolve(&db->session, &settings.scan, &failure);
     if (!status)

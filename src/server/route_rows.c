@@ -67,7 +67,11 @@ void route_rows(struct request *request)
     rows.text = request_body(request, &rows.length);
     struct sightline_receipt receipt;
     struct sightline_error error;
-    if (sightline_ingest(request_database(request), &rows, &receipt, &error))
+    struct sightline *db = request_role(request) == ACCESS_ADMIN ? request_database(request)
+                                                                 : request_session(request);
+    if (!db)
+        return;
+    if (sightline_ingest(db, &rows, &receipt, &error))
         refuse(request, &error);
     else
         reply_json(request, 200, describe(&receipt));

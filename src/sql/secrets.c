@@ -2,6 +2,7 @@
 
 #include "base/redact.h"
 #include "base/text.h"
+#include "sql/from_clause.h"
 #include "sql/names.h"
 
 #include <stdlib.h>
@@ -72,6 +73,43 @@ static size_t skip_value(const struct tokens *tokens, size_t index)
     return index;
 }
 
+/* The query of a source may put a login together from strings, or have a column of passwords. */
+static bool hides_login(const struct tokens *tokens, size_t first, size_t end)
+{
+    bool found = false;
+    for (size_t i = first; !found && i < end; i++) {
+        struct token token = tokens->items[i];
+        char *text = token.kind == TOKEN_STRING
+                         ? strndup(tokens->text + token.start, token.end - token.start)
+                         : token_name(tokens, i);
+        if (token.kind == TOKEN_STRING)
+            found = !text || (may_be_part_of_login(text) &&
+                              (!has_credentials(text) || token_is(tokens, i + 1, "|")));
+        else
+            found = text && is_secret_name(text);
+        free(text);
+    }
+    return found;
+}
+
+/* Gives the bytes of the statement that it has copied. */
+static size_t mask_query(const struct tokens *tokens, struct text *text)
+{
+    size_t open = find_outside_brackets(tokens, 0, tokens->count, "from") + 1;
+    size_t close = token_is(tokens, open, "(") ? tokens->items[open].partner : 0;
+    size_t copied = 0;
+    if (find_outside_brackets(tokens, 0, open - 1, "source") > 3 ||
+        !hides_login(tokens, open, close))
+        return 0;
+    for (size_t i = open; i < close; i++)
+        if (tokens->items[i].kind == TOKEN_STRING) {
+            text_add_bytes(text, tokens->text + copied, tokens->items[i].start - copied);
+            text_add(text, "'***'");
+            copied = tokens->items[i].end;
+        }
+    return copied;
+}
+
 enum status mask_secrets(const char *statement, char **masked, struct error *error)
 {
     struct tokens tokens;
@@ -79,7 +117,7 @@ enum status mask_secrets(const char *statement, char **masked, struct error *err
     if (status)
         return status;
     struct text text = {0};
-    size_t copied = 0;
+    size_t copied = mask_query(&tokens, &text);
     for (size_t i = find_options(&tokens); i < tokens.count; i++) {
         if (!names_a_secret(&tokens, i) || is_in_rules_sql(&tokens, i))
             continue;

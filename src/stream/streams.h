@@ -33,7 +33,8 @@ struct definition {
     char *target;   /* what a rule inserts into, if that is in the schema main */
     int64_t parent; /* what a sink, rule or stream of changes reads; a companion's source; or 0 */
     struct option_list options;
-    bool temporary; /* dropped when the database is next opened, if it is still there */
+    bool temporary;  /* dropped when the database is next opened, if it is still there */
+    bool is_writers; /* no admin made it, so it must never do more than a writer may */
 };
 
 bool definition_copy(struct definition *to, const struct definition *from);
@@ -174,7 +175,8 @@ struct relation *streams_find_id(const struct streams *streams, int64_t id);
 
 /* On any thread, with no lock and no waiting: a copy of the list as it was when the lock was last
  * released, for streams_find and the like. Its relations have only `definition`, `schema`, `table`,
- * `in_place`, `time_column` and `keeps_nothing`. It is empty if `streams` is NULL. */
+ * `in_place`, `time_column` and `keeps_nothing`. It has the sinks too, and is empty if `streams` is
+ * NULL. */
 const struct streams *streams_borrow_list(struct streams *streams);
 void streams_return_list(const struct streams *list);
 

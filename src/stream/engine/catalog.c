@@ -1,6 +1,7 @@
 /* The definitions of sources, views, sinks and rules, each a JSON object in the table `objects`. */
 #include "base/array.h"
 #include "base/files.h"
+#include "base/seal.h"
 #include "base/text.h"
 #include "stream/engine/shedder.h"
 
@@ -88,6 +89,35 @@ static json_t *view_to_json(const struct relation *view)
     return NULL;
 }
 
+/* Moves all that may have credentials into the member "sealed". False when out of memory. */
+static bool seal_inputs(json_t *json)
+{
+    static const char *const members[] = {"text", "url", "query", "options"};
+    json_t *inputs = json_object();
+    bool fits = inputs != NULL;
+    for (size_t i = 0; fits && i < COUNT_OF(members); i++) {
+        json_t *value = json_object_get(json, members[i]);
+        fits = !value || !json_object_set(inputs, members[i], value);
+        json_object_del(json, members[i]);
+    }
+    char *text = fits ? json_dumps(inputs, JSON_COMPACT) : NULL;
+    char *sealed = text ? seal_text(text) : NULL;
+    fits = sealed && !json_object_set_new(json, "sealed", json_string(sealed));
+    free(sealed);
+    free(text);
+    json_decref(inputs);
+    return fits;
+}
+
+static bool unseal_inputs(json_t *json)
+{
+    const char *sealed = json_string_value(json_object_get(json, "sealed"));
+    char *text = sealed ? unseal_text(sealed) : NULL;
+    bool opened = !sealed || (text && !json_object_update_new(json, json_loads(text, 0, NULL)));
+    free(text);
+    return opened;
+}
+
 static char *to_json(const struct definition *definition, const struct relation *relation)
 {
     json_t *options = json_array();
@@ -103,6 +133,10 @@ static char *to_json(const struct definition *definition, const struct relation 
         (json_int_t)definition->parent, "temporary", definition->temporary, "options", options);
     if (definition->target)
         failed |= json_object_set_new(json, "target", json_string(definition->target));
+    if (definition->is_writers)
+        failed |= json_object_set_new(json, "by_writer", json_true());
+    if (definition->url || (definition->kind == OBJECT_SOURCE && definition->query))
+        failed |= !seal_inputs(json);
     if (relation && relation->view)
         failed |= json_object_set_new(json, "view", view_to_json(relation));
     char *text = failed ? NULL : json_dumps(json, JSON_COMPACT);
@@ -200,11 +234,13 @@ static bool definition_from_json(json_t *json, struct definition *definition)
     int temporary = 0;
     json_t *options = NULL;
     bool whole =
+        unseal_inputs(json) &&
         json_unpack(json, "{ss ss s?s s?s sb s?s s?s sI sb so}", "kind", &kind, "name",
                     &definition->name, "text", &definition->text, "columns", &definition->columns,
                     "inferred", &inferred, "url", &definition->url, "query", &definition->query,
                     "parent", &parent, "temporary", &temporary, "options", &options) == 0;
     definition->target = (char *)json_string_value(json_object_get(json, "target"));
+    definition->is_writers = json_is_true(json_object_get(json, "by_writer"));
     definition->parent = parent;
     definition->inferred = inferred;
     definition->temporary = temporary;

@@ -20,6 +20,9 @@ static void disown(struct list_copy *copy)
         definition_free(&copy->relations[i].definition);
         db_schema_free(&copy->relations[i].schema);
     }
+    for (size_t i = 0; i < copy->streams.sink_count; i++)
+        definition_free(&copy->streams.sinks[i]);
+    free(copy->streams.sinks);
     free((void *)copy->streams.relations);
     free(copy);
 }
@@ -44,7 +47,12 @@ static struct list_copy *copy_list(const struct streams *streams)
     copy->owners = 1;
     copy->streams.db = streams->db;
     copy->streams.relations = (struct relation **)calloc(count + 1, sizeof(struct relation *));
-    bool fits = copy->streams.relations != NULL;
+    copy->streams.sinks = calloc(streams->sink_count + 1, sizeof *streams->sinks);
+    bool fits = copy->streams.relations && copy->streams.sinks;
+    for (size_t i = 0; fits && i < streams->sink_count; i++) {
+        fits = definition_copy(&copy->streams.sinks[i], &streams->sinks[i]);
+        copy->streams.sink_count += fits;
+    }
     for (size_t i = 0; fits && i < count; i++) {
         copy->streams.relations[copy->streams.relation_count++] = &copy->relations[i];
         fits = copy_relation(&copy->relations[i], streams->relations[i]);

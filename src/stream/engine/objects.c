@@ -152,6 +152,7 @@ static void remove_objects(struct streams *streams, const int64_t *ids, size_t c
             streams->sinks[kept++] = streams->sinks[i];
     }
     streams->sink_count = kept;
+    streams->engine->list_is_stale = true;
     for (size_t i = streams->relation_count; i-- > 0;)
         if (is_listed(ids, count, streams->relations[i]->definition.id))
             relation_remove(streams, streams->relations[i]);

@@ -21,7 +21,8 @@ bool definition_copy(struct definition *to, const struct definition *from)
                               .kind = from->kind,
                               .inferred = from->inferred,
                               .parent = from->parent,
-                              .temporary = from->temporary};
+                              .temporary = from->temporary,
+                              .is_writers = from->is_writers};
     bool fits = copy_text(&to->name, from->name) && copy_text(&to->text, from->text) &&
                 copy_text(&to->columns, from->columns) && copy_text(&to->url, from->url) &&
                 copy_text(&to->query, from->query) && copy_text(&to->target, from->target);
@@ -130,6 +131,7 @@ enum status sink_add(struct streams *streams, const struct definition *definitio
         !definition_copy(&streams->sinks[streams->sink_count], definition))
         return error_no_memory(error);
     streams->sink_count++;
+    streams->engine->list_is_stale = true;
     return STATUS_OK;
 }
 

@@ -69,7 +69,8 @@ enum status request_define(const struct request *request, struct definition *def
     struct definition borrowed = {.kind = kinds[command->noun],
                                   .name = command->name.name,
                                   .url = command->url,
-                                  .options = command->options};
+                                  .options = command->options,
+                                  .is_writers = request->runtime->session->role != ROLE_ADMIN};
     if (!definition_copy(definition, &borrowed))
         return error_no_memory(request->error);
     definition->text = request_copy(request, command->whole);

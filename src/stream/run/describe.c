@@ -1,4 +1,5 @@
 /* SHOW CREATE, DESCRIBE and EXPLAIN. */
+#include "base/redact.h"
 #include "base/text.h"
 #include "sql/secrets.h"
 #include "stream/run/request.h"
@@ -65,6 +66,7 @@ static enum status explain(const struct request *request, const struct relation 
         runtime_unlock(runtime);
     }
     if (!status) {
+        redact_urls(lines);
         text_add(sql, "SELECT 'continuous_plan' AS explain_key, ");
         text_add_string(sql, lines);
         text_add(sql, " AS explain_value");

@@ -311,8 +311,11 @@ static enum status run(struct execution *execution, const struct tokens *tokens,
 {
     struct command command;
     struct request request = {execution->runtime, tokens, &command, error};
+    struct access_pass pass = {.runtime = execution->runtime};
     char *sql = NULL;
     enum status status = command_parse(tokens, &command, error);
+    if (!status)
+        status = access_begin(execution->runtime, tokens, &command, &pass, error);
     if (!status)
         status = run_in_turn(execution, &request, &sql);
     if (status && command.verb != COMMAND_DEPLOY)
@@ -321,6 +324,7 @@ static enum status run(struct execution *execution, const struct tokens *tokens,
         status = start_own_query(execution, sql, error);
     else if (!status && (command.verb == COMMAND_NONE || command.verb == COMMAND_DESCRIBE))
         status = run_plain(execution, &request, length);
+    status = access_end(&pass, status, error);
     if (status)
         hint_at_attributes(execution->runtime, tokens, error);
     else

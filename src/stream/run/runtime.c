@@ -156,6 +156,7 @@ enum status runtime_open(struct runtime *runtime, struct session *session, bool 
         return error_no_memory(error);
     runtime->shared->first = runtime;
     news_init(&runtime->shared->news);
+    access_shared_init(&runtime->shared->access);
     serve_session(runtime, session);
     runtime->in_memory = in_memory;
     runtime->health = health_create(session->db);
@@ -245,6 +246,7 @@ void runtime_close(struct runtime *runtime)
         unload(runtime);
         health_destroy(runtime->health);
         news_destroy(&runtime->shared->news);
+        access_shared_free(&runtime->shared->access);
         free(runtime->shared);
     } else if (runtime->owns_inlets) {
         session_insist_on_turn(runtime->session);
@@ -252,6 +254,7 @@ void runtime_close(struct runtime *runtime)
         session_end_turn(runtime->session);
     }
     db_worker_close(runtime->user);
+    access_session_free(&runtime->access);
     free(runtime->catalog);
     if (atomic_load(&runtime->has_waker))
         waker_close(&runtime->listener.waker);

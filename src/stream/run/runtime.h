@@ -4,6 +4,7 @@
 
 #include "base/news.h"
 #include "sql/statement.h"
+#include "stream/access.h"
 #include "stream/rules.h"
 #include "stream/sinks.h"
 
@@ -17,6 +18,7 @@ enum statement_origin {
 /* What the runtimes of one database share. */
 struct runtime_shared {
     struct runtime *first;
+    struct access_shared access;
     struct news news;              /* for statements that wait */
     atomic_size_t emissions;       /* while there are any, each commit is news */
     atomic_bool parts_stay;        /* another runtime has joined */
@@ -36,6 +38,7 @@ struct runtime_shared {
 struct runtime {
     struct session *session;
     struct runtime_shared *shared;
+    struct access_session access;
     enum statement_origin origin;
     bool in_memory, read_only;
     struct health *health; /* the same in all */
