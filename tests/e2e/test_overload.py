@@ -271,7 +271,8 @@ def test_a_replay_of_detections_gives_the_rows_of_the_archive_and_sheds_whole_tr
                 replay("b", "speed = 20"),
                 replay("thin", f"speed = 10, shed = 'random', {NEVER_MET}"),
                 *same,
-                "CREATE TABLE left_over AS SELECT camera, track_id, count(*) n FROM thin GROUP BY ALL",
+                "CREATE TABLE left_over AS "
+                "SELECT camera, track_id, count(*) AS n FROM thin GROUP BY ALL",
                 "SELECT min(n), max(n), count(*) < 200 FROM left_over",
                 "SELECT count(*) FROM left_over FULL JOIN thin_tracks USING (camera, track_id) "
                 "WHERE n IS DISTINCT FROM frames",

@@ -113,8 +113,7 @@ static enum status recover(struct streams *streams, struct relation *view, enum 
     }
     engine->failed_view = failed;
     engine->failed_node = node;
-    transaction_can_repeat(streams, &status, error);
-    return status;
+    return transaction_can_repeat(streams, &status, error) ? STATUS_OK : status;
 }
 
 enum status slice_take(struct streams *streams, struct relation *view, struct error *error)
