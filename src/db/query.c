@@ -62,7 +62,7 @@ static void drop_batch(struct db_query *query)
     duckdb_destroy_data_chunk(&query->batch);
 }
 
-void db_query_abandon(struct db_query *query)
+static void stop_running(struct db_query *query)
 {
     if (query->running) {
         /* DuckDB lets go of an unfinished query only when the connection starts another. */
@@ -75,7 +75,15 @@ void db_query_abandon(struct db_query *query)
 void db_query_stop(struct db_query *query)
 {
     drop_batch(query);
-    db_query_abandon(query);
+    stop_running(query);
+}
+
+void db_query_abandon(struct db_query *query)
+{
+    stop_running(query);
+    /* The plan keeps its hash tables. But a scan of video refers to it until the statement ends. */
+    if (!query->db->runs_alone)
+        duckdb_destroy_prepare(&query->prepared);
 }
 
 static void drop_step(struct db_query *query)

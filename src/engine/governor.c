@@ -93,7 +93,7 @@ static void charge(struct governor *governor, const struct memory_sample *sample
 {
     for (struct sightline *db = governor->watched; db; db = db->governed.next) {
         struct governed *governed = &db->governed;
-        if (governor->has_baseline && governed->is_working)
+        if (governor->has_baseline && governed->has_worked)
             appetite_charge(&governed->appetite, &governor->sample, sample);
         if (disk_is_full && governed->appetite.spilled > 0 && !governed->breach)
             governed->breach = BREACH_DISK;
@@ -106,8 +106,10 @@ static void watch_memory(struct governor *governor)
 {
     bool any = false;
     for (struct sightline *db = governor->watched; db; db = db->governed.next) {
+        bool was_working = db->governed.is_working;
         db->governed.is_working = has_joined(db) && is_working(db);
-        any |= db->governed.is_working;
+        db->governed.has_worked = was_working || db->governed.is_working;
+        any |= db->governed.has_worked;
     }
     struct memory_sample sample = {0};
     struct db_room_status room = {0};
@@ -175,6 +177,10 @@ static void relieve(void *context)
 {
     struct governor *governor = context;
     pthread_mutex_lock(&governor->lock);
+    int64_t deadline_us = clock_monotonic_us() + longest_relief_us;
+    pthread_cond_signal(&governor->changed);
+    if (governor->watched) /* for what has been taken since the last look */
+        condition_wait_until(&governor->has_looked, &governor->lock, deadline_us);
     stop_hungriest(governor, least_blamed_share);
     pthread_cond_signal(&governor->changed);
     while (awaits_relief(governor) && !awaits_engine(governor))
@@ -227,7 +233,7 @@ enum status governor_watch(struct sightline *db, struct error *error)
         governed->started_us = clock_monotonic_us();
         governed->deadline_us =
             governed->time_limit_us ? governed->started_us + governed->time_limit_us : INT64_MAX;
-        governed->is_working = governed->is_abandoned = false;
+        governed->is_working = governed->has_worked = governed->is_abandoned = false;
         governed->appetite = (struct appetite){0};
         governed->next = governor->watched;
         governor->watched = db;

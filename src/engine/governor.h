@@ -27,7 +27,7 @@ struct governed {
 
     /* With the governor's lock. */
     int64_t started_us, deadline_us;
-    bool is_working; /* as of the last look */
+    bool is_working, has_worked; /* at the last look; and at that or the one before */
     bool is_abandoned;
     struct appetite appetite;
     struct sightline *next;

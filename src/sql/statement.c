@@ -9,11 +9,11 @@
 #include "sql/plan_probe.h"
 #include "sql/rewrite.h"
 #include "sql/site/statements.h"
+#include "sql/traits.h"
 #include "sql/zones/zones.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct statement {
     struct session *session;
@@ -77,16 +77,6 @@ static enum status take_shortcut(struct statement *statement, struct error *erro
     statement->owns_transaction = true;
     enum status status = replace_query(statement, sql, error);
     return status ? status : db_query_prepare(statement->query, 0, error);
-}
-
-static bool defines_view_or_macro(const struct tokens *tokens)
-{
-    static const char *const kinds[] = {"view", "macro", "function", NULL};
-    const size_t most_words_before = 4; /* CREATE OR REPLACE TEMP */
-    bool found = false;
-    for (size_t i = 1; i <= most_words_before; i++)
-        found |= token_is_any(tokens, i, kinds);
-    return found && token_is(tokens, 0, "create");
 }
 
 static struct lazy_statement start_binding(struct statement *statement)
@@ -175,38 +165,6 @@ static bool is_query(const struct statement *statement)
     return columns > 0;
 }
 
-static bool is_pipe(const char *path)
-{
-    struct stat file;
-    return strcmp(path, "/dev/stdin") == 0 ||
-           (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
-}
-
-static bool reads_a_pipe(const struct tokens *tokens)
-{
-    bool found = false;
-    for (size_t i = 0; !found && i < tokens->count; i++) {
-        char *path = token_is(tokens, i - 1, "to") ? NULL : token_string(tokens, i);
-        found = path && is_pipe(path);
-        free(path);
-    }
-    return found;
-}
-
-/* DuckDB 1.5.1 crashes as it streams the unmatched rows of an outer join on two inequalities. */
-static bool may_have_outer_range_join(const struct tokens *tokens)
-{
-    static const char *const outer[] = {"left", "right", "full", "outer", NULL};
-    static const char *const inequalities[] = {"between", "<", ">", NULL};
-    bool joined = false;
-    for (size_t i = 0; i < tokens->count; i++) {
-        joined |= token_is(tokens, i, "join") && token_is_any(tokens, i - 1, outer);
-        if (joined && token_is_any(tokens, i, inequalities))
-            return true;
-    }
-    return false;
-}
-
 static enum status run_steps(struct statement *statement, struct error *error)
 {
     /* Planning read_csv reads the start of its input, which a pipe would not give again. */
@@ -264,14 +222,6 @@ static void note_macros(struct statement *statement)
     const struct tokens *tokens = &statement->tokens;
     if (defines_view_or_macro(tokens) || token_is_any(tokens, 0, bringing))
         statement->session->shared->may_have_macros = true;
-}
-
-static bool sets_threads(const struct tokens *tokens)
-{
-    static const char *const verbs[] = {"set", "reset", "pragma", NULL};
-    size_t name = 1 + token_is(tokens, 1, "global");
-    return token_is_any(tokens, 0, verbs) &&
-           (token_names(tokens, name, "threads") || token_names(tokens, name, "worker_threads"));
 }
 
 /* Statements of the site and the library, which leave a query only if they have rows. */
