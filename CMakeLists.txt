@@ -71,11 +71,12 @@ if(CLI_SOURCES)
   target_link_libraries(sightline_server PUBLIC dep::gnutls dep::jansson dep::microhttpd dep::sodium
                         Threads::Threads m)
 
-  # The library exports only its API, so the command has its own build of these text helpers.
-  add_executable(sightline ${CLI_SOURCES} src/base/array.c src/base/markup.c
-                 src/base/socket_path.c src/base/text.c)
+  # The library exports only its API, so the command has its own build of these helpers.
+  set(CLI_HELPERS array clock download error files http markup monitor socket_path text)
+  list(TRANSFORM CLI_HELPERS REPLACE ".+" "src/base/\\0.c")
+  add_executable(sightline ${CLI_SOURCES} ${CLI_HELPERS})
   target_include_directories(sightline PRIVATE src)
-  target_link_libraries(sightline PRIVATE sightline_server sightline_shared dep::edit)
+  target_link_libraries(sightline PRIVATE sightline_server sightline_shared dep::curl dep::edit)
   include(cmake/console.cmake)
   include(cmake/install.cmake)
 endif()

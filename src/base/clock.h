@@ -13,5 +13,8 @@ static inline double to_seconds(int64_t time_us)
 /* For progress and time-outs only: no row may depend on it. */
 int64_t clock_monotonic_us(void);
 
+/* Since 1970. It may be stepped either way. */
+int64_t clock_wall_us(void);
+
 /* A signal may cut it short. */
 void clock_sleep_us(int64_t length_us);

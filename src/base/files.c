@@ -96,6 +96,17 @@ enum status path_make_absolute(const char *path, char **absolute, struct error *
     return *absolute ? STATUS_OK : error_no_memory(error);
 }
 
+void path_make_folders(const char *path)
+{
+    char *copy = *path ? strdup(path) : NULL;
+    for (char *slash = copy ? strchr(copy + 1, '/') : NULL; slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(copy, 0777);
+        *slash = '/';
+    }
+    free(copy);
+}
+
 const char *temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");

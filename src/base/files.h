@@ -36,6 +36,9 @@ int64_t file_modified_us(const struct stat *info);
 /* A path that means the same from any working folder. A leading ~/ is the home folder. */
 enum status path_make_absolute(const char *path, char **absolute, struct error *error);
 
+/* Makes the missing folders that a file is to be in. A failure shows when the file is created. */
+void path_make_folders(const char *path);
+
 /* $TMPDIR, or else /tmp; borrowed. */
 const char *temporary_folder(void);
 

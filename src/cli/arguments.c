@@ -11,6 +11,7 @@ const char general_help[] =
     "usage: sightline [--db PATH] [-c SQL | -f FILE] [--format FORMAT] [--no-header]\n"
     "       sightline serve [--db PATH] [options]        (see sightline serve --help)\n"
     "       sightline deploy | backup | restore ...      (each has --help)\n"
+    "       sightline demo [options]                     (see sightline demo --help)\n"
     "       sightline render INPUT -o OUTPUT [options]   (see sightline render --help)\n"
     "\n"
     "  -c SQL           run these statements\n"

@@ -7,6 +7,7 @@
 #include <string.h>
 
 static const struct command commands[] = {
+    {"demo", demo_command},
     {"serve", serve_command},
     {"deploy", deploy_command},
     {"backup", backup_command},

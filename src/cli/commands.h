@@ -31,6 +31,7 @@ struct command {
 /* NULL if there is none. */
 const struct command *command_find(const char *name);
 
+int demo_command(int argc, char **argv);
 int serve_command(int argc, char **argv);
 int deploy_command(int argc, char **argv);
 int backup_command(int argc, char **argv);

@@ -16,6 +16,7 @@ enum sink_format {
 
 struct sink_spec {
     struct db *db;
+    struct alert_desk *alerts; /* for stream/alert/ */
     const char *name;
     const char *url;
     const struct option_list *options;
@@ -38,6 +39,7 @@ struct sink_needs {
     int64_t gather_us;     /* how long a parcel that is not full waits for more rows; 0 */
     bool for_spreadsheets; /* the default of the option `spreadsheet`; false */
     bool saves_each;       /* the cursor is saved after each parcel, not once a second; false */
+    int64_t tidy_every_us; /* how often `tidy` is called; 0 for never */
 };
 
 /* Rows in order, at least one. */
@@ -91,6 +93,8 @@ struct sink_def {
      * a position to be saved with it, for the caller to free. If it fails, all rows since the last
      * checkpoint come again. May be NULL. */
     enum status (*checkpoint)(void *writer, char **position, struct error *error);
+    /* On the same thread, whether or not rows come: deletes what has expired. */
+    void (*tidy)(void *writer);
     /* From any thread: makes the present `send`, and all later ones, fail soon. May be NULL. */
     void (*stop)(void *writer);
     void (*close)(void *writer);

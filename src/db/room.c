@@ -235,3 +235,8 @@ void db_reclaim_room(struct db *db, struct db_worker *worker)
     room->reusable_bytes = reusable;
     pthread_mutex_unlock(&room->lock);
 }
+
+const char *db_path(const struct db *db)
+{
+    return db->shared->room->path;
+}

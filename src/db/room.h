@@ -43,3 +43,6 @@ void db_note_failure(struct db *db, const char *cause);
 /* Call it now and then. While room is short, it frees the blocks of deleted rows, and counts them
  * as room. `worker` is idle. */
 void db_reclaim_room(struct db *db, struct db_worker *worker);
+
+/* The file as it was opened, from any working folder; NULL in memory. */
+const char *db_path(const struct db *db);

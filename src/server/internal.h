@@ -69,6 +69,7 @@ struct server {
     atomic_size_t held_bytes; /* of all requests */
     atomic_int streams;
     struct tally *tally;
+    struct media *media;
 
     atomic_bool needs_tokens;
     struct logins *logins;

@@ -44,6 +44,11 @@ const struct route routes[] = {
     {"GET", "/v1/cameras/{camera}/frame", ACCESS_READER, route_frame, 0},
 
     /* Recordings and alerts */
+    {"GET", "/v1/cameras/{camera}/snapshot", ACCESS_READER, route_snapshot, 0},
+    {"GET", "/v1/cameras/{camera}/clip", ACCESS_READER, route_clip, 0},
+    {"GET", "/v1/alerts", ACCESS_READER, route_alerts, 0},
+    {"GET", "/v1/alerts/{id}/snapshot", ACCESS_READER, route_alert_snapshot, 0},
+    {"GET", "/v1/alerts/{id}/clip", ACCESS_READER, route_alert_clip, 0},
 
     {0},
 };

@@ -34,6 +34,12 @@ void route_metrics(struct request *request);
 
 void route_frame(struct request *request);
 
+void route_snapshot(struct request *request);
+void route_clip(struct request *request);
+void route_alerts(struct request *request);
+void route_alert_snapshot(struct request *request);
+void route_alert_clip(struct request *request);
+
 void route_login(struct request *request);
 void route_logout(struct request *request);
 void route_me(struct request *request);

@@ -1,3 +1,4 @@
+#include "server/media.h"
 #include "server/queries.h"
 #include "server/sessions.h"
 #include "server/tally.h"
@@ -119,9 +120,15 @@ enum sightline_status server_start(struct sightline *db, const struct server_opt
 {
     *server = NULL;
     struct server *made = sodium_init() >= 0 ? calloc(1, sizeof *made) : NULL;
-    if (made)
+    if (made) {
         made->tally = tally_create();
-    if (!made || !made->tally) {
+        made->media = media_create();
+    }
+    if (!made || !made->tally || !made->media) {
+        if (made) {
+            free(made->tally);
+            media_destroy(made->media);
+        }
         free(made);
         return server_fail(error, SIGHTLINE_ERROR_NO_MEMORY, "out of memory");
     }
@@ -175,5 +182,6 @@ void server_stop(struct server *server)
     tls_unload();
     pthread_mutex_destroy(&server->connections.lock);
     free(server->tally);
+    media_destroy(server->media);
     free(server);
 }

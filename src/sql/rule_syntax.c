@@ -1,5 +1,9 @@
 #include "sql/rule_syntax.h"
 
+#include "base/files.h"
+
+#include <stdlib.h>
+
 typedef bool part_end(const struct tokens *tokens, size_t index);
 
 static bool is_keyword(const struct tokens *tokens, size_t index, const char *word)
@@ -131,21 +135,34 @@ static enum status read_insert(struct parser *parser, struct insert_syntax *inse
                        "insert into a source, and put another rule on that");
 }
 
+static enum status read_clip_folder(struct parser *parser, char **url)
+{
+    char *folder = NULL;
+    if (parser_take(parser, "into") && parser_read_string(parser, "a folder in quotes", &folder))
+        return parser->error->status;
+    bool is_folder = !folder || (*folder && !strstr(folder, "://"));
+    *url = is_folder ? path_format(RULE_CLIP_SCHEME "%s", folder ? folder : "") : NULL;
+    free(folder);
+    if (is_folder)
+        return *url ? STATUS_OK : error_no_memory(parser->error);
+    parser->at--;
+    return refuse_here(parser, "SAVE CLIP writes to a folder on this machine",
+                       "give its path, or leave INTO out");
+}
+
 static enum status read_action(struct parser *parser, struct rule_syntax *rule, char **url,
                                struct option_list *options)
 {
-    if (token_is(parser->tokens, parser->at, "save") &&
-        token_is(parser->tokens, parser->at + 1, "clip"))
-        return refuse_here(parser, "this version of Sightline cannot SAVE CLIP",
-                           "a rule can INSERT, or NOTIFY 'url'");
     if (parser_take(parser, "insert")) {
         rule->action = RULE_INSERT;
         return read_insert(parser, &rule->insert);
     }
-    if (!parser_take(parser, "notify"))
-        return parser_expected(parser, "INSERT or NOTIFY");
+    bool saves = parser_take(parser, "save clip");
+    if (!saves && !parser_take(parser, "notify"))
+        return parser_expected(parser, "INSERT, NOTIFY or SAVE CLIP");
     rule->action = RULE_NOTIFY;
-    enum status status = parser_read_string(parser, "a path or URL in quotes", url);
+    enum status status = saves ? read_clip_folder(parser, url)
+                               : parser_read_string(parser, "a path or URL in quotes", url);
     return !status && parser_take(parser, "with") ? parser_read_options(parser, options) : status;
 }
 

@@ -5,10 +5,23 @@
 #include "sql/names.h"
 #include "sql/parser.h"
 
+#include <string.h>
+
+/* SAVE CLIP is a NOTIFY of this scheme and its folder, which is empty for the default. */
+#define RULE_CLIP_SCHEME "clips://"
+#define RULE_CONSOLE_URL "console"
+
 enum rule_action {
     RULE_INSERT,
     RULE_NOTIFY,
 };
+
+/* NULL if it is not the URL of a SAVE CLIP. */
+static inline const char *rule_clip_folder(const char *url)
+{
+    size_t length = strlen(RULE_CLIP_SCHEME);
+    return strncmp(url, RULE_CLIP_SCHEME, length) == 0 ? url + length : NULL;
+}
 
 struct insert_syntax {
     size_t first;          /* the word INSERT */

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "connect/camera/gather.h"
+#include "connect/camera/recording_options.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -193,9 +194,13 @@ static void stop(void *context)
     waker_stop(&reader->context.news);
 }
 
-static const struct option_def *const option_tables[] = {camera_option_defs, card_option_defs,
-                                                         scan_option_defs,   scan_setup_option_defs,
-                                                         format_option_defs, NULL};
+static const struct option_def *const option_tables[] = {camera_option_defs,
+                                                         card_option_defs,
+                                                         scan_option_defs,
+                                                         scan_setup_option_defs,
+                                                         format_option_defs,
+                                                         recording_option_defs,
+                                                         NULL};
 
 const struct source_def camera_source = {
     .name = "camera",

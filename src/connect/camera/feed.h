@@ -7,6 +7,7 @@
 #include "connect/camera/roster.h"
 #include "vision/link/wall_clock.h"
 #include "vision/live/watch.h"
+#include "vision/record/archive.h"
 
 enum {
     MAX_NOTICES = 16,
@@ -17,10 +18,11 @@ struct feed_notice {
     struct gap_cause cause;
 };
 
-/* Zero it, call feed_init, and set the first four to start. It borrows those, and must not move. */
+/* Zero it, call feed_init, and set the first five to start. It borrows those, and must not move. */
 struct feed {
     const struct camera_settings *settings;
     struct watch *watch;
+    struct recorder *recorder;
     struct wall_clock *clock;
     struct waker *news; /* is woken for a notice or a new state */
 

@@ -36,13 +36,15 @@ struct play {
 static bool begin_run(struct play *play, struct fault *fault)
 {
     struct error error;
-    if (watch_begin(play->feed->watch, play->codec, &error))
+    if (recorder_begin(play->feed->recorder, play->codec, &error) ||
+        watch_begin(play->feed->watch, play->codec, &error))
         return fault_set(fault, FAULT_DOWN, "%.250s", error.message);
     return true;
 }
 
 static void push_packet(struct play *play, const AVPacket *packet)
 {
+    recorder_push(play->feed->recorder, packet);
     watch_push(play->feed->watch, packet);
 }
 

@@ -1,6 +1,7 @@
 #include "connect/camera/live_camera.h"
 
 #include "connect/camera/live_parts.h"
+#include "connect/camera/recording_options.h"
 #include "connect/video/kept_regions.h"
 
 /* The zones as they are now, since no frame is ever looked at twice. */
@@ -54,7 +55,8 @@ enum status live_camera_open(struct live_camera *camera, struct live_context *co
         camera_card_make(spec, &setup->list, number, &camera->settings, &card, error) ||
         roster_join(spec->live->roster, spec->name, memory->name, true, card, &camera->entry,
                     error) ||
-        find_regions(camera, setup, error) || open_watch(camera, context, error))
+        find_regions(camera, setup, error) || open_watch(camera, context, error) ||
+        recording_open(spec, memory->name, setup->list.names.count, &camera->feed.recorder, error))
         return error->status;
     camera->report = camera_memory_report(memory);
     roster_update(camera->entry, &camera->report);
@@ -69,6 +71,7 @@ enum status live_camera_open(struct live_camera *camera, struct live_context *co
 void live_camera_close(struct live_camera *camera, const struct live_context *context)
 {
     feed_destroy(&camera->feed);
+    recorder_close(camera->feed.recorder);
     roster_leave(camera->entry, scan_setup_has_source(context->setup));
     watch_close(camera->watch);
     regions_free(&camera->regions);
@@ -134,6 +137,16 @@ static void take_frame(struct live_camera *camera, const struct live_context *co
     camera_log_add(&memory->log, ledger, &played);
 }
 
+static void report_recording(struct live_camera *camera)
+{
+    struct camera_report *report = &camera->report;
+    struct recorder_status recorder = recorder_status(camera->feed.recorder);
+    report->is_recording = recorder.recording && report->state == CAMERA_RUNNING;
+    if (*recorder.trouble && !*report->trouble)
+        snprintf(report->trouble, sizeof report->trouble, "its recording: %.230s",
+                 recorder.trouble);
+}
+
 enum status live_camera_drain(struct live_camera *camera, const struct live_context *context,
                               int64_t now_us, struct error *error)
 {
@@ -167,5 +180,6 @@ enum status live_camera_drain(struct live_camera *camera, const struct live_cont
     camera->report.fps = heard.fps;
     camera->report.late_frames = camera->late_frames;
     memcpy(camera->report.trouble, heard.trouble, sizeof heard.trouble);
+    report_recording(camera);
     return STATUS_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "connect/camera/roster.h"
 #include "vision/live/watch.h"
+#include "vision/record/archive.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,8 @@ struct live_parts *live_parts_create(void)
         return NULL;
     parts->pool = watch_pool_create();
     parts->roster = roster_create();
-    if (!parts->pool || !parts->roster) {
+    parts->archive = archive_create();
+    if (!parts->pool || !parts->roster || !parts->archive) {
         live_parts_destroy(parts);
         return NULL;
     }
@@ -23,6 +25,7 @@ void live_parts_destroy(struct live_parts *parts)
 {
     if (!parts)
         return;
+    archive_destroy(parts->archive);
     roster_destroy(parts->roster);
     watch_pool_destroy(parts->pool);
     free(parts);

@@ -3,9 +3,7 @@
 
 struct live_parts {
     struct watch_pool *pool; /* vision/live/watch.h */
-
-    struct roster *roster; /* connect/camera/roster.h */
-
+    struct roster *roster;   /* connect/camera/roster.h */
     struct archive *archive; /* vision/record/archive.h */
 };
 

@@ -1,23 +1,18 @@
 #include "sql/pictures/picture_options.h"
 
-#include "base/division.h"
-#include "base/field.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "vision/render/file_names.h"
 #include "vision/render/marks.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     MAX_BLOB_BYTES = 256 << 20,
-    MAX_CAMERA_BYTES = 120, /* in a file's name */
 };
 
 static const char *const formats[] = {"jpg", "jpeg", "png", "mp4", "mov", "mkv", "webm", NULL};
@@ -35,6 +30,7 @@ const struct option_def picture_option_defs[] = {
     {.name = "boxes", .type = OPTION_CHOICE, .offset = AT(boxes), .choices = box_choices},
     {.name = "margin", .type = OPTION_NUMBER, .offset = AT(margin), .min = 0, .max = 100},
     {.name = "radius", .type = OPTION_NUMBER, .offset = AT(radius), .min = 1, .max = 200},
+    {.name = "width", .type = OPTION_NUMBER, .offset = AT(width), .min = 16, .max = 16384},
     {.name = "recording", .type = OPTION_TEXT, .offset = AT(recording)},
     {.name = "started_at", .type = OPTION_TIMESTAMP, .offset = AT(started_at)},
     {.name = "fps", .type = OPTION_NUMBER, .offset = AT(fps), .min = 0.001, .max = 100000},
@@ -86,41 +82,15 @@ enum status picture_options_read(struct db_vector *list, size_t row,
     return STATUS_OK;
 }
 
-/* Different cameras keep different names, and none has a slash or starts with a dot. */
-static void add_camera(struct text *text, const char *camera)
-{
-    size_t end = text->length + MAX_CAMERA_BYTES;
-    const char *next = camera;
-    for (; *next && (text->length < end || (*next & 0xc0) == 0x80); next++) {
-        unsigned char byte = (unsigned char)*next;
-        if (byte >= 0x80 || isalnum(byte) || byte == '_' || (next > camera && strchr("-.", byte)))
-            text_add_bytes(text, next, 1);
-        else
-            text_add(text, "%%%02X", byte);
-    }
-    if (*next)
-        text_add(text, "~%016" PRIx64, bytes_hash((struct bytes){camera, strlen(camera)}));
-}
-
-/* As in 20260105_080000.400000, so that names sort by time. */
-static void add_time(struct text *text, int64_t ts_us)
-{
-    struct time_text time = footage_time_text(ts_us);
-    for (const char *next = time.text; *next && *next != '.'; next++)
-        if (*next != '-' && *next != ':')
-            text_add_bytes(text, *next == ' ' ? "_" : next, 1);
-    text_add(text, ".%06d", (int)floor_remainder(ts_us, SECOND_US));
-}
-
 static char *path_in_folder(const char *folder, const struct picture_name *name,
                             const char *extension)
 {
     struct text text = {0};
     text_add(&text, "%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
-    add_camera(&text, *name->camera ? name->camera : "camera");
+    file_name_add_camera(&text, *name->camera ? name->camera : "camera");
     for (size_t i = 0; i < name->time_count; i++) {
         text_add(&text, "_");
-        add_time(&text, name->times_us[i]);
+        file_name_add_time(&text, name->times_us[i]);
     }
     text_add(&text, "%s.%s", name->rest, extension);
     return text_take(&text);
@@ -194,12 +164,7 @@ enum status picture_file_open(struct picture_file *file, const struct picture_op
         return error_set(error, STATUS_INVALID, "cannot write '%s': %s",
                          options->path ? options->path : extension,
                          video ? "a clip is mp4, mov, mkv or webm" : "an image is jpg or png");
-    /* A failure here shows when the file is created. */
-    for (char *slash = strchr(file->path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(file->path, 0777);
-        *slash = '/';
-    }
+    path_make_folders(file->path);
     return STATUS_OK;
 }
 

@@ -9,7 +9,7 @@ struct picture_options {
     int format; /* an index into the choices; -1 if not given */
     bool blur, zones;
     int boxes;
-    double margin, radius;
+    double margin, radius, width;
     char *recording;
     struct optional_time started_at;
     double fps;

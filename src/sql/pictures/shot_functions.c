@@ -11,7 +11,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define MAX_CLIP_US (600 * SECOND_US)
 #define USUAL_MARGIN 0.25
 
 /* The arguments are the camera, the times, the track ids, the box and the options. */
@@ -100,11 +99,11 @@ static enum status check_times(const struct order *order, struct error *error)
     if (to_us < from_us)
         return error_set(error, STATUS_INVALID, "a clip cannot end (%s) before it starts (%s)",
                          footage_time_text(to_us).text, footage_time_text(from_us).text);
-    if (to_us - from_us <= MAX_CLIP_US)
+    if (to_us - from_us <= SHOT_MAX_CLIP_US)
         return STATUS_OK;
     error_format(error, STATUS_LIMIT, "the clip from %s would last %g s; the limit is %g s",
                  footage_time_text(from_us).text, to_seconds(to_us - from_us),
-                 to_seconds(MAX_CLIP_US));
+                 to_seconds(SHOT_MAX_CLIP_US));
     error_hint(error, "Cut it with least(end_ts, start_ts + INTERVAL 10 MINUTES).");
     return STATUS_LIMIT;
 }
@@ -121,6 +120,8 @@ static char *name_ending(const struct order *order)
         if (subjects->track_ids[i] >= 0)
             text_add(&text, "_%" PRId64, subjects->track_ids[i]);
     text_add(&text, "%s%s", is_crop ? "_crop" : "", options->blur ? "_blurred" : "");
+    if (options->width > 0)
+        text_add(&text, "_%dpx", (int)options->width);
     if (subjects->has_box || options->zones == is_crop || options->margin != USUAL_MARGIN ||
         options->boxes != (is_crop ? BOXES_OWN : BOXES_ALL) || options->recording) {
         struct box box = subjects->box;
@@ -171,6 +172,7 @@ static enum status fill_order(struct studio *studio, const struct order *order,
         .ts_us = order->times_us[0],
         .marks = {order->subjects, (enum boxes_drawn)options->boxes, function->kind == SHOT_CROP},
         .blur = options->blur,
+        .max_width = (int)options->width,
         .margin = options->margin};
     if (options->zones)
         shot.marks.zones = zone_outlines_of(&studio->zones, studio->pictures->session->site,

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    MAX_PARAMETERS = 16,
+    MAX_PARAMETERS = 20,
 };
 
 struct shot_syntax {
@@ -23,9 +23,10 @@ static const char *write_call(struct draft *draft, const struct range *arguments
 
 static const struct shot_syntax syntaxes[] = {
     {{.name = "snapshot",
-      .usage = "snapshot(camera, ts [, track_id [, other_id]]) " SHARED_USAGE ", fps and box",
+      .usage =
+          "snapshot(camera, ts [, track_id [, other_id]]) " SHARED_USAGE ", fps, box and width",
       .write = write_call},
-     {"camera", "ts", "track_id", "other_id", "box", SHARED_OPTIONS},
+     {"camera", "ts", "track_id", "other_id", "box", "width", SHARED_OPTIONS},
      2},
     {{.name = "crop",
       .usage = "crop(camera, ts, track_id [, other_id]) " SHARED_USAGE ", fps, box and margin",
@@ -33,9 +34,10 @@ static const struct shot_syntax syntaxes[] = {
      {"camera", "ts", "track_id", "other_id", "box", "margin", SHARED_OPTIONS},
      2},
     {{.name = "clip",
-      .usage = "clip(camera, start_ts, end_ts [, track_id [, other_id]]) " SHARED_USAGE " and fps",
+      .usage = "clip(camera, start_ts, end_ts [, track_id [, other_id]]) " SHARED_USAGE
+               ", fps and width",
       .write = write_call},
-     {"camera", "start_ts", "end_ts", "track_id", "other_id", SHARED_OPTIONS},
+     {"camera", "start_ts", "end_ts", "track_id", "other_id", "width", SHARED_OPTIONS},
      3},
 };
 

@@ -38,6 +38,9 @@ static bool names_a_file(const char *option, const char *value)
     const char *last_word = suffix ? suffix + 1 : option;
     if (strcmp(last_word, "attributes") == 0)
         return lazy_item_is_path(value);
+    if (strcmp(option, "record") == 0) /* what is left relative is refused */
+        return *value && !strstr(value, "://") && strcmp(value, "true") != 0 &&
+               strcmp(value, "false") != 0;
     if (strcmp(option, "embedder") == 0 && path_is_folder(value))
         return true;
     return path_is_file(value) &&
@@ -51,7 +54,9 @@ static enum status anchor_paths(struct definition *definition, struct error *err
     enum status status = STATUS_OK;
     if (definition->url && !*definition->url)
         return error_set(error, STATUS_INVALID, "the path or URL is empty");
-    if (definition->url && is_path(definition->url))
+    bool is_console = definition->kind != OBJECT_SOURCE && definition->url &&
+                      strcasecmp(definition->url, RULE_CONSOLE_URL) == 0;
+    if (definition->url && is_path(definition->url) && !is_console)
         status = anchor_path(&definition->url, error);
     for (size_t i = 0; !status && i < options->names.count; i++)
         if (names_a_file(options->names.items[i], options->values.items[i]))

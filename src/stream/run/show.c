@@ -153,8 +153,11 @@ static void add_rule(struct text *sql, const struct runtime *runtime, const stru
     add_text(sql, condition.state);
     add_text(sql, streams_find_id(streams, rule->definition.parent)->definition.name);
     add_count(sql, own.priority);
-    add_text(sql, own.target ? "insert" : "notify");
-    if (sink)
+    const char *folder = sink ? rule_clip_folder(sink->url) : NULL;
+    add_text(sql, own.target ? "insert" : folder ? "save clip" : "notify");
+    if (folder)
+        add_text(sql, folder);
+    else if (sink)
         add_sink_url(sql, sink->url);
     else
         add_text(sql, own.target);

@@ -4,14 +4,20 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "connect/camera/live_parts.h"
+#include "connect/camera/roster.h"
 #include "connect/video/tables.h"
 #include "sql/scan_function.h"
 #include "stream/run/runtime.h"
-#include "vision/render/marks.h"
+#include "vision/record/archive.h"
+#include "vision/render/shot.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* How far a live camera's next frame is looked for, since some send only one a second. */
+#define NEXT_FRAME_US SECOND_US
 
 enum {
     LOAN_OBJECTS,
@@ -23,6 +29,7 @@ struct search {
     struct scan_bounds ts_us; /* the wish's, with its slack */
     bool one_frame;
     const struct relation *source, *frames;
+    struct archive *archive; /* if the camera is a live one of that source */
     struct db_worker *worker;
     struct footage *footage;
     struct error *error;
@@ -163,8 +170,9 @@ static enum status find_objects(const struct search *search)
 {
     struct footage *footage = search->footage;
     const struct stretch *first = footage->stretches;
+    const struct stretch *last = first + footage->stretch_count - 1;
     struct scan_bounds ts_us = {first->origin_us + first->from_us - MARKS_TRAIL_US,
-                                first->origin_us + first->to_us};
+                                last->origin_us + last->to_us};
     struct db_rows rows = {0};
     enum status status =
         select_rows(search, LOAN_OBJECTS, "ts, track_id, label, box.x, box.y, box.w, box.h", ts_us,
@@ -205,6 +213,29 @@ static enum status explain_absence(const struct search *search, bool *known)
     return status;
 }
 
+static enum status find_in_archive(const struct search *search)
+{
+    const struct footage_wish *wish = search->wish;
+    const struct footage *footage = search->footage;
+    const char *folder = option_list_get(&search->source->definition.options, "record");
+    struct scan_bounds ts_us = search->ts_us;
+    ts_us.max += search->one_frame ? NEXT_FRAME_US : 0;
+    if (archive_find(search->archive, wish->camera, folder, ts_us, search->footage, search->error))
+        return search->error->status;
+    /* The frame that was asked for may have gone, and a later one must not pass for it. */
+    if (footage->stretch_count > 0 &&
+        !(wish->one_frame && footage->stretches->origin_us > wish->ts_us.min + SHOT_SLACK_US))
+        return STATUS_OK;
+    error_format(search->error, STATUS_INVALID, "camera '%s' has no footage %s %s", wish->camera,
+                 wish->one_frame ? "at" : "in the clip from",
+                 footage_time_text(wish->ts_us.min).text);
+    error_hint(search->error, "%s",
+               folder
+                   ? "It was not being recorded then, or that recording has expired."
+                   : "Only its last seconds are kept; the option record of its source keeps more.");
+    return STATUS_INVALID;
+}
+
 static enum status search_source(const struct search *search)
 {
     struct scan_settings settings = {0};
@@ -215,7 +246,7 @@ static enum status search_source(const struct search *search)
         status = footage_start(search->footage, &options, search->error);
     options_free(scan_option_defs, &settings);
     if (!status)
-        status = find_stretches(search);
+        status = search->archive ? find_in_archive(search) : find_stretches(search);
     return !status && search->footage->stretch_count > 0 && search->wish->objects
                ? find_objects(search)
                : status;
@@ -239,6 +270,30 @@ static bool turn_to(struct search *search, const struct streams *streams, size_t
     return true;
 }
 
+struct owner_search {
+    const struct streams *streams;
+    ptrdiff_t index; /* of the camera's source among the relations; or -1 */
+    bool is_live;
+};
+
+static void note_owner(void *context, const struct visited_camera *camera)
+{
+    struct owner_search *owner = context;
+    const struct relation *source = streams_find(owner->streams, camera->source);
+    owner->is_live = camera->is_live;
+    for (size_t i = 0; i < owner->streams->relation_count; i++)
+        if (owner->streams->relations[i] == source)
+            owner->index = (ptrdiff_t)i;
+}
+
+static struct owner_search find_owner(const struct streams *streams, const struct live_parts *parts,
+                                      const char *camera)
+{
+    struct owner_search owner = {streams, -1, false};
+    roster_visit(parts->roster, camera, note_owner, &owner);
+    return owner;
+}
+
 /* The source of that name comes first, and then the others, newest first. */
 static enum status search_all(struct search *search, const struct streams *streams, bool live,
                               bool *known)
@@ -260,25 +315,65 @@ static enum status search_all(struct search *search, const struct streams *strea
     return status;
 }
 
-static enum status find(void *context, const struct footage_wish *wish, bool live,
-                        struct footage *footage, bool *known, struct error *error)
+static enum status find_in(struct streams *streams, const struct footage_wish *wish, bool live,
+                           struct footage *footage, bool *known, struct error *error)
 {
-    const struct runtime *runtime = context;
-    if (!runtime_has_streams(runtime))
-        return STATUS_OK;
     struct search search = {
         .wish = wish,
         .ts_us = {wish->ts_us.min - wish->slack_us, wish->ts_us.max + wish->slack_us},
         .one_frame = wish->one_frame && wish->slack_us == 0,
         .footage = footage,
         .error = error};
-    const struct streams *list = streams_borrow_list(runtime->streams);
-    enum status status = db_worker_open(runtime->streams->db, &search.worker, error);
-    if (!status)
-        status = search_all(&search, live ? runtime->streams : list, live, known);
+    const struct streams *list = streams_borrow_list(streams);
+    const struct streams *seen = live ? streams : list;
+    struct owner_search owner = find_owner(seen, streams->live, wish->camera);
+    enum status status = db_worker_open(streams->db, &search.worker, error);
+    if (!status && owner.is_live && owner.index >= 0 &&
+        turn_to(&search, seen, (size_t)owner.index, live)) {
+        search.archive = streams->live->archive;
+        *known = true;
+        status = search_source(&search);
+    } else if (!status) {
+        status = search_all(&search, seen, live, known);
+    }
     streams_return_list(list);
     db_worker_close(search.worker);
     return status;
+}
+
+enum status source_footage_find(struct streams *streams, const struct footage_wish *wish,
+                                struct footage *footage, bool *known, struct error *error)
+{
+    return find_in(streams, wish, false, footage, known, error);
+}
+
+enum status source_footage_reach(struct streams *streams, const char *camera, int64_t from_us,
+                                 struct camera_reach *reach, struct error *error)
+{
+    struct search search = {.wish = &(struct footage_wish){.camera = camera}, .error = error};
+    const struct streams *list = streams_borrow_list(streams);
+    struct owner_search owner = find_owner(list, streams->live, camera);
+    *reach = (struct camera_reach){owner.is_live, INT64_MIN};
+    struct db_rows rows = {0};
+    enum status status = db_worker_open(streams->db, &search.worker, error);
+    if (!status && owner.index >= 0 && turn_to(&search, list, (size_t)owner.index, false))
+        status = select_rows(&search, LOAN_FRAMES, "max(ts)",
+                             (struct scan_bounds){from_us, WISH_MAX_US}, "", &rows);
+    if (!status && rows.count > 0 && !db_vector_is_null(db_batch_column(rows.batches[0], 0), 0))
+        reach->latest_us = db_vector_int64(db_batch_column(rows.batches[0], 0), 0);
+    db_rows_free(&rows);
+    streams_return_list(list);
+    db_worker_close(search.worker);
+    return status;
+}
+
+static enum status find(void *context, const struct footage_wish *wish, bool live,
+                        struct footage *footage, bool *known, struct error *error)
+{
+    const struct runtime *runtime = context;
+    return runtime_has_streams(runtime)
+               ? find_in(runtime->streams, wish, live, footage, known, error)
+               : STATUS_OK;
 }
 
 static bool is_live(void *context, const struct db_worker *caller, const atomic_bool **cancelled)

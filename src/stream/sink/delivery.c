@@ -23,6 +23,7 @@ struct sink_delivery {
     int64_t farthest_id;
     int64_t save_at_us;     /* INT64_MAX if the saved cursor is up to date */
     int64_t gathered_at_us; /* when a parcel that is not full goes; 0 if no row waits */
+    int64_t tidy_at_us;     /* INT64_MAX for never */
 
     int64_t failing_since_us; /* 0 while all is well */
     int64_t failed_at_us, backoff_us, retry_after_us;
@@ -35,6 +36,7 @@ struct sink_delivery {
 enum step {
     STEP_SEND,
     STEP_SAVE,
+    STEP_TIDY,
     STEP_STOP,
 };
 
@@ -92,12 +94,17 @@ static enum step await_step(struct sink_delivery *delivery)
         int64_t send_at_us = send_time(delivery, now_us, &shared->wake_at_id);
         bool awaited =
             shared->settled_id < shared->hurry_id && shared->hurry_id <= delivery->next_id;
+        if (delivery->tidy_at_us <= now_us) {
+            step = STEP_TIDY;
+            break;
+        }
         if (awaited || delivery->save_at_us <= now_us || send_at_us <= now_us) {
             step = awaited || delivery->save_at_us <= now_us ? STEP_SAVE : STEP_SEND;
             break;
         }
-        condition_wait_until(&sink->woken, &sink->all->lock,
-                             earlier(send_at_us, delivery->save_at_us));
+        condition_wait_until(
+            &sink->woken, &sink->all->lock,
+            earlier(earlier(send_at_us, delivery->save_at_us), delivery->tidy_at_us));
     }
     shared->wake_at_id = INT64_MAX;
     pthread_mutex_unlock(&sink->all->lock);
@@ -297,6 +304,13 @@ static void checkpoint(struct sink_delivery *delivery)
     pthread_mutex_unlock(&sink->all->lock);
 }
 
+static void tidy(struct sink_delivery *delivery)
+{
+    struct sink *sink = delivery->sink;
+    sink->def->tidy(sink->writer);
+    delivery->tidy_at_us = clock_monotonic_us() + sink->needs.tidy_every_us;
+}
+
 void *sink_deliver(void *argument)
 {
     struct sink *sink = argument;
@@ -306,10 +320,13 @@ void *sink_deliver(void *argument)
         .delivered = sink->cursor.delivered,
         .farthest_id = sink->cursor.next_id,
         .save_at_us = INT64_MAX,
+        .tidy_at_us = sink->needs.tidy_every_us ? 0 : INT64_MAX,
     };
     for (enum step step; (step = await_step(&delivery)) != STEP_STOP;)
         if (step == STEP_SEND)
             send_parcel(&delivery);
+        else if (step == STEP_TIDY)
+            tidy(&delivery);
         else
             checkpoint(&delivery);
     if (delivery.save_at_us != INT64_MAX)

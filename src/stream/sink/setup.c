@@ -51,7 +51,9 @@ enum status sink_configure(struct sink *sink, struct error *error)
     struct sink_settings *settings = &sink->settings;
     *settings =
         (struct sink_settings){.format = -1, .header = true, .max_backoff_us = 10 * SECOND_US};
-    enum status status = sink_def_find(sink->definition.url, &sink->def, error);
+    sink->def = alert_sink_for(sink->definition.url);
+    enum status status =
+        sink->def ? STATUS_OK : sink_def_find(sink->definition.url, &sink->def, error);
     if (!status)
         status = options_take(sink_options, &sink->definition.options, settings, error);
     if (status)
@@ -95,6 +97,7 @@ static enum status open_writer(struct sink *sink, bool is_new, struct error *err
     const struct sink_settings *settings = &sink->settings;
     sink->spec = (struct sink_spec){
         .db = sink->all->streams->db,
+        .alerts = &sink->all->alerts,
         .name = sink->definition.name,
         .url = sink->definition.url,
         .options = &sink->definition.options,

@@ -1,6 +1,7 @@
 /* One running sink. Nothing outside this folder includes this. */
 #pragma once
 
+#include "stream/alert/alerts.h"
 #include "stream/sink/cursor.h"
 #include "stream/sink/feed.h"
 #include "stream/sinks.h"
@@ -21,6 +22,7 @@ struct sinks {
     pthread_cond_t progress; /* a sink has settled or failed */
     struct sink *first;
     struct news *news; /* or NULL */
+    struct alert_desk alerts;
 };
 
 /* What a sink's thread and the others tell each other. */

@@ -166,6 +166,8 @@ enum status sinks_open(struct streams *streams, struct retention *retention, str
     opened->retention = retention;
     pthread_mutex_init(&opened->lock, NULL);
     condition_init(&opened->progress);
+    opened->alerts.streams = streams;
+    pthread_mutex_init(&opened->alerts.lock, NULL);
     enum status status = STATUS_OK;
     streams_lock(streams, NULL);
     drop_unread_changes(streams);
@@ -200,6 +202,7 @@ void sinks_close(struct sinks *sinks)
     streams_unlock(sinks->streams);
     pthread_cond_destroy(&sinks->progress);
     pthread_mutex_destroy(&sinks->lock);
+    pthread_mutex_destroy(&sinks->alerts.lock);
     free(sinks);
 }
 

@@ -8,11 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 static void drop_stretches(struct footage *footage)
 {
-    for (size_t i = 0; i < footage->stretch_count; i++)
+    for (size_t i = 0; i < footage->stretch_count; i++) {
         video_inputs_free(&footage->stretches[i].inputs);
+        if (footage->stretches[i].held_file >= 0)
+            close(footage->stretches[i].held_file);
+    }
     footage->stretch_count = 0;
 }
 
@@ -29,6 +33,7 @@ enum status footage_start(struct footage *footage, const struct scan_options *op
     drop_stretches(footage);
     footage->fps = options->fps;
     footage->seeks_by_stamps = false;
+    footage->rounding_us = 0;
     footage->device = options->device;
     return replace_text(&footage->model, options->model) &&
                    replace_text(&footage->label_file, options->label_file)
@@ -42,8 +47,8 @@ enum status footage_add_stretch(struct footage *footage, const struct video_inpu
     if (!ARRAY_RESERVE(footage->stretches, footage->stretch_capacity, footage->stretch_count + 1))
         return error_no_memory(error);
     struct stretch *stretch = &footage->stretches[footage->stretch_count];
-    *stretch =
-        (struct stretch){.origin_us = origin_us, .from_us = time_us.min, .to_us = time_us.max};
+    *stretch = (struct stretch){
+        .origin_us = origin_us, .from_us = time_us.min, .to_us = time_us.max, .held_file = -1};
     enum status status = video_inputs_copy_one(input, &stretch->inputs, error);
     footage->stretch_count += !status;
     return status;
@@ -78,6 +83,17 @@ size_t footage_find(const struct footage *footage, int64_t ts_us)
             high = middle;
     }
     return low;
+}
+
+int64_t footage_frame_time(const struct footage *footage, const struct stretch *stretch,
+                           int64_t time_us)
+{
+    int64_t ts_us = stretch->origin_us + time_us;
+    size_t near = footage_find(footage, ts_us - footage->rounding_us);
+    return near < footage->object_count &&
+                   footage->objects[near].ts_us <= ts_us + footage->rounding_us
+               ? footage->objects[near].ts_us
+               : ts_us;
 }
 
 void footage_forget_before(struct footage *footage, int64_t ts_us)

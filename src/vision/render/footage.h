@@ -8,6 +8,7 @@ struct stretch {
     struct video_inputs inputs; /* of one */
     int64_t origin_us;          /* the camera's time at the recording's first frame */
     int64_t from_us, to_us;     /* within the recording; both are included */
+    int held_file; /* the descriptor of a recording that has no name, which it owns; or -1 */
 };
 
 struct footage_object {
@@ -24,6 +25,8 @@ struct footage {
     struct footage_object *objects; /* in order of time */
     size_t object_count, object_capacity;
     struct text_list labels;
+
+    int64_t rounding_us; /* the most that a recording's times differ from the objects' */
 
     /* How it was scanned. */
     double fps;
@@ -46,6 +49,10 @@ bool footage_add_object(struct footage *footage, struct footage_object object, s
 
 /* The index of the first object at or after a time. */
 size_t footage_find(const struct footage *footage, int64_t ts_us);
+
+/* The camera's time of a stretch's frame. */
+int64_t footage_frame_time(const struct footage *footage, const struct stretch *stretch,
+                           int64_t time_us);
 
 void footage_forget_before(struct footage *footage, int64_t ts_us);
 void footage_free(struct footage *footage);

@@ -14,9 +14,11 @@ struct shooting {
 static enum status no_frame(const struct shooting *job)
 {
     const struct stretch *stretch = job->footage->stretches;
-    return error_set(job->error, STATUS_INVALID, "camera '%s' has no frame %s %s: '%s' %s",
+    const char *quote = stretch->held_file < 0 ? "'" : "";
+    return error_set(job->error, STATUS_INVALID, "camera '%s' has no frame %s %s: %s%s%s %s",
                      job->shot->camera, job->shot->kind == SHOT_CLIP ? "in the clip from" : "at",
-                     footage_time_text(job->shot->ts_us).text, stretch->inputs.items->path,
+                     footage_time_text(job->shot->ts_us).text, quote,
+                     *quote ? stretch->inputs.items->path : "its footage", quote,
                      job->room->seeker.ended ? "ends before that" : "has no picture there");
 }
 
@@ -44,6 +46,18 @@ static bool bound_subjects(const struct shooting *job, int64_t ts_us, struct box
         any = true;
     }
     return any;
+}
+
+struct shot_size {
+    int width, height;
+};
+
+static struct shot_size size_for(const struct shot *shot, const struct video_frame *frame)
+{
+    if (shot->max_width <= 0 || frame->width <= shot->max_width)
+        return (struct shot_size){frame->width, frame->height};
+    int height = (int)av_rescale(frame->height, shot->max_width, frame->width);
+    return (struct shot_size){shot->max_width, FFMAX(1, height)};
 }
 
 static enum status develop(const struct shooting *job, const struct video_frame *frame,
@@ -126,26 +140,43 @@ static struct stretch choose_frame(const struct shooting *job)
     for (size_t i = 1; i < footage->stretch_count; i++)
         if (footage->stretches[i].origin_us + footage->stretches[i].from_us <= ts_us)
             chosen = footage->stretches[i];
-    chosen.from_us = ts_us - chosen.origin_us;
+    chosen.from_us = FFMAX(0, ts_us - chosen.origin_us - footage->rounding_us);
     return chosen;
+}
+
+/* The time may fall between the last frame of one stretch and the first of the next. */
+static enum status find_still(const struct shooting *job, struct stretch *chosen,
+                              const struct video_frame **frame)
+{
+    const struct footage *footage = job->footage;
+    struct frame_seeker *seeker = &job->room->seeker;
+    *chosen = choose_frame(job);
+    enum status status = frame_seeker_find(seeker, footage, chosen, frame, job->error);
+    for (size_t i = 0; !status && !*frame && i < footage->stretch_count; i++) {
+        if (footage->stretches[i].origin_us <= chosen->origin_us)
+            continue;
+        *chosen = footage->stretches[i];
+        status = frame_seeker_find(seeker, footage, chosen, frame, job->error);
+    }
+    return status;
 }
 
 static enum status take_still(const struct shooting *job)
 {
-    const struct stretch chosen = choose_frame(job);
+    struct stretch chosen;
     const struct stretch *stretch = &chosen;
     struct darkroom *room = job->room;
     const struct video_frame *frame = NULL;
-    if (frame_seeker_find(&room->seeker, job->footage, stretch, &frame, job->error))
+    if (find_still(job, &chosen, &frame))
         return job->error->status;
     if (!frame || !frame->picture.owner)
         return no_frame(job);
-    int64_t ts_us = stretch->origin_us + frame->time_us;
+    int64_t ts_us = footage_frame_time(job->footage, stretch, frame->time_us);
     struct box bounds = {0};
     if (!bound_subjects(job, ts_us, &bounds) && subjects_given(&job->shot->marks.subjects))
         return no_subject(job);
-    if (darkroom_resize(room, frame->width, frame->height, job->error) ||
-        develop(job, frame, ts_us))
+    struct shot_size size = size_for(job->shot, frame);
+    if (darkroom_resize(room, size.width, size.height, job->error) || develop(job, frame, ts_us))
         return job->error->status;
     if (job->shot->kind == SHOT_CROP)
         return print_crop(job, frame, ts_us, crop_area(bounds, job->shot->margin, frame));
@@ -165,9 +196,10 @@ static enum status start_reel(const struct shooting *job, struct reel *reel,
                               const struct video_frame *frame, int64_t ts_us)
 {
     double fps = video_reader_info(job->room->seeker.reader)->fps;
+    struct shot_size size = size_for(job->shot, frame);
     struct writer_options options = {.format = job->target.format,
-                                     .width = frame->width,
-                                     .height = frame->height,
+                                     .width = size.width,
+                                     .height = size.height,
                                      .fps = fps > 0 ? fps : 1,
                                      .started_at_us = ts_us,
                                      .threads = 1};
@@ -199,7 +231,8 @@ static enum status add_stretch(const struct shooting *job, struct reel *reel,
     const struct video_frame *frame = NULL;
     enum status status = frame_seeker_find(seeker, job->footage, stretch, &frame, job->error);
     while (!status && frame && frame->time_us <= stretch->to_us) {
-        status = add_frame(job, reel, frame, stretch->origin_us + frame->time_us);
+        status =
+            add_frame(job, reel, frame, footage_frame_time(job->footage, stretch, frame->time_us));
         if (!status)
             status = frame_seeker_next(seeker, &frame, job->error);
     }

@@ -7,6 +7,8 @@
 /* A time may have been rounded, or be just past the end of a track. */
 #define SHOT_SLACK_US (SECOND_US / 5)
 
+#define SHOT_MAX_CLIP_US (600 * SECOND_US)
+
 enum shot_kind {
     SHOT_SNAPSHOT, /* the footage's first frame; by track ids, the nearest that has one of them */
     SHOT_CROP,     /* the subjects in that frame */
@@ -19,6 +21,7 @@ struct shot {
     int64_t ts_us;      /* that was asked for */
     struct marks marks;
     bool blur;
+    int max_width; /* of a snapshot or a clip, which is never enlarged; 0 for the frame's */
     double margin; /* of a crop: a share of the subjects' width and height, on each side */
 };
 

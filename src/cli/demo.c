@@ -1,0 +1,115 @@
+/* sightline demo: a server on a site of sample cameras, of which nothing is left afterwards. */
+#include "base/clock.h"
+#include "base/files.h"
+#include "cli/commands.h"
+#include "cli/demo_site.h"
+#include "cli/serve.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "usage: sightline demo [options]\n"
+    "\n"
+    "Serve the console, with sample cameras, counters and alerts, until Ctrl-C. The samples and\n"
+    "the detector are fetched once. All else is in a temporary folder, which is then deleted.\n"
+    "\n"
+    "  --video PATH        play this file, or up to 16 in this folder, in place of the samples\n"
+    "  --model PATH        an ONNX detector, or its folder\n"
+    "  --listen HOST:PORT  default: 127.0.0.1:8470; port 0 picks a free one\n"
+    "  -h, --help          show this help\n";
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
+{
+    (void)about, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+struct setup {
+    struct demo_site *site;
+    atomic_bool done;
+};
+
+/* Signals are held for the server to take, but a download must not outlast Ctrl-C. */
+static void *watch_for_signals(void *argument)
+{
+    struct setup *setup = argument;
+    while (!atomic_load(&setup->done)) {
+        sigset_t pending;
+        if (sigpending(&pending) == 0 &&
+            (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM))) {
+            atomic_store(&setup->site->cancelled, true);
+            sightline_interrupt(setup->site->db);
+        }
+        clock_sleep_us(SECOND_US / 20);
+    }
+    return NULL;
+}
+
+static enum exit_status set_up(struct demo_site *site)
+{
+    struct setup setup = {.site = site};
+    struct console console = {0};
+    pthread_t watcher;
+    bool is_watched = pthread_create(&watcher, NULL, watch_for_signals, &setup) == 0;
+    console_attach(&console, site->db);
+    console_begin_work(&console);
+    enum exit_status status = demo_site_create(site);
+    console_end_work(&console);
+    sightline_on_progress(site->db, NULL, NULL);
+    sightline_on_warning(site->db, NULL, NULL);
+    atomic_store(&setup.done, true);
+    if (is_watched)
+        pthread_join(watcher, NULL);
+    return status;
+}
+
+static enum exit_status serve_site(struct demo_site *site, const struct server_options *options)
+{
+    struct sightline_error error;
+    enum exit_status status =
+        runner_conclude(sightline_open(options->database, &site->db, &error), &error, NULL);
+    if (!status)
+        status = set_up(site);
+    if (!status) {
+        fprintf(stderr, "Open the address below in a browser. Ctrl-C ends the demo.\n");
+        status = serve_until_stopped(site->db, options);
+    }
+    sightline_close(site->db);
+    return status;
+}
+
+int demo_command(int argc, char **argv)
+{
+    struct server_options options = {0};
+    struct demo_site site = {0};
+    const struct command_flag flags[] = {
+        {"--video", .text = &site.videos},
+        {"--model", .text = &site.model},
+        {"--listen", .text = &options.listen},
+        {0},
+    };
+    enum exit_status status = EXIT_OK;
+    if (!command_parse(argc, argv, flags, help, &status))
+        return (int)status;
+    serve_hold_signals();
+    char *folder = path_format("%s/sightline-demo-XXXXXX", temporary_folder());
+    if (!folder || !mkdtemp(folder)) {
+        console_say("error: cannot create a temporary folder: ", strerror(errno));
+        free(folder);
+        return EXIT_ERROR;
+    }
+    char *database = path_format("%s/demo.db", folder);
+    options.database = database;
+    site.folder = folder;
+    status = serve_site(&site, &options);
+    const int most_open_folders = 8;
+    nftw(folder, remove_entry, most_open_folders, FTW_DEPTH | FTW_PHYS);
+    free(database);
+    free(folder);
+    return (int)status;
+}
