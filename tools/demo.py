@@ -94,6 +94,7 @@ def main() -> None:
     print("\n# Show me.")
     show_and_run(str(program), "render", str(clip), "--to", str(SECONDS), "-o", str(output))
     print(f"\nWrote {output}. To ask your own questions, run {program}")
+    print(f"For live cameras in a browser, run {program} demo")
 
 
 if __name__ == "__main__":
