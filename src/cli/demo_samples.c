@@ -39,12 +39,13 @@ const struct demo_sample demo_samples[] = {
      .camera = "reception",
      .title = "Reception",
      .tag = "indoor",
-     .sql = "CREATE ZONE \"Desk\" ON reception AS"
-            " 'POLYGON((0.3 0.5, 0.75 0.5, 0.75 1, 0.3 1, 0.3 0.5))' WITH (units = 'fraction');"
-            "CREATE MATERIALIZED VIEW visitors AS SELECT * FROM crossings(site, 'Desk')"
-            " WHERE camera = 'reception' AND direction = 'in' AND is_a(label, 'person');"
-            "CREATE RULE visitor_waiting ON visitors COOLDOWN INTERVAL 1 MINUTE"
-            " DO NOTIFY 'console' WITH (retention = '1 hour');"},
+     .sql =
+         "CREATE ZONE \"Desk\" ON reception AS"
+         " 'POLYGON((0.45 0.6, 0.75 0.6, 0.8 0.97, 0.4 0.97, 0.45 0.6))' WITH (units = 'fraction');"
+         "CREATE MATERIALIZED VIEW visitors AS SELECT * FROM crossings(site, 'Desk')"
+         " WHERE camera = 'reception' AND direction = 'in' AND is_a(label, 'person');"
+         "CREATE RULE visitor_waiting ON visitors COOLDOWN INTERVAL 1 MINUTE"
+         " DO NOTIFY 'console' WITH (retention = '1 hour');"},
     {0},
 };
 
