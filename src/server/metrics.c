@@ -19,7 +19,7 @@ static const char *const camera_states[] = {"connecting", "running", "down",  "u
                                             "stalled",    "failed",  "ended", NULL};
 static const char *const source_states[] = {"running", "retrying", "paused",
                                             "failed",  "ended",    NULL};
-static const char *const view_states[] = {"running", "stopped", "paused", NULL};
+static const char *const view_states[] = {"running", "behind", "stopped", "paused", NULL};
 static const char *const sink_states[] = {"running", "retrying", "failed", "paused", NULL};
 static const char *const rule_states[] = {"running", "retrying", "failed",
                                           "paused",  "disabled", NULL};
