@@ -22,6 +22,7 @@ from measure import BenchError
 from soak_clients import BATCHES_PER_SECOND, CAMERAS, SENSORS, VIEWS, Load, deploy_file
 from soak_processes import Restartable, Server, Usage, media_server, publisher
 
+ENCODING = "-an -c:v libx264 -preset veryfast -pix_fmt yuv420p -g 10 -bf 0"
 SECONDS_BETWEEN_KILLS = 12  # on average
 MOST_SECONDS_DOWN = 4
 # The first part of a run is left out of the early figures, while retention and caches fill.
@@ -43,7 +44,7 @@ def make_clip(harness: Harness) -> Path:
     clip = harness.folder / "soak.mp4"
     if not clip.exists():
         picture = "trim=duration=8,fps=5,scale=480:360,tpad=stop_mode=clone:stop_duration=22"
-        encoding = "-an -c:v libx264 -preset veryfast -pix_fmt yuv420p -g 10 -bf 0".split()
+        encoding = ENCODING.split()
         draft = clip.with_name("draft-soak.mp4")
         harness.run_ffmpeg("-i", harness.data.pets_video, "-vf", picture, *encoding, draft)
         draft.rename(clip)
@@ -147,11 +148,12 @@ def soak(harness: Harness, folder: Path, minutes: float, batch_rows: int, seed: 
         stop_seconds = [load.server.stop() for load in loads]
     write_samples(samples, harness.folder / "soak.csv")
     faults = [f"{load.server.name}: {fault}" for load in loads for fault in load.faults]
+    share = samples[-1][1].cpu_seconds / samples[-1][0]
     rate = len(SENSORS) * BATCHES_PER_SECOND * batch_rows
     print(
         f"{minutes:g} minutes, seed {seed}: {len(CAMERAS)} cameras and up to {rate} rows/s. The "
         f"cameras were killed {sum(each.kills for each in cameras)} times, and their media server "
-        f"{media.kills}. One server took {samples[-1][1].cpu_seconds / samples[-1][0]:.0%} of a core."
+        f"{media.kills}. One server took {share:.0%} of a core."
     )
     print("", *count_rows(loads, stop_seconds), "", *growth_rows(samples, faults), sep="\n")
     return faults

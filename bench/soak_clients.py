@@ -196,12 +196,13 @@ class Load:
                     self.check_views()
 
     def check_stored(self) -> None:
-        """What retention has left of each source is an unbroken run, up to the last acknowledged."""
+        """What is left of each source is an unbroken run, up to the last acknowledged."""
         for name in SENSORS:
             due = self.acknowledged[name]
             [[count, distinct, span, last]] = self.server.rows(
-                "SELECT count(*), count(DISTINCT serial), coalesce(max(serial) - min(serial) + 1, 0),"
-                f" coalesce(max(serial), 0) FROM {name}"
+                "SELECT count(*), count(DISTINCT serial), "
+                "coalesce(max(serial) - min(serial) + 1, 0), "
+                f"coalesce(max(serial), 0) FROM {name}"
             )
             if not count == distinct == span or last < due:
                 self.faults.append(f"{name}: {count} rows, {distinct} of {span}, {last} of {due}")
@@ -218,7 +219,8 @@ class Load:
                 f"AND {column} < least({times}) - INTERVAL 15 SECONDS"
             )
             [[count, differing]] = self.server.rows(
-                f"WITH kept AS (FROM {name} WHERE {within}), fresh AS (FROM ({query}) WHERE {within}) "
+                f"WITH kept AS (FROM {name} WHERE {within}), "
+                f"fresh AS (FROM ({query}) WHERE {within}) "
                 "SELECT (SELECT count(*) FROM fresh), (SELECT count(*) FROM ("
                 "(FROM kept EXCEPT ALL FROM fresh) UNION ALL (FROM fresh EXCEPT ALL FROM kept)))"
             )
