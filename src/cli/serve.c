@@ -31,6 +31,7 @@ static const char help[] =
     "  --map-credit TEXT      whom the map names for them\n"
     "  --deploy FILE          first apply this file of SQL, as sightline deploy does\n"
     "  --disk-reserve SIZE    pause ingest while less is free (default: 256MB; 0 for never)\n"
+    "  --memory-limit SIZE    for stored rows and queries (default: 80% of the machine's)\n"
     "  --threads N            use at most N cores (default: all)\n"
     "  --time-limit S         seconds for a request's SQL, unless it asks (default: 60)\n"
     "  --max-time-limit S     the most that all but admins may ask for (default: 600)\n"
@@ -43,7 +44,7 @@ static const char help[] =
 /* The server's life, through all the times that its database is opened. */
 struct service {
     struct server_options options;
-    const char *deploy, *disk_reserve;
+    const char *deploy, *disk_reserve, *memory_limit;
     int threads;
 
     pthread_t waiter;
@@ -165,6 +166,22 @@ static enum exit_status deploy(const struct service *service, struct sightline *
     return status;
 }
 
+static enum sightline_status limit_memory(struct sightline *db, const char *size,
+                                          struct sightline_error *error)
+{
+    struct text sql = {0};
+    text_add(&sql, "SET GLOBAL memory_limit = ");
+    text_add_string(&sql, size);
+    *error = (struct sightline_error){SIGHTLINE_ERROR_NO_MEMORY, -1, "out of memory", ""};
+    sightline_set_origin(db, SIGHTLINE_ORIGIN_TERMINAL);
+    enum sightline_status status =
+        sql.failed ? error->status : sightline_query(db, sql.bytes, sql.length, NULL, error);
+    if (status)
+        snprintf(error->hint, sizeof error->hint, "--memory-limit takes a size such as 1GB");
+    text_free(&sql);
+    return status;
+}
+
 static enum exit_status open_database(const struct service *service, struct sightline **db)
 {
     struct sightline_error error;
@@ -173,6 +190,8 @@ static enum exit_status open_database(const struct service *service, struct sigh
     enum sightline_status opened = serve_open(service->options.database, db, &error);
     if (!opened)
         opened = set_reserve(service, *db, &error);
+    if (!opened && service->memory_limit)
+        opened = limit_memory(*db, service->memory_limit, &error);
     if (!opened && service->threads)
         opened = sightline_set_threads(*db, service->threads, &error);
     enum exit_status status = runner_conclude(opened, &error, NULL);
@@ -198,7 +217,6 @@ static enum exit_status run_service(struct service *service)
         bool was_brief = console_clock_s() - opened_s < 2 * longest_wait_s;
         service->reopen_after_s =
             was_brief ? fmin(2 * service->reopen_after_s + 1, longest_wait_s) : 0;
-        service->deploy = NULL;
     } while (!status && service->must_reopen);
     return status;
 }
@@ -218,6 +236,7 @@ int serve_command(int argc, char **argv)
         {"--map-credit", .text = &options->map_credit},
         {"--deploy", .text = &service.deploy},
         {"--disk-reserve", .text = &service.disk_reserve},
+        {"--memory-limit", .text = &service.memory_limit},
         {"--threads", .count = &service.threads},
         {"--time-limit", .seconds = &options->time_limit_s},
         {"--max-time-limit", .seconds = &options->max_time_limit_s},

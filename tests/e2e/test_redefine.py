@@ -191,3 +191,25 @@ def test_a_group_of_cameras_takes_a_new_list_but_not_a_bad_one(sightline, clip):
         assert [c["priority"] for c in server.get("/v1/health").json["cameras"]] == [4, 4]
         doubled = "SELECT camera, frame FROM g_frames GROUP BY ALL HAVING count(*) > 1"
         assert server.rows(doubled) == []
+
+
+def test_a_writer_changes_only_what_it_could_drop_and_create(server):
+    [(admin,), (writer,)] = server.rows("""CREATE SOURCE s (ts BIGINT); CREATE TABLE t (ts BIGINT);
+        CREATE MATERIALIZED VIEW v AS FROM s; CREATE MATERIALIZED VIEW sent AS FROM s;
+        CREATE SINK k FROM sent INTO 'k.csv'; CREATE RULE r ON s DO NOTIFY 'r.jsonl';
+        CREATE TOKEN boss ROLE admin; CREATE TOKEN clerk ROLE writer""")
+    server.token = writer
+    server.rows("CREATE OR REPLACE MATERIALIZED VIEW v AS FROM s WHERE ts > 0")
+    for statement in (
+        "CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT ts FROM s JOIN read_csv('k.csv') USING (ts)",
+        "CREATE OR REPLACE MATERIALIZED VIEW sent AS FROM s WHERE ts > 0",
+        "CREATE OR REPLACE SINK k FROM sent INTO 'other.csv'",
+        "CREATE OR REPLACE RULE r ON s DO INSERT INTO t VALUES (NEW.ts)",
+        "ALTER MATERIALIZED VIEW v SET (priority = 9)",
+        "ALTER SOURCE s FROM 'k.csv'",
+        "BACKUP TO 'copy.db'",
+        "DEPLOY 'CREATE TABLE u (a INTEGER)'",
+    ):
+        assert server.sql(statement).status == 403, statement
+    server.token = admin
+    assert "hush" not in str(server.sql("ALTER SOURCE s SET (password = 'hush')").json)
