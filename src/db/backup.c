@@ -140,7 +140,7 @@ enum status db_backup_hold(struct db *db, struct db_worker *worker, struct error
                                    "its log; copy both files")
                        : STATUS_OK;
     enum status status = db_check_sound(db, error);
-    if (!status && has_log && !room_fits_checkpoint(db->shared->room))
+    if (!status && has_log && !db_fits_checkpoint(db))
         status = error_set(error, STATUS_IO,
                            "a backup starts with a checkpoint, for which the database's disk is "
                            "too full");

@@ -137,7 +137,6 @@ void room_close(struct db_room *room);
 /* The database's file, open for reading, which nobody else may close; -1 in memory. */
 int room_file(const struct db_room *room);
 int64_t room_log_bytes(const struct db_room *room);
-bool room_fits_checkpoint(struct db_room *room);
 
 /* Read-only, and with none of our functions. Close it whatever the outcome. */
 enum status db_open_to_read(const char *path, struct db **db, struct error *error);

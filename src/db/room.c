@@ -213,11 +213,10 @@ int64_t room_log_bytes(const struct db_room *room)
     return file_size(room->log_path);
 }
 
-/* A checkpoint that runs out of room ends all queries too. */
-bool room_fits_checkpoint(struct db_room *room)
+bool db_fits_checkpoint(struct db *db)
 {
     struct db_room_status status;
-    look(room, false, &status);
+    look(db->shared->room, false, &status);
     return !*status.failure && (!status.full || status.free_bytes >= status.reserve_bytes / 2);
 }
 
@@ -228,7 +227,7 @@ void db_reclaim_room(struct db *db, struct db_worker *worker)
     look(room, false, &status);
     bool is_short = status.free_bytes >= 0 && status.free_bytes < 2 * status.reserve_bytes;
     struct error ignored;
-    if (status.full && room_log_bytes(room) > 0 && room_fits_checkpoint(room))
+    if (status.full && room_log_bytes(room) > 0 && db_fits_checkpoint(db))
         db_worker_run(worker, "CHECKPOINT", NULL, NULL, &ignored);
     int64_t reusable = is_short && !*status.failure ? count_reusable_bytes(worker) : 0;
     pthread_mutex_lock(&room->lock);

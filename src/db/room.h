@@ -40,6 +40,9 @@ enum status db_check_sound(struct db *db, struct error *error);
 /* From here on nothing may be written until the file is opened again. */
 void db_note_failure(struct db *db, const char *cause);
 
+/* Whether a checkpoint is safe. One that runs out of room ends all queries too. */
+bool db_fits_checkpoint(struct db *db);
+
 /* Call it now and then. While room is short, it frees the blocks of deleted rows, and counts them
  * as room. `worker` is idle. */
 void db_reclaim_room(struct db *db, struct db_worker *worker);

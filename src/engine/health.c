@@ -21,6 +21,8 @@ enum sightline_status sightline_set_disk_reserve(struct sightline *db, const cha
     struct error failure;
     int64_t bytes = 0;
     enum status status = engine_check_local(db, "setting the reserve", &failure);
+    if (!status && db->session.role != ROLE_ADMIN)
+        status = error_set(&failure, STATUS_DENIED, "only an admin may set the disk's reserve");
     if (!status)
         status = option_set(&option, size, &bytes, &failure);
     if (!status) {

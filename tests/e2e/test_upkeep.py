@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -79,6 +80,7 @@ def test_ingest_pauses_before_the_disk_is_full_and_resumes(small_disk):
     server.rows(f"""{COUNTED};
         CREATE SOURCE wire (ts BIGINT) FROM 'tcp://127.0.0.1:{port}'
             WITH (ack = true, format = 'csv', header = false);
+        CREATE SOURCE quiet (ts TIMESTAMP) WITH (idle = '20 ms'); INSERT INTO quiet VALUES (now());
         CREATE TABLE notes AS SELECT 1 AS n;
         CREATE TABLE bulk AS SELECT hash(i) AS n FROM range(1200000) t(i); CHECKPOINT""")
     assert ingest(server, 0).status == 200
@@ -99,7 +101,11 @@ def test_ingest_pauses_before_the_disk_is_full_and_resumes(small_disk):
         sender.sendall(b"7\n")
         until(lambda: ("wire", "paused") in [row[:2] for row in server.rows("SHOW SOURCES")])
         assert not select.select([sender], [], [], 0)[0]
+        # Its senders are being turned away, so its watermark must not run on without them.
+        quiet = server.rows("SHOW SOURCES")[2]
         assert_holds(server, 1)
+        time.sleep(0.1)
+        assert server.rows("SHOW SOURCES")[2] == quiet and quiet[0] == "quiet"
         server.rows("DELETE FROM notes; ALTER SOURCE wire SET (retention = 100); DROP TABLE bulk")
         assert sender.makefile().readline() == "1\n"
     assert ingest(server, 1).status == 200

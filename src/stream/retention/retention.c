@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/background.h"
 #include "base/clock.h"
+#include "db/room.h"
 #include "stream/retention/limits.h"
 #include "stream/retention/shrink.h"
 
@@ -272,7 +273,7 @@ static bool should_shrink(const struct retention *retention, enum occasion occas
 static void shrink(struct retention *retention, enum occasion occasion)
 {
     struct error error;
-    if (need_worker(retention, &error))
+    if (!db_fits_checkpoint(retention->streams->db) || need_worker(retention, &error))
         return;
     streams_lock(retention->streams, NULL);
     enum status status = shrink_file(

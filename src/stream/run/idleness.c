@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/background.h"
 #include "base/clock.h"
+#include "db/room.h"
 #include "stream/run/inlets.h"
 #include "stream/run/lineage.h"
 
@@ -138,6 +139,11 @@ static int64_t tend(struct idleness *idleness, struct inlet *inlet, int64_t now_
     int64_t heard_us = last_heard_us(inlet);
     if (!can_be_idle(inlet) || heard_us > now_us)
         return now_us + inlet->idle_us;
+    /* Senders that are being turned away are not silent, and their rows must not be made late. */
+    if (db_awaits_room(idleness->runtime->streams->db)) {
+        atomic_compare_exchange_strong(&inlet->link.heard_us, &heard_us, now_us);
+        return now_us + inlet->idle_us / 4;
+    }
     if (heard_us + inlet->idle_us > now_us)
         return heard_us + inlet->idle_us;
     if (inlet->silence.since_us != heard_us)
