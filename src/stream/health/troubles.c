@@ -34,12 +34,12 @@ static const struct remedy {
     {"sinks", "sink", "retrying", "cannot deliver",
      "Its rows are kept, and it tries again by itself. Check the receiver."},
     {"sinks", "sink", "failed", "has failed",
-     "Its rows are kept. Mend that, and then run CREATE OR REPLACE SINK or restart."},
+     "Its rows are kept. Mend that, and then restart the server."},
     {"rules", "rule", "retrying", "is failing",
      "Its rows are kept, and it tries again by itself. ALTER RULE @ RESUME SKIP ERRORS passes "
      "over those that it fails on."},
     {"rules", "rule", "failed", "cannot notify",
-     "Its rows are kept. Mend that, and then run CREATE OR REPLACE RULE or restart."},
+     "Its rows are kept. Mend that, and then restart the server."},
 };
 
 /* Takes the message. */
