@@ -14,7 +14,7 @@ from soak_processes import BROKEN, Server
 
 CAMERAS = ["gate", "yard"]
 SENSORS = ["north", "south"]
-RETENTION_SECONDS = 90
+RETENTION_SECONDS = 120
 BATCHES_PER_SECOND = 2
 SPIKE = 990
 
@@ -211,22 +211,24 @@ class Load:
             self.faults.append(f"frames are stored twice: {doubled[:5]}")
 
     def check_views(self) -> None:
-        """Over the time that is long final, and whose input retention has not yet touched."""
+        """Over the time that is final, and whose input retention has not yet touched."""
+        watermarks = {row[0]: row[4] for row in self.server.rows("SHOW MATERIALIZED VIEWS")}
         for name, (column, inputs, query) in VIEWS.items():
             times = ", ".join(f"(SELECT max(ts) FROM {each})" for each in inputs)
             within = (
-                f"{column} >= greatest({times}) - INTERVAL 50 SECONDS "
-                f"AND {column} < least({times}) - INTERVAL 15 SECONDS"
+                f"{column} >= greatest({times}) - INTERVAL {RETENTION_SECONDS // 2} SECONDS "
+                f"AND {column} < least({times}) - INTERVAL 15 SECONDS "
+                f"AND {column} < '{watermarks[name] or 'infinity'}'"
             )
-            [[count, differing]] = self.server.rows(
-                f"WITH kept AS (FROM {name} WHERE {within}), "
-                f"fresh AS (FROM ({query}) WHERE {within}) "
-                "SELECT (SELECT count(*) FROM fresh), (SELECT count(*) FROM ("
-                "(FROM kept EXCEPT ALL FROM fresh) UNION ALL (FROM fresh EXCEPT ALL FROM kept)))"
+            rows = self.server.rows(
+                f"SELECT 1, * FROM {name} WHERE {within} "
+                f"UNION ALL SELECT 0, * FROM ({query}) WHERE {within}"
             )
-            self.counts[f"compared {name}"] += count
-            if differing:
-                self.faults.append(f"{name}: {differing} rows differ from its query's {count}")
+            kept, fresh = (Counter(str(r[1:]) for r in rows if r[0] == side) for side in (1, 0))
+            self.counts[f"compared {name}"] += fresh.total()
+            if kept != fresh:
+                more, less = list(kept - fresh)[:3], list(fresh - kept)[:3]
+                self.faults.append(f"{name} has {more}, and lacks {less}, against its query")
 
     def _await(self, what: str, condition: Callable[[], bool]) -> None:
         deadline = time.monotonic() + 60
