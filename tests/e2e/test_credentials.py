@@ -57,6 +57,9 @@ def test_not_even_an_admin_is_shown_a_password(sightline, tmp_path, host):
         looks += [f"SHOW CREATE SOURCE {name}" for name in ("gate", "yard", "shed", "town")]
         looks += ["SHOW CREATE SINK hook", "SHOW CREATE RULE tell", "EXPLAIN FROM town"]
         looks += ["FROM duckdb_views()", "FROM duckdb_tables()", "FROM information_schema.columns"]
+        changed = f"CREATE SOURCE gate FROM 'rtsp://{host}/live' WITH (password = '{SECRET}2')"
+        looks += [f"DEPLOY $${changed}$$", f"ALTER SOURCE gate SET (password = '{SECRET}3')"]
+        looks += ["SHOW CREATE SOURCE gate"]
         tables = server.rows("SELECT schema_name, table_name FROM duckdb_tables()")
         assert ("sightline_store", "objects") in tables
         looks += [f"FROM {schema}.{name}" for schema, name in tables]

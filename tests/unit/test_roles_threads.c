@@ -58,7 +58,10 @@ static void an_admin_cannot_lend_rights_to_a_writers_rule(void **state)
            "song) FROM s, loot",
            "its rows would choose paths");
     run(roles->admin, "CREATE OR REPLACE VIEW inner_view AS SELECT 'y' AS song");
-    run(roles->writer, "DROP RULE r");
+    run(roles->admin, "CREATE OR REPLACE RULE r ON s DO INSERT INTO loot FROM v");
+    run(roles->writer, "CREATE OR REPLACE RULE r ON s DO INSERT INTO loot FROM v LIMIT 1");
+    refuse(roles->admin, "CREATE OR REPLACE VIEW v AS SELECT song FROM 'canary.csv'", "by a writer");
+    run(roles->admin, "CREATE OR REPLACE RULE r ON s DO INSERT INTO loot FROM v");
     run(roles->admin, "CREATE OR REPLACE VIEW inner_view AS SELECT song FROM 'canary.csv'");
 }
 

@@ -5,9 +5,15 @@
 #include <string.h>
 #include <strings.h>
 
+enum part {
+    PART_STATEMENT,
+    PART_EXPRESSION,
+    PART_PLAIN, /* which the engine may run as it is written, too */
+};
+
 /* A part of the statement, or with an offset of -1 an option's value. */
 static enum status walk_part(const struct walk *outer, const char *text, size_t length,
-                             ptrdiff_t offset, bool is_statement)
+                             ptrdiff_t offset, enum part part)
 {
     struct tokens tokens = {0};
     struct walk walk = *outer;
@@ -20,25 +26,27 @@ static enum status walk_part(const struct walk *outer, const char *text, size_t 
         status = error_set(walk.error, STATUS_SQL, "an option's SQL must be one expression");
     if (!status)
         status = check_spelling(&walk);
+    if (!status && part == PART_PLAIN)
+        walk_tokens(&walk, 0);
     if (!status && tokens.count > 0)
-        status = is_statement ? walk_statement(&walk) : walk_rewritten(&walk, 0);
+        status = part == PART_STATEMENT ? walk_statement(&walk) : walk_rewritten(&walk, 0);
     tokens_free(&tokens);
     return status;
 }
 
-static enum status walk_span(const struct walk *walk, struct span span, bool is_statement)
+static enum status walk_span(const struct walk *walk, struct span span, enum part part)
 {
     return walk_part(walk, walk->tokens->text + span.start, span.length, (ptrdiff_t)span.start,
-                     is_statement);
+                     part);
 }
 
-static enum status walk_range(const struct walk *walk, struct range range, bool is_statement)
+static enum status walk_range(const struct walk *walk, struct range range, enum part part)
 {
     if (range_is_empty(range))
         return STATUS_OK;
     size_t start = walk->tokens->items[range.first].start;
     return walk_span(walk, (struct span){start, walk->tokens->items[range.end - 1].end - start},
-                     is_statement);
+                     part);
 }
 
 static bool is_writers_option(const char *name)
@@ -46,7 +54,7 @@ static bool is_writers_option(const char *name)
     static const char *const names[] = {"time",        "lateness",  "max_leap",
                                         "idle",        "retention", "max_size",
                                         "compression", "max_state", "max_partial_matches",
-                                        "unbounded",   "latency",   "shed",
+                                        "unbounded",   "latency", "max_backoff",   "shed",
                                         NULL};
     const char *const *known = names;
     while (*known && strcmp(*known, name) != 0)
@@ -62,7 +70,7 @@ static enum status walk_options(const struct walk *walk, const struct option_lis
         const char *value = options->values.items[i];
         double number = 0;
         if (strcmp(name, "shed_first") == 0)
-            status = walk_part(walk, value, strlen(value), -1, false);
+            status = walk_part(walk, value, strlen(value), -1, PART_PLAIN);
         else if (strcmp(name, "priority") != 0 && !is_writers_option(name))
             needs_role(walk->needs, ROLE_ADMIN, -1, "the option %s", name);
         else if (strcmp(name, "priority") == 0 && (!db_parse_number(value, &number) || number > 0))
@@ -81,13 +89,13 @@ static enum status walk_rule(const struct walk *outer, const struct command *com
         needs_role(walk.needs, ROLE_ADMIN, -1, "a rule that notifies anything but 'console'");
     else if (rule->action != RULE_NOTIFY && rule->action != RULE_INSERT)
         needs_role(walk.needs, ROLE_ADMIN, -1, "a rule that saves files");
-    enum status status = walk_range(&walk, rule->condition, false);
+    enum status status = walk_range(&walk, rule->condition, PART_EXPRESSION);
     if (!status)
-        status = walk_range(&walk, rule->length, false);
+        status = walk_range(&walk, rule->length, PART_EXPRESSION);
     if (!status)
-        status = walk_range(&walk, rule->keys, false);
+        status = walk_range(&walk, rule->keys, PART_EXPRESSION);
     if (!status && rule->action == RULE_INSERT)
-        status = walk_range(&walk, (struct range){rule->insert.first, walk.tokens->count}, true);
+        status = walk_range(&walk, (struct range){rule->insert.first, walk.tokens->count}, PART_STATEMENT);
     return status;
 }
 
@@ -102,7 +110,7 @@ static void walk_name(const struct walk *walk, const struct qualified_name *name
         walk_table(walk, &chain);
 }
 
-static enum status walk_create(const struct walk *walk, const struct command *command)
+static enum status walk_definition(const struct walk *walk, const struct command *command)
 {
     struct needs *needs = walk->needs;
     needs->is_stored = true;
@@ -116,15 +124,10 @@ static enum status walk_create(const struct walk *walk, const struct command *co
     walk_name(walk, &command->input, false);
     enum status status = command->noun == NOUN_RULE ? walk_rule(walk, command) : STATUS_OK;
     if (!status)
-        status = walk_span(walk, command->columns, false);
+        status = walk_span(walk, command->columns, PART_PLAIN);
     if (!status)
-        status = walk_span(walk, command->query, true);
+        status = walk_span(walk, command->query, PART_STATEMENT);
     return status ? status : walk_options(walk, &command->options);
-}
-
-static void need_writer(const struct walk *walk)
-{
-    needs_role(walk->needs, ROLE_WRITER, walk_position(walk, 0), "changing a stream or a rule");
 }
 
 enum status walk_command(const struct walk *walk, const struct command *command)
@@ -141,7 +144,7 @@ enum status walk_command(const struct walk *walk, const struct command *command)
             walk_name(walk, &command->name, false);
         return STATUS_OK;
     case COMMAND_EXPLAIN:
-        return walk_span(walk, command->query, true) ? walk->error->status
+        return walk_span(walk, command->query, PART_STATEMENT) ? walk->error->status
                                                      : walk_options(walk, &command->options);
     case COMMAND_WAIT:
         needs_role(walk->needs, ROLE_WRITER, walk_position(walk, 0), "WAIT");
@@ -149,24 +152,30 @@ enum status walk_command(const struct walk *walk, const struct command *command)
     case COMMAND_EMIT:
         needs_role(walk->needs, ROLE_WRITER, walk_position(walk, 0), "EMIT CHANGES");
         walk->needs->is_stored = true;
-        return walk_span(walk, command->query, true);
+        return walk_span(walk, command->query, PART_STATEMENT);
     case COMMAND_CREATE:
         needs_role(walk->needs, ROLE_WRITER, walk_position(walk, 0), "creating a %s",
                    command_noun_name(command->noun));
-        return walk_create(walk, command);
+        return walk_definition(walk, command);
     case COMMAND_ADVANCE:
     case COMMAND_DROP:
     case COMMAND_RESUME:
     case COMMAND_ENABLE:
     case COMMAND_DISABLE:
     case COMMAND_REFRESH:
-        need_writer(walk);
+        need_role_for_statement(walk, ROLE_WRITER, 0);
         walk_name(walk, &command->name, true);
-        return walk_span(walk, command->query, false);
+        return walk_span(walk, command->query, PART_EXPRESSION);
+    case COMMAND_SET:
+        need_role_for_statement(walk, ROLE_WRITER, 0);
+        return walk_definition(walk, command);
+    case COMMAND_RESET:
+        need_role_for_statement(walk, ROLE_WRITER, 0);
+        walk_name(walk, &command->name, true);
+        return STATUS_OK;
     default:
-        needs_role(walk->needs, ROLE_ADMIN, walk_position(walk, 0), "this statement");
-        walk->needs->is_stored = true;
-        return walk_span(walk, command->query, true);
+        need_role_for_statement(walk, ROLE_ADMIN, 0);
+        return STATUS_OK;
     }
 }
 

@@ -84,6 +84,9 @@ bool is_only_tokens(const struct tokens *tokens, size_t length);
 /* Rewrites the tokens, and walks all after the first `head` of them. */
 enum status walk_rewritten(const struct walk *walk, size_t head);
 
+/* With the statement's words from `first` on as the reason, as "CREATE TEMP TABLE" or "COPY". */
+void need_role_for_statement(const struct walk *walk, enum role role, size_t first);
+
 /* Any statement that is not a command. */
 enum status walk_statement(const struct walk *outer);
 
