@@ -198,7 +198,7 @@ static bool may_change_definitions(const struct access_pass *pass)
     static const char *const plain[] = {
         "select", "from",   "with",     "values", "table",   "(",    "pivot",      "unpivot",
         "insert", "update", "delete",   "merge",  "show",    "desc", "describe",   "summarize",
-        "begin",  "start",  "truncate", "wait",   "prepare", "set",  "checkpoint", NULL};
+        "begin",  "start",  "truncate", "wait",   "prepare", "set",  "checkpoint", "execute", "backup", NULL};
     static const char *const defining[] = {"create", "drop", NULL};
     static const char *const of_site[] = {"zone", "calibration", "token", NULL};
     const struct tokens *tokens = pass->tokens;

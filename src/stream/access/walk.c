@@ -56,7 +56,9 @@ static void read_keyword(const struct tokens *tokens, size_t i, bool is_table, s
         "join",  "table",   "describe",    "desc",         "show", "summarize",
         "pivot", "unpivot", "pivot_wider", "pivot_longer", NULL};
     static const char *const prefixes[] = {"lateral", "only", NULL};
-    static const char *const queries[] = {"with", "values", NULL};
+    static const char *const queries[] = {"with", "values", "pivot", "unpivot", NULL};
+    if (token_is(tokens, i - 1, "(") && token_is_any(tokens, i, queries))
+        level->in_from = level->from_is_word = false;
     if (token_is(tokens, i, "from")) {
         if (!level->from_is_word && !is_distinct_from(tokens, i))
             level->in_from = level->table_next = true;
@@ -67,9 +69,7 @@ static void read_keyword(const struct tokens *tokens, size_t i, bool is_table, s
         level->table_next = true;
     } else if (token_is_any(tokens, i, changing)) {
         level->using_table = true;
-    } else if (ends_from(tokens, i) ||
-               (token_is(tokens, i - 1, "(") && token_is_any(tokens, i, queries) &&
-                !token_is(tokens, i + 1, "join"))) {
+    } else if (ends_from(tokens, i)) {
         level->in_from = level->from_is_word = false;
     }
 }
