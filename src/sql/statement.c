@@ -165,10 +165,16 @@ static bool is_query(const struct statement *statement)
     return columns > 0;
 }
 
+/* Only an admin's strings can be paths. */
+static bool may_read_a_pipe(const struct statement *statement)
+{
+    return statement->session->role == ROLE_ADMIN && reads_a_pipe(&statement->tokens);
+}
+
 static enum status run_steps(struct statement *statement, struct error *error)
 {
     /* Planning read_csv reads the start of its input, which a pipe would not give again. */
-    if (reads_a_pipe(&statement->tokens)) {
+    if (may_read_a_pipe(statement)) {
         leave_cores_to_scans(statement);
         enum status status = db_query_run_whole(statement->query, statement->rewritten.sql, error);
         if (status)
@@ -207,7 +213,7 @@ static enum status parse(struct statement *statement, bool is_stored, struct err
 static enum status keep_arrival_order(struct statement *statement, struct error *error)
 {
     struct db *db = statement->session->db;
-    bool wanted = may_have_ties(&statement->tokens) && !reads_a_pipe(&statement->tokens);
+    bool wanted = may_have_ties(&statement->tokens) && !may_read_a_pipe(statement);
     char *sql = wanted ? in_arrival_order(db, statement->rewritten.sql) : NULL;
     if (!sql || !lazy_binds(statement->session, sql)) {
         free(sql);

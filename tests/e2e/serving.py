@@ -146,3 +146,12 @@ def serving(sightline, *arguments, env=None, command="serve", **options):
             assert ": runtime error: " not in server.log, server.log
         finally:
             process.kill()
+
+
+def callers(server):
+    """The server as its admin, a writer and a reader call it."""
+    made = server.rows(
+        "CREATE TOKEN w ROLE writer; CREATE TOKEN r ROLE reader; CREATE TOKEN a ROLE admin"
+    )
+    writer, reader, admin = (server.using(token) for (token,) in made)
+    return admin, writer, reader

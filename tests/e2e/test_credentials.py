@@ -6,7 +6,7 @@ import time
 import pytest
 
 from program import HANG_SECONDS
-from serving import serving
+from serving import callers, serving
 
 SECRET = "hunter"
 
@@ -17,15 +17,6 @@ def host():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{held.getsockname()[1]}"
-
-
-def callers(server):
-    """The server as its admin, a writer and a reader call it."""
-    made = server.rows(
-        "CREATE TOKEN w ROLE writer; CREATE TOKEN r ROLE reader; CREATE TOKEN a ROLE admin"
-    )
-    writer, reader, admin = (server.using(token) for (token,) in made)
-    return admin, writer, reader
 
 
 def refusal(caller, statement):
@@ -57,7 +48,7 @@ def test_not_even_an_admin_is_shown_a_password(sightline, tmp_path, host):
         looks += [f"SHOW CREATE SOURCE {name}" for name in ("gate", "yard", "shed", "town")]
         looks += ["SHOW CREATE SINK hook", "SHOW CREATE RULE tell", "EXPLAIN FROM town"]
         looks += ["FROM duckdb_views()", "FROM duckdb_tables()", "FROM information_schema.columns"]
-        changed = f"CREATE SOURCE gate FROM 'rtsp://{host}/live' WITH (password = '{SECRET}2')"
+        changed = f"CREATE SOURCE gate FROM 'rtsp://me@{host}/live' WITH (password = '{SECRET}2')"
         looks += [f"DEPLOY $${changed}$$", f"ALTER SOURCE gate SET (password = '{SECRET}3')"]
         looks += ["SHOW CREATE SOURCE gate"]
         tables = server.rows("SELECT schema_name, table_name FROM duckdb_tables()")

@@ -1,9 +1,13 @@
-"""CREATE TOKEN, DROP TOKEN and SHOW TOKENS."""
+"""CREATE TOKEN, DROP TOKEN and SHOW TOKENS, and what a token's role may do over HTTP."""
 
 import hashlib
 import re
 
 import pytest
+
+from live import until
+from serving import callers, serving
+from test_recording import LOOPED, runner_clip
 
 
 def test_a_secret_is_given_once_and_only_its_hash_is_kept(sightline, tmp_path):
@@ -45,3 +49,27 @@ def test_a_bad_statement_gives_no_secret(sightline, statement, message):
     result = sightline.sql(statement)
     assert (result.status, result.stdout) == (1, "")
     assert message in result.message
+
+
+def test_a_writer_makes_an_alert_and_a_reader_sees_its_picture(sightline, tmp_path):
+    runner_clip(tmp_path / "gate.mp4")
+    with serving(sightline, "--db", "sightline.db") as server:
+        admin, writer, reader = callers(server)
+        admin.rows(
+            f"""CREATE SOURCE gate FROM 'gate.mp4' WITH ({LOOPED}, buffer = '10 minutes');
+            CREATE TABLE t (url TEXT DEFAULT 'rtsp://a:b@cam')"""
+        )
+        writer.rows(
+            """CREATE RULE seen ON gate COOLDOWN INTERVAL 1 DAY DO NOTIFY 'console';
+            CREATE SOURCE s (ts INT)"""
+        )
+        until(lambda: reader.get("/v1/alerts").json["alerts"])
+        [alert] = reader.get("/v1/alerts").json["alerts"]
+        for path in ("alerts/1/snapshot", f"cameras/gate/snapshot?width=64&ts={alert['ts']}"):
+            reply = reader.get(f"/v1/{path}".replace(" ", "T"))
+            assert (reply.status, reply.body[:2]) == (200, b"\xff\xd8"), reply.body
+        assert writer.post("/v1/streams/s/rows", {"ts": 1}).json["accepted"] == 1
+        assert reader.post("/v1/streams/s/rows", {"ts": 2}).status == 403
+        assert reader.rows("FROM s") == [(1,)]
+        for statement in ("DROP SOURCE gate CASCADE", "FROM sightline.sightline.site"):
+            assert writer.sql(statement).status == 403

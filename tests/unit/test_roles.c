@@ -84,7 +84,7 @@ static const char *const for_readers[] = {
     "FROM tumble(seen, ts, INTERVAL 1 MINUTE)",
     "FROM crossings(seen, 'door') WHERE is_a(label, 'vehicle')",
     "FROM heatmap((FROM seen WHERE false), radius := 3)",
-    "SELECT snapshot(camera, ts, format := 'png', blur := true), clip(camera, ts, ts) FROM seen "
+    "SELECT snapshot(camera, ts, width := 99, blur := true), clip(camera, ts, ts) FROM seen "
     "WHERE false",
     "FROM seen MATCH_RECOGNIZE (ORDER BY ts MEASURES count(*) AS n PATTERN (a b) DEFINE b AS "
     "b.track_id > twice(a.track_id))",
@@ -138,6 +138,8 @@ static const char *const for_writers[] = {
     "ALTER SOURCE fed SET (shed_first = 'twice(ts) > 4')",
     "ALTER SOURCE fed RESET (priority)",
     "CREATE OR REPLACE MATERIALIZED VIEW counts AS FROM crossings(seen)",
+    "CREATE RULE tell ON seen DO NOTIFY 'console'",
+    "DROP RULE tell",
     "ALTER RULE keep DISABLE",
     "REFRESH MATERIALIZED VIEW counts",
     "DELETE FROM sightline.rejected",
@@ -280,6 +282,10 @@ static const char *const for_admins[] = {
     "CREATE MATERIALIZED VIEW c WITH (max_step_time = '1 day') AS FROM seen",
     "BACKUP TO 'made.db'",
     "DEPLOY 'CREATE TABLE c (a INT)'",
+    "CREATE RULE c ON seen DO SAVE CLIP INTO 'made'",
+    "CREATE RULE c ON seen DO SAVE CLIP",
+    "UPDATE sightline.alerts SET clip = 'canary.csv'",
+    "CREATE RULE c ON seen DO INSERT INTO sightline.alerts (clip) VALUES ('canary.csv')",
     "DROP VIEW of_file",
     "DROP MACRO song",
     "DROP TABLE t CASCADE",

@@ -79,13 +79,18 @@ static enum status walk_options(const struct walk *walk, const struct option_lis
     return status;
 }
 
+static bool is_console(const char *url)
+{
+    return url && strcasecmp(url, RULE_CONSOLE_URL) == 0;
+}
+
 /* The engine rewrites a rule with no regard to the user's macros. */
 static enum status walk_rule(const struct walk *outer, const struct command *command)
 {
     const struct rule_syntax *rule = &command->rule;
     struct walk walk = *outer;
     walk.catalog = (struct catalog_view){.site = outer->catalog.site};
-    if (rule->action == RULE_NOTIFY && (!command->url || strcmp(command->url, "console") != 0))
+    if (rule->action == RULE_NOTIFY && !is_console(command->url))
         needs_role(walk.needs, ROLE_ADMIN, -1, "a rule that notifies anything but 'console'");
     else if (rule->action != RULE_NOTIFY && rule->action != RULE_INSERT)
         needs_role(walk.needs, ROLE_ADMIN, -1, "a rule that saves files");
@@ -198,7 +203,8 @@ static enum status walk_stored_rule(const struct walk *outer, const char *text)
 void walk_object(const struct walk *walk, const struct definition *object)
 {
     struct needs *needs = walk->needs;
-    if (object->kind == OBJECT_SINK && !(object->url && strcmp(object->url, "console") == 0))
+    bool is_of_rule = !object->text;
+    if (object->kind == OBJECT_SINK && !(is_of_rule && is_console(object->url)))
         needs_role(needs, ROLE_ADMIN, -1, "a sink");
     if (object->kind == OBJECT_SOURCE && !definition_takes_inserts(object))
         needs_role(needs, ROLE_ADMIN, -1, "a source with FROM");

@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The tables in the schema sightline that any role may read. */
+static const char *const for_users[] = {"format", "rejected", "alerts", "alert_snapshots", NULL};
+
 static bool is_among(const char *name, const char *const *names)
 {
     while (*names && strcmp(*names, name) != 0)
@@ -131,10 +134,9 @@ static bool is_in_our_schema(const struct walk *walk, const struct chain *chain)
 {
     /* In a file named sightline.db, it is also the database. */
     const struct atlas_entry *known = atlas_find(walk->atlas, chain->parts[0].text);
-    static const char *const ours[] = {"site", "format", "rejected", "alerts", NULL};
     return strcmp(chain_part(chain, 1), "sightline") == 0 &&
            (strcmp(walk->atlas->database, "sightline") != 0 || chain->count > 2 || !known ||
-            !known->is_in_main || is_among(chain_part(chain, 0), ours));
+            !known->is_in_main || strcmp(chain_part(chain, 0), "site") == 0 || is_among(chain_part(chain, 0), for_users));
 }
 
 static bool has_known_qualifiers(const struct walk *walk, const struct chain *chain)
@@ -149,7 +151,6 @@ static bool has_known_qualifiers(const struct walk *walk, const struct chain *ch
 
 void walk_table(const struct walk *walk, const struct chain *chain)
 {
-    static const char *const for_users[] = {"format", "rejected", "alerts", NULL};
     const struct atlas *atlas = walk->atlas;
     const char *name = chain_part(chain, 0);
     walk_qualifiers(walk, chain);
