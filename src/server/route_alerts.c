@@ -69,9 +69,10 @@ static bool lookup_open(struct lookup *lookup, struct request *request)
 {
     *lookup = (struct lookup){.request = request, .session = request_session(request)};
     if (!lookup->session ||
-        !select_rows(lookup, "SELECT table_catalog FROM information_schema.tables WHERE table_catalog = "
-                             "current_database() AND table_schema = 'sightline' AND "
-                             "table_name = 'alert_snapshots'"))
+        !select_rows(lookup,
+                     "SELECT table_catalog FROM information_schema.tables WHERE table_catalog = "
+                     "current_database() AND table_schema = 'sightline' AND "
+                     "table_name = 'alert_snapshots'"))
         return false;
     const char *catalog = lookup->has_row ? text_at(lookup, 0) : NULL;
     text_add_name(&lookup->schema, catalog ? catalog : "");

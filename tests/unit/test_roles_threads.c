@@ -60,7 +60,8 @@ static void an_admin_cannot_lend_rights_to_a_writers_rule(void **state)
     run(roles->admin, "CREATE OR REPLACE VIEW inner_view AS SELECT 'y' AS song");
     run(roles->admin, "CREATE OR REPLACE RULE r ON s DO INSERT INTO loot FROM v");
     run(roles->writer, "CREATE OR REPLACE RULE r ON s DO INSERT INTO loot FROM v LIMIT 1");
-    refuse(roles->admin, "CREATE OR REPLACE VIEW v AS SELECT song FROM 'canary.csv'", "by a writer");
+    refuse(roles->admin, "CREATE OR REPLACE VIEW v AS SELECT song FROM 'canary.csv'",
+           "by a writer");
     run(roles->admin, "CREATE OR REPLACE RULE r ON s DO INSERT INTO loot FROM v");
     run(roles->admin, "CREATE OR REPLACE VIEW inner_view AS SELECT song FROM 'canary.csv'");
 }

@@ -196,9 +196,10 @@ static bool is_about_transaction(const struct tokens *tokens)
 static bool may_change_definitions(const struct access_pass *pass)
 {
     static const char *const plain[] = {
-        "select", "from",   "with",     "values", "table",   "(",    "pivot",      "unpivot",
-        "insert", "update", "delete",   "merge",  "show",    "desc", "describe",   "summarize",
-        "begin",  "start",  "truncate", "wait",   "prepare", "set",  "checkpoint", "execute", "backup", NULL};
+        "select",   "from",       "with",    "values", "table",    "(",    "pivot",
+        "unpivot",  "insert",     "update",  "delete", "merge",    "show", "desc",
+        "describe", "summarize",  "begin",   "start",  "truncate", "wait", "prepare",
+        "set",      "checkpoint", "execute", "backup", NULL};
     static const char *const defining[] = {"create", "drop", NULL};
     static const char *const of_site[] = {"zone", "calibration", "token", NULL};
     const struct tokens *tokens = pass->tokens;

@@ -40,9 +40,9 @@ static size_t find_constant(const struct tokens *tokens, struct range value)
 
 static void read_picture_option(const struct walk *walk, struct range name, struct range value)
 {
-    static const char *const harmless[] = {"'format'", "'blur'",       "'boxes'",
-                                           "'zones'",  "'margin'",     "'radius'", "'width'",
-                                           "'fps'",    "'started_at'", NULL};
+    static const char *const harmless[] = {"'format'",     "'blur'",   "'boxes'", "'zones'",
+                                           "'margin'",     "'radius'", "'width'", "'fps'",
+                                           "'started_at'", NULL};
     const struct tokens *tokens = walk->tokens;
     size_t constant = find_constant(tokens, value);
     bool is_literal = name.end == name.first + 1 && tokens->items[name.first].kind == TOKEN_STRING;

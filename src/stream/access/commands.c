@@ -54,8 +54,8 @@ static bool is_writers_option(const char *name)
     static const char *const names[] = {"time",        "lateness",  "max_leap",
                                         "idle",        "retention", "max_size",
                                         "compression", "max_state", "max_partial_matches",
-                                        "unbounded",   "latency", "max_backoff",   "shed",
-                                        NULL};
+                                        "unbounded",   "latency",   "max_backoff",
+                                        "shed",        NULL};
     const char *const *known = names;
     while (*known && strcmp(*known, name) != 0)
         known++;
@@ -100,7 +100,8 @@ static enum status walk_rule(const struct walk *outer, const struct command *com
     if (!status)
         status = walk_range(&walk, rule->keys, PART_EXPRESSION);
     if (!status && rule->action == RULE_INSERT)
-        status = walk_range(&walk, (struct range){rule->insert.first, walk.tokens->count}, PART_STATEMENT);
+        status = walk_range(&walk, (struct range){rule->insert.first, walk.tokens->count},
+                            PART_STATEMENT);
     return status;
 }
 
@@ -149,8 +150,9 @@ enum status walk_command(const struct walk *walk, const struct command *command)
             walk_name(walk, &command->name, false);
         return STATUS_OK;
     case COMMAND_EXPLAIN:
-        return walk_span(walk, command->query, PART_STATEMENT) ? walk->error->status
-                                                     : walk_options(walk, &command->options);
+        return walk_span(walk, command->query, PART_STATEMENT)
+                   ? walk->error->status
+                   : walk_options(walk, &command->options);
     case COMMAND_WAIT:
         needs_role(walk->needs, ROLE_WRITER, walk_position(walk, 0), "WAIT");
         return STATUS_OK;

@@ -201,9 +201,9 @@ static const struct opening *take_opening(struct parser *parser)
 
 void need_role_for_statement(const struct walk *walk, enum role role, size_t first)
 {
-    static const char *const with_nouns[] = {"create", "drop",  "alter",   "show", "import",
-                                             "export", "or",    "replace", "temp", "temporary",
-                                             "unique", "force", "materialized", "refresh", NULL};
+    static const char *const with_nouns[] = {
+        "create", "drop",      "alter",  "show",  "import",       "export",  "or", "replace",
+        "temp",   "temporary", "unique", "force", "materialized", "refresh", NULL};
     const struct tokens *tokens = walk->tokens;
     char words[64] = "";
     size_t length = 0;

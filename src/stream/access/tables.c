@@ -136,7 +136,8 @@ static bool is_in_our_schema(const struct walk *walk, const struct chain *chain)
     const struct atlas_entry *known = atlas_find(walk->atlas, chain->parts[0].text);
     return strcmp(chain_part(chain, 1), "sightline") == 0 &&
            (strcmp(walk->atlas->database, "sightline") != 0 || chain->count > 2 || !known ||
-            !known->is_in_main || strcmp(chain_part(chain, 0), "site") == 0 || is_among(chain_part(chain, 0), for_users));
+            !known->is_in_main || strcmp(chain_part(chain, 0), "site") == 0 ||
+            is_among(chain_part(chain, 0), for_users));
 }
 
 static bool has_known_qualifiers(const struct walk *walk, const struct chain *chain)

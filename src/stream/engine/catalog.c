@@ -135,7 +135,9 @@ static char *to_json(const struct definition *definition, const struct relation 
         failed |= json_object_set_new(json, "target", json_string(definition->target));
     if (definition->is_writers)
         failed |= json_object_set_new(json, "by_writer", json_true());
-    if (definition->url || (definition->kind == OBJECT_SOURCE && definition->query))
+    /* A companion has its source's options. */
+    if (definition->url ||
+        (definition->kind == OBJECT_SOURCE && (definition->query || definition->parent)))
         failed |= !seal_inputs(json);
     if (relation && relation->view)
         failed |= json_object_set_new(json, "view", view_to_json(relation));
