@@ -33,11 +33,12 @@ static void each_kind_has_its_type(void **state)
 
 static void a_value_is_never_sql(void **state)
 {
-    static const char *const texts[] = {"'; DROP TABLE t; --", "\\' OR 1", "$1 ? $$", "a'\n'b",
-                                        "/* */ \"",            "''",       "%s%n"};
+    static const char *const texts[] = {
+        "'; DROP TABLE t; --", "\\' OR 1", "$1 ? $$", "a'\n'b", "/* */ \"", "''", "%s%n"};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
-        assert_rows(WITH(*state, "SELECT $1", {NULL, SIGHTLINE_KIND_TEXT, texts[i], strlen(texts[i])}),
-                    texts[i]);
+        assert_rows(
+            WITH(*state, "SELECT $1", {NULL, SIGHTLINE_KIND_TEXT, texts[i], strlen(texts[i])}),
+            texts[i]);
     assert_rows(WITH(*state, "SELECT strlen($1)", VALUE(TEXT, "a\0'b")), "4");
     assert_rows(WITH(*state, "SELECT 1 -$1, $1::VARCHAR", VALUE(INTEGER, "-5")), "6,-5");
     assert_rows(WITH(*state, "SELECT x FROM (VALUES (2), (1)) t(x) ORDER BY $1, x DESC LIMIT $1",
@@ -63,9 +64,9 @@ static void they_work_in_our_own_statements(void **state)
                      "FROM tumble(s, ts, $size) WHERE v > $least GROUP BY ALL",
                      NAMED("size", INTEGER, "10"), NAMED("least", NUMBER, "-0.5")),
                 "");
-    assert_rows(WITH(db, "INSERT INTO s VALUES (1, $1), (2, -1), (3, $1), (15, 0)",
-                     VALUE(NUMBER, "2")),
-                "");
+    assert_rows(
+        WITH(db, "INSERT INTO s VALUES (1, $1), (2, -1), (3, $1), (15, 0)", VALUE(NUMBER, "2")),
+        "");
     expect(db, "FROM v", "0,4.0");
     assert_rows(WITH(db,
                      "FROM s MATCH_RECOGNIZE (ORDER BY ts MEASURES b.ts AS t PATTERN (a? b) "
