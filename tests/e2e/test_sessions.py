@@ -23,8 +23,9 @@ def test_sessions_scan_video_at_once(server, clip):
 def test_a_session_pictures_only_its_own_scans(server, clip):
     picture = "SELECT hex(snapshot($1, $2::TIMESTAMP))[:4]"
     moment = ["clip", "1970-01-01 00:00:01"]
-    server.rows(ROWS, parameters=[str(clip())], session="mine")
-    assert server.rows(picture, parameters=moment, session="mine") == [("FFD8",)]
+    mine = server.post("/v1/sessions", {}).json["session"]
+    server.rows(ROWS, parameters=[str(clip())], session=mine)
+    assert server.rows(picture, parameters=moment, session=mine) == [("FFD8",)]
     assert "clip" in server.error(picture, parameters=moment)
 
 
