@@ -5,6 +5,7 @@ A latency of a microsecond is missed by every step on any machine, so no test he
 import json
 import random
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -209,10 +210,31 @@ def test_a_row_that_fails_in_a_slice(site):
     assert site.rows("SELECT count(*) FROM sightline.rejected WHERE source = 'v'") == [(1,)]
 
 
-def flood(server, name, batches=6):
+def test_a_rule_passes_over_what_is_computed_anew_and_over_nothing_else(site):
+    fill(site, 9000)
+    windows = "SELECT window_start AS ts, count(*) * {} AS n FROM tumble(s, ts, 10) GROUP BY ALL"
+    site.rows(
+        f"""CREATE MATERIALIZED VIEW v AS {windows.format(1)};
+        CREATE MATERIALIZED VIEW total AS SELECT sum(n) FROM v;
+        CREATE SOURCE fired (ts BIGINT) WITH (lateness = 1000);
+        CREATE RULE r ON v DO INSERT INTO fired VALUES (new.ts)"""
+    )
+    changes = "REFRESH MATERIALIZED VIEW v; CREATE OR REPLACE MATERIALIZED VIEW v AS "
+    with ThreadPoolExecutor(1) as pool:
+        changing = pool.submit(site.rows, changes + windows.format(2), timeout_seconds=600)
+        for ts in range(9001, 9100):
+            send(site, "s", [{"ts": ts}])
+        changing.result()
+    site.rows("INSERT INTO s VALUES (9100, '1')")
+    assert site.rows("FROM fired ORDER BY ts") == [(ts,) for ts in range(9000, 9100, 10)]
+    assert site.rows("SELECT count(*), min(n), max(n) FROM v; FROM total") == [(910, 20, 20), (18200,)]
+    site.rows("DROP RULE r")
+
+
+def flood(server, name, batches=6, start=0):
     """Gives the sum of the receipts. A tenth of the rows are important."""
     total = {"accepted": 0, "shed": 0}
-    for ts in range(batches):
+    for ts in range(start, start + batches):
         receipt = send(server, name, [{"ts": ts, "minor": n % 10 > 0} for n in range(500)])
         total = {key: count + receipt[key] for key, count in total.items()}
     return total
@@ -234,6 +256,10 @@ def test_rows_are_shed_only_where_asked_and_only_while_the_goal_is_missed(site):
     site.rows("INSERT INTO picky SELECT 20, true FROM range(100)")
     assert site.rows("SELECT count(*) FROM picky WHERE ts = 20") == [(100,)]
     assert "picky has shed" in site.log
+    assert "speed" in site.error("ALTER SOURCE unasked SET (shed_first = 'speed > 1')")
+    site.rows("ALTER SOURCE unasked SET (shed = 'random'); ALTER SOURCE picky RESET (shed_first)")
+    assert flood(site, "unasked", 12, 20)["shed"] > 0
+    assert flood(site, "picky", 6, 20)["shed"] == 0
 
 
 def test_the_count_of_shed_rows_outlasts_a_kill(sightline):

@@ -45,23 +45,19 @@ static enum status store(struct member *member, struct error *error)
 static enum status commit_members(struct streams *streams, struct member *members, size_t count,
                                   struct error *error)
 {
-    struct engine *engine = streams->engine;
     enum status status = STATUS_OK;
     int64_t began_us = 0;
+    streams->engine->has_deliveries = true;
     do {
         began_us = clock_monotonic_us();
         status = transaction_begin(streams, error);
         if (status)
             break;
-        for (size_t i = 0; engine->has_ranks && i < streams->relation_count; i++)
-            if (streams->relations[i]->view)
-                streams->relations[i]->view->cost_us = 0;
-        engine->has_deliveries = engine->is_delivering = true;
+        lag_time_views(streams);
         for (size_t i = 0; !status && i < count; i++)
             if (members[i].ingest.source)
                 status = store(&members[i], error);
         status = transaction_end(streams, status ? status : run_step(streams, error), error);
-        engine->is_delivering = false;
     } while (transaction_can_repeat(streams, &status, error));
     if (!status)
         lag_review(streams, clock_monotonic_us() - began_us);

@@ -69,9 +69,10 @@ struct view_state {
     int64_t max_step_us; /* 0 if it was not given */
     int64_t
         yields_to_us; /* the tightest latency of all that are more urgent; 0 if it never yields */
-    int64_t cost_us;  /* in the last turn of deliveries */
+    int64_t cost_us;  /* in the last turn that brought rows */
     bool behind, unfinished;
     struct lag lag;
+    int64_t understudy; /* the id of its last one, or 0 */
 };
 
 /* What there is to tell of some arrivals, once they have committed. */
@@ -127,7 +128,7 @@ struct engine {
     bool has_ranks;             /* some relations are more urgent than others */
     int64_t tightest_us;        /* of all latencies */
     bool has_deliveries;        /* since it was opened */
-    bool is_delivering;
+    bool may_cut_off; /* in this transaction, a view that is too slow falls behind */
     struct db_worker *compute, *writer;
     struct db_statement *begin, *commit, *insert_progress;
     struct db_schema progress_schema;
@@ -403,6 +404,14 @@ void view_set_holding(struct streams *streams, struct view_state *view, bool hol
 enum status view_copy_shared(struct streams *streams, struct relation *view, struct error *error);
 enum status view_share_operators(struct streams *streams, struct relation *view,
                                  struct error *error);
+
+/* In a transaction. The first gives a planned view new operators, and both run it over its inputs'
+ * stored rows; or leave it behind, if it may be and that suits. */
+enum status view_build(struct streams *streams, struct relation *view, bool may_start_behind,
+                       struct error *error);
+enum status view_run_to_present(struct streams *streams, struct relation *view, bool create,
+                                bool may_start_behind, struct error *error);
+
 bool view_reads_tables(const struct view_state *view);
 size_t views_with_node(const struct streams *streams, int64_t id);
 

@@ -291,18 +291,23 @@ static enum status ingest_all(struct ingest *ingest, struct error *error)
     ingest->now_us = (int64_t)time(NULL) * SECOND_US;
     ingest->judged_by = ingest->source->watermark;
     enum status status = STATUS_OK;
+    int64_t began_us = 0;
     for (bool again = true; again;) {
+        began_us = clock_monotonic_us();
         ingest->rows_seen = ingest->slice_count = 0;
         ingest->tally = (struct tally){0};
         status = transaction_begin(streams, error);
         if (status)
             break;
+        lag_time_views(streams);
         status = ingest->query ? take_query(ingest, error) : take_arrival(ingest, error);
         status = transaction_end(streams, status, error);
         again = transaction_can_repeat(streams, &status, error);
     }
-    if (!status)
+    if (!status) {
+        lag_review(streams, clock_monotonic_us() - began_us);
         ingest_tell(ingest);
+    }
     free(ingest->later_least);
     return status;
 }

@@ -147,11 +147,20 @@ enum status lag_begin(struct streams *streams, const struct contender *views, si
     return status;
 }
 
+void lag_time_views(struct streams *streams)
+{
+    struct engine *engine = streams->engine;
+    engine->may_cut_off = engine->has_ranks && engine->has_deliveries;
+    for (size_t i = 0; engine->may_cut_off && i < streams->relation_count; i++)
+        if (streams->relations[i]->view)
+            streams->relations[i]->view->cost_us = 0;
+}
+
 /* A failure leaves the views as they were, and the next turn tries again. */
 void lag_review(struct streams *streams, int64_t turn_us)
 {
     struct engine *engine = streams->engine;
-    if (!engine->has_ranks || turn_us <= engine->tightest_us / TURN_SHARE)
+    if (!engine->has_ranks || !engine->has_deliveries || turn_us <= engine->tightest_us / TURN_SHARE)
         return;
     struct contender *contenders = calloc(streams->relation_count, sizeof *contenders);
     size_t count = 0;

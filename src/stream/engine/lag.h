@@ -56,7 +56,11 @@ void lag_stir(struct streams *streams, struct view_state *view);
 enum status lag_begin(struct streams *streams, const struct contender *views, size_t count,
                       struct error *error);
 
-/* After deliveries have committed in a turn of that length: lets views fall behind, if need be. */
+/* As a transaction that brings rows begins: views that must yield are timed, and cut off. That is so
+ * only once there have been deliveries, since nobody else has a latency to keep. */
+void lag_time_views(struct streams *streams);
+
+/* After it has committed in a turn of that length: lets views fall behind, if need be. */
 void lag_review(struct streams *streams, int64_t turn_us);
 
 /* Whether a view should take the stored rows from its cursors on in slices. */
@@ -66,6 +70,15 @@ bool lag_suits_backlog(const struct streams *streams, const struct view_state *v
 
 /* A view that fails is stopped, which is no failure of the slice. */
 enum status slice_take(struct streams *streams, struct relation *view, struct error *error);
+
+/* ---- understudy.c ---- */
+
+/* That of a view which has been planned anew, if it is ready; else NULL. */
+const struct relation *understudy_find(const struct streams *streams, const struct relation *view);
+
+/* In a transaction, to a view that is empty, detached and has its records. */
+enum status understudy_hand_over(struct streams *streams, const struct relation *understudy,
+                                 struct relation *view, struct error *error);
 
 /* ---- catcher.c ---- */
 

@@ -131,7 +131,7 @@ enum status object_drop_tables(struct streams *streams, int64_t id, struct error
         text_add(&sql, "DROP TABLE IF EXISTS " COOLDOWN_TABLE ";", id);
     if (relation && relation->source)
         text_add(&sql, "DROP TABLE IF EXISTS " KEYS_TABLE ";", id);
-    if (relation && relation_is_named(relation) && !streams_is_unfinished(relation)) {
+    if (relation && relation_is_named(relation)) {
         text_add(&sql, "DROP VIEW IF EXISTS main.");
         text_add_name(&sql, relation->definition.name);
     }

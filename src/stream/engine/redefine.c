@@ -1,6 +1,6 @@
 /* New definitions for objects that stay. Memory is changed first, which checks the options, and is
  * changed back if the commit does not come. */
-#include "stream/engine/engine.h"
+#include "stream/engine/shedder.h"
 
 #include <stdlib.h>
 
@@ -47,12 +47,14 @@ static enum status share_options(struct relation *companion, const struct relati
 
 /* Gives the relation those parts, and leaves its own in their place. */
 static enum status exchange(struct streams *streams, struct relation *relation,
-                            struct definition *parts, struct error *error)
+                            struct definition *parts, bool is_new, struct error *error)
 {
     swap_parts(&relation->definition, parts);
     relation->revision++;
     streams->engine->list_is_stale = true;
     enum status status = configure(relation, error);
+    if (!status && relation->source)
+        status = shedder_configure(streams, relation, is_new, error);
     for (size_t i = 0; !status && i < streams->relation_count; i++)
         if (is_companion(streams->relations[i], relation))
             status = share_options(streams->relations[i], relation, error);
@@ -86,14 +88,14 @@ static enum status redefine(struct streams *streams, struct relation *relation,
     if (!definition_copy(&parts, definition))
         return error_no_memory(error);
     bool recomputes = relation->view && strcmp(relation->definition.query, parts.query) != 0;
-    enum status status = exchange(streams, relation, &parts, error);
+    enum status status = exchange(streams, relation, &parts, true, error);
     bool has_replanned = !status && recomputes;
     if (!status)
         status = recomputes ? views_recompute_all(streams, relation, error)
                             : write_all(streams, relation, forgets_cooldowns, error);
     struct error ignored;
     if (status)
-        exchange(streams, relation, &parts, &ignored);
+        exchange(streams, relation, &parts, false, &ignored);
     if (status && has_replanned)
         views_restore_all(streams, relation);
     /* Its machines take their limit as they are loaded. */

@@ -153,6 +153,7 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
         return status;
     if (!status)
         status = commit(streams, error);
+    engine->may_cut_off = false;
     end_step(streams);
     /* Before rolling back, which needs memory too. */
     bool is_short = status == STATUS_NO_MEMORY && engine->shortages < MAX_SHORTAGES &&

@@ -72,20 +72,20 @@ static enum status check_state(const struct relation *view, struct error *error)
     return STATUS_LIMIT;
 }
 
-/* A statement can be cancelled, and takes stored rows in large steps. 0 for none. */
+/* A statement can be cancelled, and takes stored rows in large steps. */
 static int64_t step_limit_us(const struct engine *engine, const struct view_state *view)
 {
     if (view->feeds && !view->behind)
-        return 0;
+        return INT64_MAX;
     if (view->max_step_us)
         return view->max_step_us;
-    return !engine->cancelled || view->behind ? usual_max_step_us : 0;
+    return !engine->cancelled || view->behind ? usual_max_step_us : INT64_MAX;
 }
 
 static int64_t cut_off_us(const struct engine *engine, const struct view_state *view)
 {
     int64_t share_us = view->yields_to_us / CUT_OFF_SHARE;
-    if (!engine->is_delivering || !view->yields_to_us)
+    if (!engine->may_cut_off || !view->yields_to_us)
         return INT64_MAX;
     return share_us > earliest_cut_off_us ? share_us : earliest_cut_off_us;
 }
@@ -96,9 +96,9 @@ static enum status run_in_time(struct streams *streams, struct relation *view, v
     struct engine *engine = streams->engine;
     struct view_state *state = view->view;
     int64_t limit_us = step_limit_us(engine, state);
-    if (!limit_us)
-        return work(streams, view, error);
     int64_t yield_us = cut_off_us(engine, state);
+    if (limit_us == INT64_MAX && yield_us == INT64_MAX)
+        return work(streams, view, error);
     const atomic_bool *cancelled = engine->cancelled;
     int64_t began_us = clock_monotonic_us();
     engine->cancelled = cancelled ? cancelled : &engine->watchdog.has_bitten;

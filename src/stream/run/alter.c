@@ -51,6 +51,7 @@ static enum status advance(const struct request *request, struct inlet *inlet)
 {
     struct runtime *runtime = request->runtime;
     struct arrival arrival = {.advances = true};
+    int64_t source_id = inlet->source->definition.id;
     enum status status = evaluate_tick(request, inlet, &arrival.advance_to);
     if (status)
         return status;
@@ -60,6 +61,8 @@ static enum status advance(const struct request *request, struct inlet *inlet)
     runtime_unlock(runtime);
     if (!status && arrival.advance_to == TICK_END)
         inlet_pause(runtime, inlet);
+    if (!status)
+        wait_after_insert(runtime, source_id);
     return status;
 }
 
@@ -90,12 +93,16 @@ static enum status alter_view(const struct request *request, struct relation *vi
 {
     struct runtime *runtime = request->runtime;
     enum status status = STATUS_OK;
+    int64_t understudy = 0;
     runtime_lock(runtime);
-    if (request->command->verb == COMMAND_REFRESH)
-        status = streams_refresh(runtime->streams, view, request->error);
-    else if (view->failure)
+    if (request->command->verb == COMMAND_REFRESH) {
+        status = rehearse_view(runtime, view, &view->definition, &understudy, request->error);
+        status = status ? status : streams_refresh(runtime->streams, view, request->error);
+        dismiss_understudy(runtime, understudy);
+    } else if (view->failure) {
         status =
             streams_resume(runtime->streams, view, request->command->skip_errors, request->error);
+    }
     bool is_behind = streams_is_behind(view);
     int64_t rejected = view->rejected;
     runtime_unlock(runtime);

@@ -6,6 +6,13 @@
 
 #include <inttypes.h>
 
+enum {
+    ROUNDS_IN_TURNS = 4,
+};
+
+static const char stored_row_hint[] =
+    "a stored row may make it fail: leave that out with WHERE, try_cast or CASE";
+
 enum status wait_for_views(struct runtime *runtime, int64_t origin, int64_t deadline_us,
                            struct error *error)
 {
@@ -58,9 +65,7 @@ enum status finish_new_view(struct runtime *runtime, int64_t id, struct error *e
     streams_lock(streams, NULL); /* undoing it cannot be cancelled */
     struct relation *view = streams_find_id(streams, id);
     if (!status)
-        status = check_view(
-            view, "a stored row may make it fail: leave that out with WHERE, try_cast or CASE",
-            error);
+        status = check_view(view, stored_row_hint, error);
     if (!status)
         status = streams_finish_view(streams, view, error);
     struct error ignored;
@@ -91,4 +96,38 @@ enum status finish_altered_view(struct runtime *runtime, int64_t id, int64_t rej
                      view->definition.name, view->rejected - rejected);
     runtime_unlock(runtime);
     return status;
+}
+
+enum status rehearse_view(struct runtime *runtime, struct relation *view,
+                          const struct definition *definition, int64_t *understudy,
+                          struct error *error)
+{
+    struct relation *made = NULL;
+    enum status status = streams_start_understudy(runtime->streams, view, definition, &made, error);
+    if (!made)
+        return status;
+    *understudy = made->definition.id;
+    /* The rows of the last round are few, and no more may come before it hands over. */
+    for (int round = 0; !status && streams_is_behind(made); round++)
+        for (struct catching_up wait = {.origin = *understudy}; !status && !wait.is_done;) {
+            if (round < ROUNDS_IN_TURNS) {
+                runtime_unlock(runtime);
+                runtime_lock(runtime);
+            }
+            status = streams_catch_up(runtime->streams, &wait, error);
+        }
+    return status ? status : check_view(made, stored_row_hint, error);
+}
+
+/* What a cancelled statement cannot drop is dropped without it. */
+void dismiss_understudy(struct runtime *runtime, int64_t understudy)
+{
+    struct error ignored;
+    if (!understudy || !streams_drop(runtime->streams, &understudy, 1, &ignored))
+        return;
+    runtime_unlock(runtime);
+    streams_lock(runtime->streams, NULL);
+    streams_drop(runtime->streams, &understudy, 1, &ignored);
+    streams_unlock(runtime->streams);
+    runtime_lock(runtime);
 }

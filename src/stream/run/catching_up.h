@@ -21,3 +21,10 @@ enum status finish_new_view(struct runtime *runtime, int64_t id, struct error *e
 /* After a REFRESH or RESUME that has left the view behind, with so many rows rejected. */
 enum status finish_altered_view(struct runtime *runtime, int64_t id, int64_t rejected,
                                 struct error *error);
+
+/* With the turn, which it keeps, and the lock, which others have meanwhile: lets an understudy catch
+ * up, if the view needs one. Gives its id, or 0, for dismiss_understudy, also on failure. */
+enum status rehearse_view(struct runtime *runtime, struct relation *view,
+                          const struct definition *definition, int64_t *understudy,
+                          struct error *error);
+void dismiss_understudy(struct runtime *runtime, int64_t understudy);

@@ -118,8 +118,13 @@ enum status change_view(struct redefinition *plan)
     if (status)
         return status;
     runtime_lock(runtime);
-    status = plan->remakes ? streams_remake_view(runtime->streams, view, &plan->definition, error)
+    int64_t understudy = 0;
+    if (plan->difference.query)
+        status = rehearse_view(runtime, view, &plan->definition, &understudy, error);
+    if (!status)
+        status = plan->remakes ? streams_remake_view(runtime->streams, view, &plan->definition, error)
                            : streams_redefine(runtime->streams, view, &plan->definition, error);
+    dismiss_understudy(runtime, understudy);
     idleness_reconsider(runtime->shared->idleness);
     view = status ? NULL : streams_find_id(runtime->streams, plan->definition.id);
     bool catches_up = view && plan->difference.query && streams_is_behind(view);

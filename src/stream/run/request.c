@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sql/from_clause.h"
+#include "stream/backlogs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -148,6 +149,11 @@ struct object runtime_find(struct runtime *runtime, const char *name)
         return object;
     runtime_lock(runtime);
     object.relation = streams_find(streams, name);
+    /* A view that is being created has its name already, though no query can read it. */
+    for (size_t i = 0; !object.relation && i < streams->relation_count; i++)
+        if (streams_is_unfinished(streams->relations[i]) &&
+            strcasecmp(streams->relations[i]->definition.name, name) == 0)
+            object.relation = streams->relations[i];
     if (object.relation)
         object.definition = &object.relation->definition;
     /* Before the sinks, since that of a rule has its name. */
