@@ -38,9 +38,9 @@ bool streams_is_unfinished(const struct relation *view);
 enum status streams_finish_view(struct streams *streams, struct relation *view,
                                 struct error *error);
 
-/* Before a view is computed anew by that definition. If a rule reads it and rows are coming in, this
- * makes a temporary view, which is else NULL. Once that has caught up, refresh or redefine the view
- * and drop the understudy, all without releasing the lock. */
+/* Before a view is computed anew by that definition. If a rule reads it and rows are coming in,
+ * this makes a temporary view, which is else NULL. Once that has caught up, refresh or redefine the
+ * view and drop the understudy, all without releasing the lock. */
 enum status streams_start_understudy(struct streams *streams, struct relation *view,
                                      const struct definition *definition,
                                      struct relation **understudy, struct error *error);

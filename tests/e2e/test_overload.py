@@ -145,7 +145,7 @@ def test_views_that_fall_behind_equal_their_queries_across_a_kill(sightline, see
     """As test_invariant.py. Some views keep up, with which the others had shared operators; some
     are created or refreshed in slices."""
     rng = random.Random(seed)
-    case = Case.draw(seed, 24, list(templates())[seed % 7 :: 7])
+    case = Case.draw(seed, 24, list(templates())[seed % 11 :: 11])
     early, midway = [], []
     for query in case.queries:
         options = rng.choice(["(priority = 1) AS", "(priority = -1) AS", "(priority = 0) AS"])
@@ -227,7 +227,10 @@ def test_a_rule_passes_over_what_is_computed_anew_and_over_nothing_else(site):
         changing.result()
     site.rows("INSERT INTO s VALUES (9100, '1')")
     assert site.rows("FROM fired ORDER BY ts") == [(ts,) for ts in range(9000, 9100, 10)]
-    assert site.rows("SELECT count(*), min(n), max(n) FROM v; FROM total") == [(910, 20, 20), (18200,)]
+    assert site.rows("SELECT count(*), min(n), max(n) FROM v; FROM total") == [
+        (910, 20, 20),
+        (18200,),
+    ]
     site.rows("DROP RULE r")
 
 

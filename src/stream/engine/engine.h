@@ -128,7 +128,7 @@ struct engine {
     bool has_ranks;             /* some relations are more urgent than others */
     int64_t tightest_us;        /* of all latencies */
     bool has_deliveries;        /* since it was opened */
-    bool may_cut_off; /* in this transaction, a view that is too slow falls behind */
+    bool may_cut_off;           /* in this transaction, a view that is too slow falls behind */
     struct db_worker *compute, *writer;
     struct db_statement *begin, *commit, *insert_progress;
     struct db_schema progress_schema;

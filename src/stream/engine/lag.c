@@ -160,7 +160,8 @@ void lag_time_views(struct streams *streams)
 void lag_review(struct streams *streams, int64_t turn_us)
 {
     struct engine *engine = streams->engine;
-    if (!engine->has_ranks || !engine->has_deliveries || turn_us <= engine->tightest_us / TURN_SHARE)
+    if (!engine->has_ranks || !engine->has_deliveries ||
+        turn_us <= engine->tightest_us / TURN_SHARE)
         return;
     struct contender *contenders = calloc(streams->relation_count, sizeof *contenders);
     size_t count = 0;

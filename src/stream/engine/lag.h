@@ -56,8 +56,8 @@ void lag_stir(struct streams *streams, struct view_state *view);
 enum status lag_begin(struct streams *streams, const struct contender *views, size_t count,
                       struct error *error);
 
-/* As a transaction that brings rows begins: views that must yield are timed, and cut off. That is so
- * only once there have been deliveries, since nobody else has a latency to keep. */
+/* As a transaction that brings rows begins: views that must yield are timed, and cut off. That is
+ * so only once there have been deliveries, since nobody else has a latency to keep. */
 void lag_time_views(struct streams *streams);
 
 /* After it has committed in a turn of that length: lets views fall behind, if need be. */

@@ -1,14 +1,14 @@
-/* Computing anew a view that a rule reads, while rows come in. The rule must pass over the rows that
- * are computed anew and over no others, so the view cannot be behind. A temporary view catches up
- * in its place, and hands over its rows and operators in one commit. */
+/* Computing anew a view that a rule reads, while rows come in. The rule must pass over the rows
+ * that are computed anew and over no others, so the view cannot be behind. A temporary view catches
+ * up in its place, and hands over its rows and operators in one commit. */
 #include "stream/engine/engine.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 enum status streams_start_understudy(struct streams *streams, struct relation *view,
-                                   const struct definition *definition, struct relation **understudy,
-                                   struct error *error)
+                                     const struct definition *definition,
+                                     struct relation **understudy, struct error *error)
 {
     *understudy = NULL;
     rules_mark_inputs(streams);
@@ -38,7 +38,8 @@ enum status streams_start_understudy(struct streams *streams, struct relation *v
     if (!streams_is_behind(streams_find_id(streams, copy.id)))
         return streams_drop(streams, &copy.id, 1, error);
     *understudy = streams_find_id(streams, copy.id);
-    (*understudy)->view->lag.may_share = false; /* the view's operators are what is to be replaced */
+    (*understudy)->view->lag.may_share =
+        false; /* the view's operators are what is to be replaced */
     view->view->understudy = copy.id;
     return STATUS_OK;
 }
@@ -55,10 +56,11 @@ const struct relation *understudy_find(const struct streams *streams, const stru
 }
 
 enum status understudy_hand_over(struct streams *streams, const struct relation *understudy,
-                               struct relation *view, struct error *error)
+                                 struct relation *view, struct error *error)
 {
     struct view_state *state = view->view;
-    memcpy(state->operators, understudy->view->operators, state->operator_count * sizeof *state->operators);
+    memcpy(state->operators, understudy->view->operators,
+           state->operator_count * sizeof *state->operators);
     lag_unsave(view);
     free(view->failure);
     view->failure = NULL;

@@ -130,7 +130,7 @@ static enum status start_behind(struct streams *streams, struct relation *view, 
 }
 
 enum status view_run_to_present(struct streams *streams, struct relation *view, bool create,
-                                  bool may_start_behind, struct error *error)
+                                bool may_start_behind, struct error *error)
 {
     enum status status = view_attach(streams, view, create, error);
     if (!status)
@@ -143,7 +143,7 @@ enum status view_run_to_present(struct streams *streams, struct relation *view, 
 }
 
 enum status view_build(struct streams *streams, struct relation *view, bool may_start_behind,
-                         struct error *error)
+                       struct error *error)
 {
     const struct relation *understudy = understudy_find(streams, view);
     enum status status = make_records(streams, view, error);
@@ -172,8 +172,8 @@ static enum status build_new(struct streams *streams, struct relation *view, str
     bool is_temporary = view->definition.temporary;
     enum status status = relation_create(streams, view, error);
     if (!status)
-        status =
-            view_build(streams, view, !is_temporary || view->view->plan->form == FORM_STREAM, error);
+        status = view_build(streams, view, !is_temporary || view->view->plan->form == FORM_STREAM,
+                            error);
     return status || is_temporary || !view->view->behind ? status
                                                          : leave_unfinished(streams, view, error);
 }

@@ -116,7 +116,8 @@ static enum status try_resuming(struct streams *streams, struct relation *view, 
     if (!status)
         status = transaction_begin(streams, error);
     if (!status)
-        status = transaction_end(streams, view_run_to_present(streams, view, false, true, error), error);
+        status =
+            transaction_end(streams, view_run_to_present(streams, view, false, true, error), error);
     struct relation *failed = streams->engine->failed_view;
     int64_t node = streams->engine->failed_node;
     if (status)

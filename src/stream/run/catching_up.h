@@ -22,8 +22,8 @@ enum status finish_new_view(struct runtime *runtime, int64_t id, struct error *e
 enum status finish_altered_view(struct runtime *runtime, int64_t id, int64_t rejected,
                                 struct error *error);
 
-/* With the turn, which it keeps, and the lock, which others have meanwhile: lets an understudy catch
- * up, if the view needs one. Gives its id, or 0, for dismiss_understudy, also on failure. */
+/* With the turn, which it keeps, and the lock, which others have meanwhile: lets an understudy
+ * catch up, if the view needs one. Gives its id, or 0, for dismiss_understudy, also on failure. */
 enum status rehearse_view(struct runtime *runtime, struct relation *view,
                           const struct definition *definition, int64_t *understudy,
                           struct error *error);

@@ -52,7 +52,8 @@ static enum status prepare_change(const struct request *request)
         status = db_check_room(request->runtime->session->db, request->error);
     /* A rule sees only what comes after it, which a view's backlog has not. */
     const char *input = request->command->noun == NOUN_RULE ? request->command->input.name : NULL;
-    const struct relation *view = !status && input ? streams_find(request->runtime->streams, input) : NULL;
+    const struct relation *view =
+        !status && input ? streams_find(request->runtime->streams, input) : NULL;
     if (view && view->view)
         status = wait_for_views(request->runtime, view->definition.id, INT64_MAX, request->error);
     return status || verb == COMMAND_DROP ? status

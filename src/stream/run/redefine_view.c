@@ -122,8 +122,9 @@ enum status change_view(struct redefinition *plan)
     if (plan->difference.query)
         status = rehearse_view(runtime, view, &plan->definition, &understudy, error);
     if (!status)
-        status = plan->remakes ? streams_remake_view(runtime->streams, view, &plan->definition, error)
-                           : streams_redefine(runtime->streams, view, &plan->definition, error);
+        status = plan->remakes
+                     ? streams_remake_view(runtime->streams, view, &plan->definition, error)
+                     : streams_redefine(runtime->streams, view, &plan->definition, error);
     dismiss_understudy(runtime, understudy);
     idleness_reconsider(runtime->shared->idleness);
     view = status ? NULL : streams_find_id(runtime->streams, plan->definition.id);
