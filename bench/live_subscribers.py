@@ -231,7 +231,9 @@ def run(data: Dataset, arguments: argparse.Namespace, stalls: bool) -> dict[str,
         start = zero + arguments.lead
         listen(listening, start)
         if not all(reader.pieces for reader in readers):
-            raise BenchError("not all had subscribed when the cameras started; give a longer --lead")
+            raise BenchError(
+                "not all had subscribed when the cameras started; give a longer --lead"
+            )
         cpu, own_cpu, began = server.cpu_seconds(), time.process_time(), time.monotonic()
         listen(listening, start + min(arguments.seconds, CUT_OFF_SECONDS) * 0.7)
         unsent = unsent_bytes(server, whole)
@@ -266,7 +268,9 @@ def run(data: Dataset, arguments: argparse.Namespace, stalls: bool) -> dict[str,
         "Rows stored": sum(len(one.seconds) for one in stored.values()),
         "Events": events,
         "Subscribers with a row lost or doubled": wrong,
-        **dict(zip(["Median ms", "p95 ms", "p99 ms", "Most ms"], map(float, delays_ms), strict=True)),
+        **dict(
+            zip(["Median ms", "p95 ms", "p99 ms", "Most ms"], map(float, delays_ms), strict=True)
+        ),
         "Server CPU %": 100 * cpu / seconds,
         "Server peak MB": peak_mb,
         "Client CPU %": 100 * own_cpu / seconds,

@@ -172,10 +172,10 @@ void lag_review(struct streams *streams, int64_t turn_us)
             contenders[count++] = (struct contender){streams_urgency(view), state->yields_to_us,
                                                      state->cost_us, view};
     }
-    count = count > 0 ? pacing_choose_laggards(contenders, count, turn_us) : 0;
+    size_t chosen = count > 0 ? pacing_choose_laggards(contenders, count, turn_us) : 0;
     struct error ignored;
-    if (count > 0)
-        lag_begin(streams, contenders, count, &ignored);
+    if (chosen > 0 && chosen <= count)
+        lag_begin(streams, contenders, chosen, &ignored);
     free(contenders);
 }
 
