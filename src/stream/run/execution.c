@@ -3,6 +3,7 @@
 #include "db/room.h"
 #include "sql/error_place.h"
 #include "stream/run/attribute_hint.h"
+#include "stream/run/catching_up.h"
 #include "stream/run/emission.h"
 #include "stream/run/labels.h"
 #include "stream/run/plain.h"
