@@ -202,8 +202,10 @@ enum status gate_choose(struct gate *gate, struct tracker *tracker, const struct
 
 bool gate_is_still(const struct gate *gate, const struct tracker *tracker)
 {
-    for (size_t i = 0; i < tracker->count; i++)
-        if (is_moving(tracker, &tracker->tracks[i]) && !tracker->tracks[i].aside)
+    /* What has been missed more than once will show by moving, if it is there. */
+    for (const struct track *track = tracker->tracks; track < tracker->tracks + tracker->count;
+         track++)
+        if (is_moving(tracker, track) && !track->aside && track->misses <= 1)
             return false;
     return !gate->passed_over && gate->changes.camera == CAMERA_STEADY &&
            tracker->now_us - gate->explored_us > EXPLORE_EVERY_US;

@@ -278,7 +278,7 @@ static enum status end_run(struct sentry *sentry, struct error *error)
     live_decoder_destroy(run->decoder);
     viewfinder_darken(sentry->viewfinder);
     *run = (struct run){0};
-    sentry->stretch.still_count = 0;
+    sentry->stretch = (struct stretch){0};
     return STATUS_OK;
 }
 

@@ -1,19 +1,24 @@
 #include "vision/live/stretch.h"
 
+#include <libavutil/macros.h>
+
 enum {
     MAX_BYTES = 8 << 20,
     COMPARED_PACKETS = 3,
     SWELL_BYTES = 300, /* where a still frame costs next to nothing, a share alone means little */
 };
 
-#define SWELL_SHARE 1.4
+#define SWELL_SHARE 1.5
+/* At a constant bit rate, sizes swing with no cause in the picture. */
+#define FADING 0.97
 
 void stretch_restart(struct stretch *stretch)
 {
     if (stretch->whole && !stretch->stirred) {
-        for (size_t i = 0; i < stretch->count; i++)
-            stretch->still_sizes[i] = stretch->packets[i]->size;
         stretch->still_count = stretch->count;
+        for (size_t i = 0; i < stretch->count; i++)
+            stretch->still_sizes[i] =
+                FFMAX(stretch->packets[i]->size, (int)(stretch->still_sizes[i] * FADING));
     }
     stretch_clear(stretch);
     stretch->whole = true;

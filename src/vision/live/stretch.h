@@ -15,7 +15,7 @@ struct stretch {
     size_t count, bytes;
     bool whole;                           /* it starts with a key, and lacks none since */
     bool stirred;                         /* something moved during it */
-    int still_sizes[STRETCH_MAX_PACKETS]; /* of the last stretch in which nothing moved */
+    int still_sizes[STRETCH_MAX_PACKETS]; /* the most lately, where nothing moved */
     size_t still_count;
 };
 
