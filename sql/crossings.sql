@@ -5,9 +5,11 @@
 --   margin    how far past the line it must get, in object sizes
 --   flicker   and for how many seconds it must stay there, unless its track ends
 --   gap       a track that has no row for more seconds than this starts afresh
-CREATE MACRO crossings(rel, zone := NULL, margin := 0.2, flicker := 0.3, gap := 15) AS TABLE
+--   eager     one that comes from clear of the line counts at its first step over, without waiting
+CREATE MACRO crossings(rel, zone := NULL, margin := 0.2, flicker := 0.3, gap := 15,
+                       eager := false) AS TABLE
   FROM sightline_crossings(
     (SELECT *, sightline_crossing_readings(camera::VARCHAR, sightline_box, margin::DOUBLE,
                                            to_json(zone)::VARCHAR) AS sightline_readings
      FROM sightline_zone_objects(rel, zone)),
-    flicker := flicker, gap := gap);
+    flicker := flicker, gap := gap, eager := eager);

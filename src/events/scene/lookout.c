@@ -116,6 +116,17 @@ static enum status read_seconds(const struct machine_setup *setup, const char *n
                                 seconds, error);
 }
 
+static enum status read_eager(const struct machine_setup *setup, bool *eager, struct error *error)
+{
+    const json_t *number = json_object_get(setup->spec, "eager");
+    const char *text = number ? machine_setting(setup, number) : "false";
+    *eager = text && strcmp(text, "true") == 0;
+    if (*eager || (text && strcmp(text, "false") == 0))
+        return STATUS_OK;
+    return error_set(error, STATUS_SQL, "eager is %s, but it must be true or false",
+                     text ? text : "NULL");
+}
+
 enum status lookout_plan(const struct lookout_rules *rules, const struct machine_setup *setup,
                          void **plan, struct error *error)
 {
@@ -129,7 +140,7 @@ enum status lookout_plan(const struct lookout_rules *rules, const struct machine
         return error_set(error, STATUS_SQL,
                          "the column ts must be a TIMESTAMP, or a number of seconds");
     if (read_seconds(setup, "flicker", &read.flicker, error) ||
-        read_seconds(setup, "gap", &read.gap, error))
+        read_seconds(setup, "gap", &read.gap, error) || read_eager(setup, &read.eager, error))
         return error->status;
     *plan = malloc(sizeof read);
     if (!*plan)

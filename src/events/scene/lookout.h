@@ -39,6 +39,7 @@ struct lookout_plan {
     const struct field *readings;
     enum time_kind time_kind;
     double flicker, gap; /* seconds */
+    bool eager;          /* a step over from clear of the line counts at once */
 };
 
 struct lookout_turn {
@@ -84,8 +85,8 @@ struct sighting sighting_load(const struct lookout_plan *plan, struct loading *l
 void zone_name_save(struct zone_name name, struct saving *saving);
 struct zone_name zone_name_load(const struct lookout_plan *plan, struct loading *loading);
 
-/* The parts of a machine_def. The spec numbers the field `readings`, and the settings `flicker` and
- * `gap`. */
+/* The parts of a machine_def. The spec numbers the field `readings`, and the settings `flicker`,
+ * `gap` and, if it likes, `eager`. */
 enum status lookout_plan(const struct lookout_rules *rules, const struct machine_setup *setup,
                          void **plan, struct error *error);
 void *lookout_open(const void *plan);

@@ -7,6 +7,7 @@ enum {
     ARGUMENT_RELATION,
     ARGUMENT_FLICKER,
     ARGUMENT_GAP,
+    ARGUMENT_EAGER, /* of crossings alone */
 };
 
 /* The table sightline_found, as it is being put together. */
@@ -73,6 +74,9 @@ static const char *end(const struct lookout_call *lookout, const char *columns)
 static const char *write_crossings(struct draft *draft, const struct range *arguments)
 {
     struct lookout_call lookout = begin(draft, "crossings", arguments);
+    machine_call_set_number(
+        lookout.call, "eager",
+        machine_call_setting(lookout.call, draft_tokens(draft, arguments[ARGUMENT_EAGER])));
     const char *time = add_time(&lookout, LOOKOUT_ROW, HORIZON_END);
     return end(&lookout,
                draft_format(draft,
@@ -88,7 +92,14 @@ static const char *write_visits(struct draft *draft, const struct range *argumen
                                       add_time(&lookout, LOOKOUT_ROW, HORIZON_END)));
 }
 
-static const struct option_def options[] = {
+static const struct option_def crossings_options[] = {
+    {.name = "flicker"},
+    {.name = "gap"},
+    {.name = "eager"},
+    {0},
+};
+
+static const struct option_def visits_options[] = {
     {.name = "flicker"},
     {.name = "gap"},
     {0},
@@ -101,8 +112,8 @@ const struct expansion crossings_expansion = {
     .name = "sightline_crossings",
     .usage = USAGE,
     .takes_relation = true,
-    .options = options,
-    .required = 2,
+    .options = crossings_options,
+    .required = 3,
     .write = write_crossings,
 };
 
@@ -110,7 +121,7 @@ const struct expansion visits_expansion = {
     .name = "sightline_visits",
     .usage = USAGE,
     .takes_relation = true,
-    .options = options,
+    .options = visits_options,
     .required = 2,
     .write = write_visits,
 };
