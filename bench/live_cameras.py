@@ -76,7 +76,9 @@ def crossing_frames(harness: Harness, cameras: Sequence[Tracks]) -> list[list[in
     """Of the peer's tracks. They go by Sightline's rule too, whose cost the peer is spared."""
     rows = [np.column_stack([np.full(len(each), n), each]) for n, each in enumerate(cameras)]
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
-        np.savetxt(file.name, np.concatenate(rows), "%.2f", ",", header="c,f,id,x,y,w,h", comments="")
+        np.savetxt(
+            file.name, np.concatenate(rows), "%.2f", ",", header="c,f,id,x,y,w,h", comments=""
+        )
         run = harness.query_once(
             f"""{zones_sql(LINES)} SELECT camera, round(ts * {FPS})::INT AS frame FROM crossings((
                 SELECT c::INT::TEXT AS camera, f / {FPS} AS ts, id::INT AS track_id,

@@ -76,7 +76,7 @@ def main() -> None:
     # The clip's end is a cut to its start, which is no part of the scene.
     judge = Judge(harness, min(arguments.frames, FRAMES) - 2 * FPS)
     rows, verdicts = [file_row(harness, judge)], []
-    with live_rig.serving(harness) as server, live_rig.cameras(harness) as cameras:
+    with live_rig.cameras(harness) as cameras, live_rig.serving(harness) as server:
         server.rows(live_rig.zones_sql(LINES))
         crowd = Crowd(cameras)
         for source, options in SOURCES.items():
@@ -95,7 +95,9 @@ def main() -> None:
                 rows.append({"Rows": f"`{options}`", "View": name} | tracks | scores | delays)
                 most, target = percentile(heard, 95), TARGET_SECONDS[source]
                 work = f"Crossing to subscriber, `{options}`, {name}"
-                verdicts.append(Verdict(work, f"95% under {target} s", f"{most:.2f} s", most < target))
+                verdicts.append(
+                    Verdict(work, f"95% under {target} s", f"{most:.2f} s", most < target)
+                )
     print(verdict_table(verdicts), markdown_table(rows), sep="\n\n")
 
 

@@ -59,7 +59,7 @@ def main() -> None:
     arguments = parser.parse_args()
     harness = Harness.of_environment(arguments.data.checked())
     clip = live_clips.busy(harness)
-    with live_rig.serving(harness) as server, live_rig.cameras(harness) as cameras:
+    with live_rig.cameras(harness) as cameras, live_rig.serving(harness) as server:
         server.rows(live_rig.zones_sql(LINES))
         crowd = Crowd(cameras)
         crowd.add_source(server, "top", f"priority = 10, latency = '{GOAL_SECONDS} seconds'")

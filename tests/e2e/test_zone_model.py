@@ -121,6 +121,13 @@ def test_crossings_and_visits_equal_the_model(sightline, seed):
                 if name in POLYGONS:
                     found += zone_model.visits(paths, track, margin, flicker, gap)
                 expected.update((n, *key, name, *row) for row in found)
+    script.append(f"""
+        SELECT -1, camera, track_id, zone, epoch_ms(ts), direction
+        FROM crossings(t, {list(LINES | POLYGONS)}, eager := true);""")
+    for key, track in tracks.items():
+        for name, paths in (LINES | POLYGONS).items():
+            found = zone_model.crossings(paths, track, *settings[0], eager=True)
+            expected.update((-1, *key, name, *row) for row in found)
     found = Counter(sightline.rows("".join(script)))
     assert len(expected) > 500
     assert (found - expected, expected - found) == ({}, {})
@@ -128,6 +135,7 @@ def test_crossings_and_visits_equal_the_model(sightline, seed):
 
 QUERIES = {
     "crossings": (f"crossings(R, {[*LINES, *POLYGONS, 'edge']})", "ts"),
+    "eager": ("crossings(R, eager := true)", "ts"),
     "visits": ("visits(R)", "end_ts"),
     "visit_starts": ("visits(R, 'ring', gap := 1)", "start_ts"),
     "trips": ("trips(R, gap := 2.5)", "ts"),

@@ -98,7 +98,7 @@ def judge_excursion(times, changes, first, came_from_clear, flicker):
     return len(times), None, False
 
 
-def crossings(paths, track, margin, flicker, gap):
+def crossings(paths, track, margin, flicker, gap, eager=False):
     """(milliseconds, direction) of each. `paths` is one line, or a polygon's rings."""
     is_line = paths[0][0] != paths[0][-1]
     for part in stretches(track, gap):
@@ -114,7 +114,10 @@ def crossings(paths, track, margin, flicker, gap):
             if direction is None:
                 i, was_clear = i + 1, was_clear or is_clear
                 continue
-            i, time, was_clear = judge_excursion(times, changes, i, was_clear, flicker)
+            if eager and was_clear:
+                i, time, was_clear = i + 1, times[i], is_clear
+            else:
+                i, time, was_clear = judge_excursion(times, changes, i, was_clear, flicker)
             if time is not None and direction:
                 yield time, "in" if direction > 0 else "out"
 

@@ -16,7 +16,7 @@ void passing_wait(struct passing *passing, const struct lookout_turn *turn, int6
         return;
     double seconds = lookout_seconds(turn->plan, passing->since.tick, now);
     bool is_sure = seconds >= turn->plan->flicker &&
-        (passing->has_cleared || (passing->was_clear && seconds >= LINGER_SECONDS));
+                   (passing->has_cleared || (passing->was_clear && seconds >= LINGER_SECONDS));
     if (is_sure || (turn->plan->eager && passing->was_clear))
         count(passing, turn);
 }

@@ -25,7 +25,8 @@ bool forecast_object(const struct tracker *tracker, const struct track *track, i
 {
     int64_t known_us = track_known_us(track);
     /* One miss is often the detector's whim. After more, in plain view, it has gone. */
-    if (track->misses > 1 && !tracker_sees_at_rest(tracker, track) && !may_be_hidden(tracker, track))
+    if (track->misses > 1 && !tracker_sees_at_rest(tracker, track) &&
+        !may_be_hidden(tracker, track))
         return track_object_at(track, time_us, tracker->picture, object);
     if (!track_object_at(track, known_us, (struct box){0}, object))
         return false;
