@@ -1,4 +1,4 @@
-"""One camera of top priority beside three times as many busy 720p cameras as two cores can serve."""
+"""One camera of top priority, beside three times as many busy ones as two cores can serve."""
 
 import argparse
 import time
