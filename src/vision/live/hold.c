@@ -10,6 +10,8 @@ const char LOST_SHED[] = "shed", LOST_DAMAGED[] = "damaged";
 #define GRACE_US (SECOND_US / 4)
 /* And this much longer, if a frame that is shown before it may still come. */
 #define REORDER_PATIENCE_US (3 * SECOND_US)
+/* Of its latency, a dozing camera keeps this much for getting a worker and catching up. */
+#define WAKING_US (4 * SECOND_US / 10)
 /* A camera is joined between two key frames, and what comes before the first is no loss. */
 #define JOINING_US (20 * SECOND_US)
 /* A long gap is told in parts, so that it shows while it lasts. */
@@ -162,7 +164,7 @@ static int64_t deadline_of(const struct sentry *sentry, const struct held_time *
     int64_t wait_us = sentry->look_ahead_us + GRACE_US;
     /* The next key frame may show that these were not still after all. */
     if (run->dozing)
-        wait_us = FFMAX(sentry->look_ahead_us, sentry->latency_us - GRACE_US);
+        wait_us = FFMAX(sentry->look_ahead_us, sentry->latency_us - WAKING_US);
     if (held->time_us > FFMAX(run->latest_dts, run->known_us) || held->width == 0)
         wait_us += REORDER_PATIENCE_US;
     return held->arrived_us + wait_us;
