@@ -46,7 +46,7 @@ static bool claim_slot(struct live_decoder *live, int64_t time_us)
     return true;
 }
 
-void live_decoder_send(struct live_decoder *live, const AVPacket *packet, bool thrifty)
+void live_decoder_send(struct live_decoder *live, const AVPacket *packet, enum shed_level level)
 {
     live->decoder.failed = false;
     if (!packet) {
@@ -59,10 +59,12 @@ void live_decoder_send(struct live_decoder *live, const AVPacket *packet, bool t
     /* H.265's "non-reference" frames may still be referred to from a higher temporal layer. */
     bool may_skip =
         packet->pts < live->latest_us || live->decoder.context->codec_id != AV_CODEC_ID_HEVC;
-    bool skips = (spare || thrifty) && may_skip && !live->intra_only;
+    bool skips = (spare || level >= SHED_UNREFERENCED) && may_skip && !live->intra_only;
     live->latest_us = FFMAX(live->latest_us, packet->pts);
     live->barren += live->barren < INT_MAX && (!skips || live->barren > 0);
     live->empty = false;
+    live->decoder.context->skip_loop_filter =
+        level >= SHED_SOME_LOOKS ? AVDISCARD_ALL : AVDISCARD_DEFAULT;
     video_decoder_send(&live->decoder, packet, skips ? AVDISCARD_NONREF : AVDISCARD_DEFAULT);
 }
 

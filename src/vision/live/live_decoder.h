@@ -1,6 +1,7 @@
 /* Decodes one run of a camera's packets, as far as is needed for a picture in each slot of time. */
 #pragma once
 
+#include "vision/live/shedding.h"
 #include "vision/video/decoder.h"
 #include "vision/video/picture_maker.h"
 
@@ -25,9 +26,9 @@ enum status live_decoder_create(const char *camera, const AVCodecParameters *cod
                                 struct live_decoder **created, struct error *error);
 void live_decoder_destroy(struct live_decoder *live);
 
-/* With `thrifty`, no frame is decoded that others do not refer to. A NULL packet asks for the
+/* A NULL packet asks for the
  * frames that are still held, and a reset must follow. */
-void live_decoder_send(struct live_decoder *live, const AVPacket *packet, bool thrifty);
+void live_decoder_send(struct live_decoder *live, const AVPacket *packet, enum shed_level level);
 
 /* Gives the time of the next frame, if one is ready. Take them all before the next packet. */
 bool live_decoder_receive(struct live_decoder *live, int64_t *time_us);

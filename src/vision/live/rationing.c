@@ -9,6 +9,13 @@
 #define BUSY_SMOOTHING 0.25
 #define USUAL_SMOOTHING 0.08
 
+/* Steps past this one cost answers. They are for load that lasts, or waits that are about to cost
+ * frames; and they are given back as soon as there is any room. */
+#define LAST_MILD_LEVEL SHED_SOME_LOOKS
+#define SATURATED 0.93
+#define HARDLY_ROOMY 0.83
+#define VERY_LATE 4.0
+
 #define LATE 0.5
 #define DRAINING 0.9 /* waits that shrink by this share each period need no more help */
 
@@ -67,7 +74,7 @@ static struct claim *next_to_recover(struct claim *const *claims, size_t count)
 
 static void move(struct claim *claim, int steps, int64_t now_us)
 {
-    claim->level = (enum shed_level)((int)claim->level + steps);
+    claim->level = (enum shed_level)((int)claim->level + steps); // NOLINT(*EnumCastOutOfRange)
     claim->changed_us = now_us;
 }
 
@@ -88,7 +95,9 @@ static void shed_more(struct rationing *rationing, struct claim *const *claims, 
     size_t part = rationing->late_periods < LONG_LATE_PERIODS ? SMALL_PART : LARGE_PART;
     for (size_t i = 0; i < (count + part - 1) / part; i++) {
         struct claim *claim = next_to_shed(claims, count);
-        if (!claim || now_us - claim->changed_us < SETTLING_US)
+        if (!claim || now_us - claim->changed_us < SETTLING_US ||
+            (claim->level >= LAST_MILD_LEVEL && rationing->usually_busy < SATURATED &&
+             rationing->lateness < VERY_LATE))
             return;
         move(claim, 1, now_us);
         note_raise(rationing, now_us);
@@ -102,10 +111,14 @@ static void shed_less(struct rationing *rationing, struct claim *const *claims, 
     if (now_us - rationing->raised_us < (idle ? MIN_CAUTION_US : rationing->caution_us) ||
         now_us - rationing->lowered_us < (idle ? RATIONING_PERIOD_US : GIVE_BACK_EVERY_US))
         return;
-    size_t part = idle ? LARGE_PART : SMALL_PART;
+    /* The steps between these two save little, so many can be given back at once. */
+    const struct claim *first = next_to_recover(claims, count);
+    bool is_cheap = first && first->level > LAST_MILD_LEVEL && first->level < SHED_ALL_BUT_KEYS;
+    size_t part = idle || is_cheap ? LARGE_PART : SMALL_PART;
     for (size_t i = 0; i < (count + part - 1) / part; i++) {
         struct claim *claim = next_to_recover(claims, count);
-        if (!claim || now_us - claim->changed_us < 2 * SETTLING_US)
+        if (!claim || now_us - claim->changed_us < 2 * SETTLING_US ||
+            rationing->usually_busy >= (claim->level > LAST_MILD_LEVEL ? HARDLY_ROOMY : ROOMY))
             return;
         move(claim, -1, now_us);
         rationing->lowered_us = now_us;
@@ -152,7 +165,7 @@ void rationing_review(struct rationing *rationing, struct claim *const *claims, 
     rationing->late_periods = overloaded ? rationing->late_periods + 1 : 0;
     if (rationing->late_periods >= LATE_PERIODS && lateness > DRAINING * rationing->lateness)
         shed_more(rationing, claims, count, now_us);
-    else if (rationing->busy < ROOMY && rationing->usually_busy < ROOMY && busy < FULL)
+    else if (rationing->busy < FULL && lateness < LATE)
         shed_less(rationing, claims, count, now_us);
     if (rationing->usually_busy >= IDLE)
         even_out(rationing, claims, count, now_us);

@@ -118,7 +118,7 @@ static enum status decode(struct sentry *sentry, const AVPacket *packet, struct 
     struct run *run = &sentry->run;
     if (!packet && run->decoder->empty)
         return STATUS_OK;
-    live_decoder_send(run->decoder, packet, sentry->turn.level >= SHED_UNREFERENCED);
+    live_decoder_send(run->decoder, packet, sentry->turn.level);
     enum status status = STATUS_OK;
     for (int64_t time_us = 0; !status && live_decoder_receive(run->decoder, &time_us);) {
         struct picture picture = {0};
@@ -167,10 +167,10 @@ static enum status peek(struct sentry *sentry, const AVPacket *key, struct error
     struct picture picture = {0};
     int64_t time_us = 0;
     live_decoder_reset(run->decoder);
-    live_decoder_send(run->decoder, key, false);
+    live_decoder_send(run->decoder, key, sentry->turn.level);
     bool found = live_decoder_receive(run->decoder, &time_us);
     if (!found) {
-        live_decoder_send(run->decoder, NULL, false);
+        live_decoder_send(run->decoder, NULL, sentry->turn.level);
         found = live_decoder_receive(run->decoder, &time_us);
     }
     bool changed = !found || time_us <= run->seen_us ||
@@ -194,8 +194,9 @@ static enum status decode_or_doze(struct sentry *sentry, const struct arrival *a
         return error->status;
     if (starts_stretch)
         stretch_restart(stretch);
-    if ((!run->dozing && sentry->turn.level < SHED_DOZE) ||
-        !stretch_add(stretch, arrival->packet)) {
+    /* It is kept so that dozing can start at once, unless every packet is as large as a key. */
+    bool keeps = run->dozing || sentry->turn.level >= SHED_DOZE || !run->decoder->intra_only;
+    if (!keeps || !stretch_add(stretch, arrival->packet)) {
         if (run->dozing && wake(sentry, error))
             return error->status;
         stretch_clear(stretch);

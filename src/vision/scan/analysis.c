@@ -8,7 +8,7 @@
 
 /* With less look-ahead than the longest wait between looks, some rows are forecasts, which go stale
  * fast. More looks make up for part of that. */
-#define AMPLE_LOOK_AHEAD_US (8 * SECOND_US / 10)
+#define AMPLE_LOOK_AHEAD_US 800000
 #define MAX_HASTE 1.5F
 
 struct analysis {
