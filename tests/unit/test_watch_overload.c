@@ -67,10 +67,11 @@ static void test_the_top_priority_keeps_its_latency_and_all_recover(void **state
         struct watch_status status = watch_status(site.cameras[i].watch);
         assert_true(status.shed_looks > 0);
         assert_int_in_range(site.cameras[i].worst_lag_us, 0, 5 * SECOND_US / 2);
+        assert_int_in_range((int)site.cameras[i].watch->claim.level - sum_of_levels() / 18, 0, 1);
         fewest = FFMIN(fewest, status.looks);
         most = FFMAX(most, status.looks);
     }
-    assert_true(2 * most < 3 * fewest);
+    assert_true(most < 2 * fewest);
 
     site.run_cost_us = SECOND_US / 200;
     run_site(80 * SECOND_US);

@@ -19,10 +19,13 @@
 #define LATE 0.5
 #define DRAINING 0.9 /* waits that shrink by this share each period need no more help */
 
-/* A level that was given back and soon needed again is kept for longer the next time. */
-#define MIN_CAUTION_US (2 * SECOND_US)
-#define MAX_CAUTION_US (32 * SECOND_US)
-#define RELAPSE_US (10 * SECOND_US)
+/* Nothing is given back this soon after it was taken. */
+#define CALM_US (2 * SECOND_US)
+/* If what was given back is soon needed again, the edge has been found. It is not tried again for a
+ * while, unless the workers' load falls to the last share. */
+#define RELAPSE_US (15 * SECOND_US)
+#define EDGE_MEMORY_US (60 * SECOND_US)
+#define WELL_CLEAR 0.55
 #define GIVE_BACK_EVERY_US SECOND_US
 /* A step shows its effect by the next key frame. */
 #define SETTLING_US SECOND_US
@@ -78,14 +81,22 @@ static void move(struct claim *claim, int steps, int64_t now_us)
     claim->changed_us = now_us;
 }
 
-static void note_raise(struct rationing *rationing, int64_t now_us)
+static int64_t sum_of_levels(struct claim *const *claims, size_t count)
 {
-    bool relapse =
-        rationing->lowered_us > rationing->raised_us && now_us - rationing->lowered_us < RELAPSE_US;
-    if (relapse && rationing->caution_us < MAX_CAUTION_US)
-        rationing->caution_us *= 2;
-    else if (now_us - rationing->raised_us > 2 * MAX_CAUTION_US)
-        rationing->caution_us = MIN_CAUTION_US;
+    int64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += claims[i]->level;
+    return sum;
+}
+
+static void note_raise(struct rationing *rationing, struct claim *const *claims, size_t count,
+                       int64_t now_us)
+{
+    if (rationing->lowered_us > rationing->raised_us &&
+        now_us - rationing->lowered_us < RELAPSE_US) {
+        rationing->edge = sum_of_levels(claims, count) + (int64_t)(count / LARGE_PART);
+        rationing->edge_until_us = now_us + EDGE_MEMORY_US;
+    }
     rationing->raised_us = now_us;
 }
 
@@ -100,7 +111,7 @@ static void shed_more(struct rationing *rationing, struct claim *const *claims, 
              rationing->lateness < VERY_LATE))
             return;
         move(claim, 1, now_us);
-        note_raise(rationing, now_us);
+        note_raise(rationing, claims, count, now_us);
     }
 }
 
@@ -108,14 +119,18 @@ static void shed_less(struct rationing *rationing, struct claim *const *claims, 
                       int64_t now_us)
 {
     bool idle = rationing->usually_busy < IDLE;
-    if (now_us - rationing->raised_us < (idle ? MIN_CAUTION_US : rationing->caution_us) ||
+    if (now_us - rationing->raised_us < CALM_US ||
         now_us - rationing->lowered_us < (idle ? RATIONING_PERIOD_US : GIVE_BACK_EVERY_US))
         return;
     /* The steps between these two save little, so many can be given back at once. */
     const struct claim *first = next_to_recover(claims, count);
     bool is_cheap = first && first->level > LAST_MILD_LEVEL && first->level < SHED_ALL_BUT_KEYS;
     size_t part = idle || is_cheap ? LARGE_PART : SMALL_PART;
-    for (size_t i = 0; i < (count + part - 1) / part; i++) {
+    int64_t steps = (int64_t)((count + part - 1) / part);
+    int64_t to_edge = sum_of_levels(claims, count) - rationing->edge;
+    if (now_us < rationing->edge_until_us && rationing->usually_busy > WELL_CLEAR && to_edge < steps)
+        steps = to_edge;
+    for (; steps > 0; steps--) {
         struct claim *claim = next_to_recover(claims, count);
         if (!claim || now_us - claim->changed_us < 2 * SETTLING_US ||
             rationing->usually_busy >= (claim->level > LAST_MILD_LEVEL ? HARDLY_ROOMY : ROOMY))
@@ -145,8 +160,6 @@ static void even_out(struct rationing *rationing, struct claim *const *claims, s
 void rationing_review(struct rationing *rationing, struct claim *const *claims, size_t count,
                       double busy, int64_t now_us)
 {
-    if (rationing->caution_us == 0)
-        rationing->caution_us = MIN_CAUTION_US;
     rationing->busy += (busy - rationing->busy) * BUSY_SMOOTHING;
     rationing->usually_busy += (busy - rationing->usually_busy) * USUAL_SMOOTHING;
     double lateness = 0;
@@ -157,7 +170,7 @@ void rationing_review(struct rationing *rationing, struct claim *const *claims, 
         if (claim->decoding > FULL && claim->lateness > LATE && claim->level < SHED_MOST &&
             now_us - claim->changed_us >= SETTLING_US) {
             move(claim, 1, now_us);
-            note_raise(rationing, now_us);
+            note_raise(rationing, claims, count, now_us);
         }
     }
     /* A short rush that makes nobody miss their goal is no overload. */

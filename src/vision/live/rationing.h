@@ -24,7 +24,7 @@ struct rationing {
     double lateness;           /* the worst of the last period */
     int late_periods;          /* in a row */
     int64_t raised_us, lowered_us, turned_us;
-    int64_t caution_us; /* how long all must be calm before anything is given back */
+    int64_t edge, edge_until_us; /* the least sum of the levels that is safe, as far as is known */
 };
 
 /* Once in each period. `busy` is the share of the workers' time that went to work in it. */
