@@ -36,8 +36,10 @@ TOLERANCE = 0.05
 MOST_SECONDS_BEHIND = 3.0
 PROBE_CAMERAS = PHASES
 PROBE_SECONDS = LOOP_SECONDS / PHASES * 2  # in which those cameras play each moment twice
-SETTLING_SECONDS = 12
+SETTLING_SECONDS = 16
 SEARCH_STEP = 1.2
+SPARE_TRIES = 3  # while no number has been held
+DOZING_GAIN = 1.6  # about so many more fit, once still cameras decode only their key frames
 
 
 @dataclass(frozen=True)
@@ -237,10 +239,12 @@ def search(run: Callable[[int, float], Trial], first: int, tries: int) -> list[T
     """Steps up from a number that is held and down from one that is not, then halves the rest."""
     trials: list[Trial] = []
     count = first
-    while len(trials) < tries and count > 0 and all(each.cameras != count for each in trials):
+    while count > 0 and all(each.cameras != count for each in trials):
         trials.append(run(count, LOOP_SECONDS))
         print(f"  {trials[-1]}", file=sys.stderr)
         low = most_held(trials)
+        if len(trials) >= (tries if low else tries + SPARE_TRIES):
+            break
         high = min((each.cameras for each in trials if not each.held), default=0)
         if low and high:
             count = (low + high) // 2
@@ -273,7 +277,7 @@ def main() -> None:
         if ours is None:
             unshed = fitting(contest.ours(PROBE_CAMERAS, PROBE_SECONDS))
             print(f"About {unshed} cameras fit with nothing shed.\n")
-            ours = 2 * unshed  # a camera that dozes while nothing moves costs about half
+            ours = round(DOZING_GAIN * unshed)
         if peers is None:
             peers = fitting(contest.peer(CORES * 2, PROBE_SECONDS))
         our_trials = search(contest.ours, ours, arguments.tries)

@@ -128,7 +128,8 @@ static void shed_less(struct rationing *rationing, struct claim *const *claims, 
     size_t part = idle || is_cheap ? LARGE_PART : SMALL_PART;
     int64_t steps = (int64_t)((count + part - 1) / part);
     int64_t to_edge = sum_of_levels(claims, count) - rationing->edge;
-    if (now_us < rationing->edge_until_us && rationing->usually_busy > WELL_CLEAR && to_edge < steps)
+    if (now_us < rationing->edge_until_us && rationing->usually_busy > WELL_CLEAR &&
+        to_edge < steps)
         steps = to_edge;
     for (; steps > 0; steps--) {
         struct claim *claim = next_to_recover(claims, count);

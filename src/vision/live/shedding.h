@@ -7,7 +7,7 @@
 
 enum shed_level {
     SHED_NOTHING,
-    SHED_DOZE, /* while nothing moves, only key frames are decoded */
+    SHED_DOZE,       /* while nothing moves, only key frames are decoded */
     SHED_SOME_LOOKS, /* and no deblocking, which is a fifth of decoding and little to a detector */
     SHED_MORE_LOOKS,
     SHED_UNREFERENCED,
