@@ -108,7 +108,7 @@ static void take_cookie(struct request *request)
 static const char *name_of(enum access role)
 {
     static const char *const names[] = {NULL, "reader", "writer", "admin"};
-    return names[role];
+    return role <= ACCESS_ADMIN ? names[role] : NULL;
 }
 
 /* Another scheme than Bearer is for a proxy in front. */

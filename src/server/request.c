@@ -201,7 +201,7 @@ bool request_accepts(const struct request *request, const char *type)
 
 const char *request_body(const struct request *request, size_t *length)
 {
-    *length = request->body.length;
+    *length = request->body.bytes ? request->body.length : 0;
     return request->body.bytes ? request->body.bytes : "";
 }
 
