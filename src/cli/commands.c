@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "base/array.h"
 #include "cli/runner.h"
 
 #include <stdarg.h>
@@ -7,19 +8,15 @@
 #include <string.h>
 
 static const struct command commands[] = {
-    {"demo", demo_command},
-    {"serve", serve_command},
-    {"deploy", deploy_command},
-    {"backup", backup_command},
-    {"restore", restore_command},
-    {0},
+    {"demo", demo_command},     {"serve", serve_command},     {"deploy", deploy_command},
+    {"backup", backup_command}, {"restore", restore_command},
 };
 
 const struct command *command_find(const char *name)
 {
-    for (const struct command *command = commands; command->name; command++)
-        if (strcmp(command->name, name) == 0)
-            return command;
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
     return NULL;
 }
 

@@ -122,6 +122,7 @@ static enum exit_status serve(struct service *service, struct sightline *db)
     } else {
         console_say("error: ", "cannot start a thread");
     }
+    service->options.needs_tokens = server_needs_tokens(server);
     upkeep_interrupt(upkeep);
     server_stop(server);
     upkeep_stop(upkeep);

@@ -235,9 +235,37 @@ static bool is_working_folder(const char *folder)
            here.st_dev == there.st_dev && here.st_ino == there.st_ino;
 }
 
+/* The string of DEPLOY holds statements. Those that cannot be read are the server's to refuse. */
+static enum status check_deployed(const struct tokens *outer, const char *server_folder,
+                                  const struct monitor *monitor, struct error *error)
+{
+    const char *quoted = outer->text + outer->items[1].start;
+    size_t quote = *quoted == '$' ? strcspn(quoted + 1, "$") + 2 : 0;
+    char *plain = quote ? NULL : token_string(outer, 1);
+    const char *script = plain ? plain : quoted + quote;
+    size_t total = quote   ? outer->items[1].end - outer->items[1].start - 2 * quote
+                   : plain ? strlen(plain)
+                           : 0;
+    enum status status = STATUS_OK;
+    for (size_t at = 0, length = 0; !status && at < total; at += length) {
+        length = sql_statement_length(script + at, total - at);
+        length = length ? length : total - at;
+        struct tokens tokens = {0};
+        if (!tokens_read(script + at, length, &tokens, error) && !token_is(&tokens, 0, "deploy"))
+            status = paths_check(&tokens, server_folder, monitor, error);
+        if (status)
+            error->position = plain ? -1 : error->position + (script + at - outer->text);
+        tokens_free(&tokens);
+    }
+    free(plain);
+    return status;
+}
+
 enum status paths_check(const struct tokens *tokens, const char *server_folder,
                         const struct monitor *monitor, struct error *error)
 {
+    if (token_is(tokens, 0, "deploy") && tokens->items[1].kind == TOKEN_STRING)
+        return check_deployed(tokens, server_folder, monitor, error);
     struct checking checking = {.tokens = tokens,
                                 .server_folder = server_folder,
                                 .folders_differ = !is_working_folder(server_folder)};

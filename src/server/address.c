@@ -65,7 +65,7 @@ static enum sightline_status check_exposure(struct server *server, struct sightl
 {
     const struct server_options *options = &server->options;
     bool is_shared = !server->is_loopback || options->behind_tls_proxy || options->hosts;
-    bool has_tokens = sightline_has_tokens(server->db);
+    bool has_tokens = options->needs_tokens || sightline_has_tokens(server->db);
     atomic_store(&server->needs_tokens, has_tokens);
     if (is_shared && !has_tokens) {
         server_fail(error, SIGHTLINE_ERROR_INVALID,

@@ -15,7 +15,7 @@ enum {
 };
 
 /* Or dropping the last token would make an admin of whoever it was meant to shut out. */
-bool auth_is_needed(struct server *server)
+bool server_needs_tokens(struct server *server)
 {
     if (!atomic_load(&server->needs_tokens) && sightline_has_tokens(server->db))
         atomic_store(&server->needs_tokens, true);
@@ -24,7 +24,7 @@ bool auth_is_needed(struct server *server)
 
 static enum access role_of(struct server *server, const struct caller *caller)
 {
-    if (caller->is_local || !auth_is_needed(server))
+    if (caller->is_local || !server_needs_tokens(server))
         return ACCESS_ADMIN;
     enum sightline_role role = SIGHTLINE_ROLE_READER;
     return *caller->token && !sightline_authenticate(server->db, caller->token, &role, NULL)
@@ -76,7 +76,8 @@ static bool take_token(struct request *request, const char *token)
 {
     struct caller *caller = &request->caller;
     *caller = (struct caller){.is_local = caller->is_local};
-    if (!caller->is_local && auth_is_needed(request->server) && strlen(token) < MAX_TOKEN_BYTES)
+    if (!caller->is_local && server_needs_tokens(request->server) &&
+        strlen(token) < MAX_TOKEN_BYTES)
         memcpy(caller->token, token, strlen(token));
     caller->role = role_of(request->server, caller);
     if (caller->role)
@@ -135,7 +136,7 @@ void route_me(struct request *request)
     struct server *server = request->server;
     enum access role = request->caller.role;
     json_t *me = json_pack("{ss? sb ss? ss? ss?}", "role", name_of(role), "needs_token",
-                           !request->caller.is_local && auth_is_needed(server), "version",
+                           !request->caller.is_local && server_needs_tokens(server), "version",
                            role ? sightline_version() : NULL, "map_tiles",
                            role ? server->options.map_tiles : NULL, "map_credit",
                            role ? server->options.map_credit : NULL);

@@ -196,9 +196,6 @@ void connections_stop(struct server *server);
 bool guard_request(struct request *request, const char *path);
 bool auth_request(struct request *request);
 
-/* Whether callers on the network need a token. Once true, it stays so until the server stops. */
-bool auth_is_needed(struct server *server);
-
 /* Whether the caller would still be let in. */
 bool auth_still_holds(struct server *server, const struct caller *caller);
 

@@ -9,6 +9,7 @@ struct server_options {
     const char *tls_cert, *tls_key;
     const char *hosts;     /* further names that clients may use, with commas between; or NULL */
     bool behind_tls_proxy; /* so that another address than loopback needs no TLS of ours */
+    bool needs_tokens;     /* even if the database has none, as after server_needs_tokens */
     const char *map_tiles, *map_credit; /* for the console; or NULL */
 
     /* 0 for the default */
@@ -30,6 +31,9 @@ enum sightline_status server_start(struct sightline *db, const struct server_opt
 
 /* As "http://127.0.0.1:8470". */
 const char *server_url(const struct server *server);
+
+/* Whether its database has had a token since it started. */
+bool server_needs_tokens(struct server *server);
 
 /* Reads the certificate and key again. If they are bad, says so in the log and keeps the old. */
 void server_reload(struct server *server);

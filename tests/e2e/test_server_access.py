@@ -57,6 +57,7 @@ def test_each_route_needs_the_role_that_is_described(admin, reader, writer):
 def test_sql_runs_with_the_tokens_role(reader):
     assert reader.get("/v1/me").json["role"] == "reader"
     assert reader.rows("SELECT 1") == [(1,)]
+    assert reader.sql("CREATE TABLE t (a INT)").status == 403
     assert reader.sql("SELECT 1", timeout_seconds=601).status == 403
     me = reader.using(None).get("/v1/me").json
     assert (me["role"], me["needs_token"], me["version"]) == (None, True, None)
@@ -76,7 +77,7 @@ def test_a_cookie_stands_for_a_token_until_it_signs_out(reader):
 
 @pytest.mark.usefixtures("writer")
 def test_a_dropped_token_ends_its_cookies_and_streams(admin):
-    leaver = admin.using(make_token(admin, "leaver", "reader"))
+    leaver = admin.using(make_token(admin, "leaver", "writer"))
     cookie, browser = log_in(admin, leaver.token), admin.using(None)
     with (
         leaver.open("POST", "/v1/sql", {"sql": "FROM quiet EMIT CHANGES"}, LINES) as live,

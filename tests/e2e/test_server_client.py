@@ -116,6 +116,8 @@ def test_a_reader_that_leaves_stops_the_query(command):
         "FROM tumble('rows.csv', ts, 1)",
         "COPY (SELECT 1) TO 'rows.csv'",
         "CREATE SOURCE t FROM 'rows.csv'",
+        "DEPLOY $$ CREATE SOURCE u (ts INT); CREATE SOURCE t FROM 'rows.csv' $$",
+        "ALTER SOURCE t SET (record = 'rows.csv')",
         "CREATE MODEL m FROM '/dev/null' WITH (label_file = 'rows.csv')",
     ],
 )

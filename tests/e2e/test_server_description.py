@@ -29,6 +29,11 @@ ignored_auth.enabled = false
 [[operations]]
 include-operation-id = "ingestRows"
 parameters = { name = "readings" }
+checks.negative_data_rejection.enabled = false  # bad rows are counted in a reply of 200
+
+[[operations]]
+include-operation-id = "subscribe"
+parameters = { name = "absent" }  # or the reply would never end
 """
 
 
@@ -55,14 +60,22 @@ def test_schemathesis_finds_no_fault(sightline, tmp_path):
     ((token,),) = sightline.rows(SITE, "--db", "site.db")
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
     examples = os.environ.get("SIGHTLINE_FUZZ_EXAMPLES")
-    effort = f"-n {examples}" if examples else "-n 5 --seed 1 --phases examples,fuzzing"
+    effort = f"-n {examples}" if examples else "-n 8 --seed 1 --phases examples,fuzzing"
     with serving(sightline, "--db", "site.db") as server:
         assert server.get("/openapi.json").json == DESCRIPTION
         assert server.using(token).sql("FROM read_text('schemathesis.toml')").status == 403
         command = [Path(sys.executable).with_name("schemathesis"), "run", *effort.split()]
         command += [f"{server.url}/openapi.json", "-H", f"Authorization: Bearer {token}"]
-        command += ["--suppress-health-check", "all", "--request-timeout", str(HANG_SECONDS)]
+        command += [
+            "--no-shrink",
+            "--suppress-health-check",
+            "all",
+            "--request-timeout",
+            str(HANG_SECONDS),
+        ]
         env = os.environ | {"no_proxy": "*", "NO_COLOR": "1"}
-        result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        result = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=4 * HANG_SECONDS
+        )
         assert result.returncode == 0, result.stdout + result.stderr
         assert " error: " not in server.log

@@ -1,4 +1,5 @@
 /* A server in this process, under remote handles on many threads. */
+#include "duckdb_races.h"
 #include "handles.h"
 
 #include "server/server.h"
