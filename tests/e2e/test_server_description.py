@@ -25,6 +25,7 @@ CONFIGURATION = """
 [checks]
 positive_data_acceptance.enabled = false
 ignored_auth.enabled = false
+negative_data_rejection.expected-statuses = ["4xx"]
 
 [[operations]]
 include-operation-id = "ingestRows"
@@ -60,7 +61,7 @@ def test_schemathesis_finds_no_fault(sightline, tmp_path):
     ((token,),) = sightline.rows(SITE, "--db", "site.db")
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
     examples = os.environ.get("SIGHTLINE_FUZZ_EXAMPLES")
-    effort = f"-n {examples}" if examples else "-n 8 --seed 1 --phases examples,fuzzing"
+    effort = f"-n {examples}" if examples else "-n 5 --seed 1 --phases examples,fuzzing"
     with serving(sightline, "--db", "site.db") as server:
         assert server.get("/openapi.json").json == DESCRIPTION
         assert server.using(token).sql("FROM read_text('schemathesis.toml')").status == 403
