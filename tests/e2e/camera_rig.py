@@ -253,3 +253,83 @@ class Proxy:
         self.stalls = False
         self.sockets.append(self.listener)
         self.cut()
+
+
+def literal(value):
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+class Group:
+    """A source of many cameras in a server. Each is given as its URL, or as a dict of columns."""
+
+    def __init__(self, server, name, cameras, options=PATIENT):
+        self.server, self.name = server, name
+        rows = [
+            {"camera": camera} | (row if isinstance(row, dict) else {"url": row})
+            for camera, row in cameras.items()
+        ]
+        query = " UNION ALL BY NAME ".join(
+            "SELECT " + ", ".join(f'{literal(value)} AS "{key}"' for key, value in row.items())
+            for row in rows
+        )
+        server.rows(f"CREATE SOURCE {name} FROM ({query}) WITH ({options})")
+
+    def status(self, camera):
+        cameras = self.server.get("/v1/cameras").json["cameras"]
+        return next(each for each in cameras if each["camera"] == camera)
+
+    def select(self, columns, suffix, camera, rest=""):
+        where = f"WHERE camera = {literal(camera)} {rest}"
+        return self.server.rows(f"SELECT {columns} FROM {self.name}{suffix} {where}")
+
+    def gaps(self, camera, rest=""):
+        """The reason and the detail of each gap that has ended."""
+        return self.select("reason, detail", "_gaps", camera, f"AND end_ts NOTNULL {rest}")
+
+    def await_rows(self, camera, rest="", suffix="", count=3):
+        def has_them():
+            time.sleep(0.1)
+            return self.select("count(*)", suffix, camera, rest)[0][0] >= count
+
+        try:
+            until(has_them)
+        except AssertionError:
+            pytest.fail(f"no such rows came: {self.status(camera)}, {self.gaps(camera)}")
+
+    def await_trouble(self, camera, text):
+        """The camera's status once its trouble has that text."""
+        seen = []
+
+        def has_it():
+            seen[:] = [self.status(camera)]
+            return text in (seen[0]["trouble"] or "") or time.sleep(0.1)
+
+        try:
+            until(has_it)
+        except AssertionError:
+            pytest.fail(f"it never had that trouble: {seen}")
+        return seen[0]
+
+    def check_history(self):
+        """What holds for any live source, whatever befell it."""
+        name = self.name
+        broken = self.server.rows(f"""
+            WITH steps AS (
+              SELECT camera, frame, ts, lag(frame) OVER w AS last_frame, lag(ts) OVER w AS last_ts
+              FROM {name}_frames WINDOW w AS (PARTITION BY camera ORDER BY frame))
+            SELECT 'a frame repeats, or time goes back', camera FROM steps
+            WHERE frame = last_frame OR ts <= last_ts
+            UNION ALL SELECT 'frames are missing, and no gap says so', camera FROM steps s
+            WHERE (ts - last_ts > INTERVAL 5 SECOND OR frame > last_frame + 1) AND NOT EXISTS (
+              FROM {name}_gaps g WHERE g.camera = s.camera AND g.start_ts = s.last_ts)
+            UNION ALL SELECT 'a frame is in a gap', camera FROM {name}_gaps g
+            JOIN {name}_frames f USING (camera)
+            WHERE f.ts > start_ts AND f.ts < coalesce(end_ts, g.ts)
+            UNION ALL SELECT 'a track id repeats', camera FROM {name}_tracks
+            GROUP BY camera, track_id HAVING count(*) > 1
+            UNION ALL SELECT 'a track is not the sum of its rows', camera FROM {name}_tracks t
+            WHERE (frames, start_ts, end_ts, first_frame, last_frame) IS DISTINCT FROM (
+              SELECT (count(*), min(ts), max(ts), min(frame), max(frame)) FROM {name} r
+              WHERE r.camera = t.camera AND r.track_id = t.track_id)
+            UNION ALL SELECT reason, row FROM sightline.rejected""")
+        assert broken == []

@@ -177,7 +177,7 @@ def test_a_bad_file_is_rejected_and_the_rest_are_read(sightline, put, tmp_path):
         ("FROM (SELECT 'a.mp4' AS url, 1 AS label)", "label needs another name"),
         ("FROM (SELECT 'a.mp4' AS url FROM range(2))", "both named 'a'"),
         ("FROM (SELECT 'a.mp4' AS url, range AS camera FROM range(257))", "at most 256"),
-        ("FROM (SELECT 'rtsp://me:secret@camera.invalid' AS url FROM range(2))", "local files"),
+        ("FROM (SELECT 'rtsp://me:secret@camera.invalid' AS url FROM range(2))", "named camera"),
     ],
 )
 def test_what_cannot_work_fails_at_once(sightline, put, tmp_path, rest, message):
