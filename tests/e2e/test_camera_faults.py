@@ -170,7 +170,8 @@ def test_windows_close_while_a_camera_stalls(site):
         closed = "SELECT sum(frames) = (SELECT count(*) FROM lone_frames) FROM seen"
         until(lambda: site.server.rows(closed) == [(True,)])
         proxy.stalls = False
-        group.await_rows("lone", "AND end_ts NOTNULL", "_gaps", 1)
+        ((last,),) = group.select("max(frame)", "_frames", "lone")
+        group.await_rows("lone", f"AND frame > {last}")
         group.check_history()
         site.server.rows("DROP SOURCE lone CASCADE")
 

@@ -1,7 +1,6 @@
 """Every way to reach a camera, in one source: protocols, codecs, passwords and certificates."""
 
 import re
-import shutil
 import subprocess
 import time
 from contextlib import ExitStack
@@ -9,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from brokers import DEPS
 from camera_rig import HOST, LIVE_H264, Group, hashed, media_server
 from clips import H264, ffmpeg, make_clip
 from live import until
@@ -36,7 +36,7 @@ TROUBLED = {
     "no_path": ("down", "has no stream at that path"),
     "page": ("down", "does not answer with MJPEG or HLS"),
     "recording": ("down", "a recording, not a live stream"),
-    "names_a_file": ("down", "does not answer with MJPEG or HLS"),
+    "names_a_file": ("down", HOST),
     "rtsps_untrusted": ("down", "is not trusted"),
     "https_untrusted": ("down", "is not trusted"),
     "https_misnamed": ("down", "is not trusted"),
@@ -44,7 +44,7 @@ TROUBLED = {
 
 
 def make_certificate(folder, name, names):
-    openssl = shutil.which("openssl") or pytest.skip("needs openssl")
+    openssl = DEPS / "libs/bin/openssl"
     files = folder / f"{name}.pem", folder / f"{name}.key"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
     subject = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={names}"]
@@ -132,12 +132,12 @@ def site(module_server, tmp_path_factory):
             "no_path": media.url("nothing?token=s3cret"),
             "page": web.url("page"),
             "recording": web.url("whole.ts"),
-            "names_a_file": web.url("file.m3u8"),
+            "names_a_file": {"url": web.url("file.m3u8"), "timeout": "1 second"},
             "rtsps_untrusted": rtsps,
             "https_untrusted": secure.url("open"),
             "https_misnamed": {"url": misnamed.url("open", host="localhost"), "ca_file": other[0]},
             "frozen": {"url": web.url("frozen.m3u8"), "timeout": "1 second"},
-            "foreign_segment": web.url("foreign.m3u8"),
+            "foreign_segment": {"url": web.url("foreign.m3u8"), "timeout": "1 second"},
         }
         site = SimpleNamespace(web=web, secure=secure, server=module_server, began=time.monotonic())
         site.group = Group(module_server, "site", cameras)

@@ -93,6 +93,7 @@ static enum status open_cameras(struct reader *reader, struct error *error)
     reader->cameras = calloc(names->count, sizeof *reader->cameras);
     if (!reader->cameras)
         return error_no_memory(error);
+    bool any_works = false;
     for (size_t i = 0; i < names->count; i++) {
         struct camera_memory *memory = camera_memories_find(&reader->memories, names->items[i]);
         if (!memory)
@@ -100,8 +101,9 @@ static enum status open_cameras(struct reader *reader, struct error *error)
         if (live_camera_open(&reader->cameras[reader->camera_count++], &reader->context, i, memory,
                              error))
             return error->status;
+        any_works |= reader->cameras[i].watch != NULL;
     }
-    return STATUS_OK;
+    return any_works ? STATUS_OK : error->status;
 }
 
 static enum status prepare(struct reader *reader, const struct source_spec *spec,

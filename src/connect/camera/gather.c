@@ -86,7 +86,7 @@ static void tell_of_trouble(struct run *run, const struct live_camera *first, si
     if (count > 1)
         snprintf(trouble, sizeof trouble, "%zu cameras have trouble; %.100s: %s", count,
                  first->memory->name, first->report.trouble);
-    else if (count == 1 && spec->query)
+    else if (count == 1 && spec->query && first->watch)
         snprintf(trouble, sizeof trouble, "camera %.100s: %s", first->memory->name,
                  first->report.trouble);
     else if (count == 1)
@@ -205,6 +205,8 @@ enum status gather_run(const struct gathering *gathering, struct error *error)
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < gathering->camera_count; i++) {
         struct live_camera *camera = &gathering->cameras[i];
+        if (!camera->watch)
+            continue;
         run.period_us = av_clip64(camera->settings.look_ahead_us / LOOK_AHEAD_PARTS,
                                   SHORTEST_PERIOD_US, run.period_us);
         status = feed_start(&camera->feed, error);

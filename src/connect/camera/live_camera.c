@@ -40,6 +40,25 @@ static enum status open_watch(struct live_camera *camera, struct live_context *c
     return watch_open(setup->spec->live->pool, &settings, &camera->watch, error);
 }
 
+/* One bad row must not keep a whole group from starting again. */
+static enum status fail_alone(struct live_camera *camera, const struct source_spec *spec,
+                              struct error *error)
+{
+    if (!spec->position || !spec->query || error->status == STATUS_NO_MEMORY)
+        return error->status;
+    camera->report = camera_memory_report(camera->memory);
+    camera->report.state = CAMERA_FAILED;
+    snprintf(camera->report.trouble, sizeof camera->report.trouble, "%.255s", error->message);
+    struct error failure;
+    if (roster_join(spec->live->roster, spec->name, camera->memory->name, true, json_object(),
+                    &camera->entry, &failure)) {
+        *error = failure;
+        return error->status;
+    }
+    roster_update(camera->entry, &camera->report);
+    return STATUS_OK;
+}
+
 enum status live_camera_open(struct live_camera *camera, struct live_context *context,
                              size_t number, struct camera_memory *memory, struct error *error)
 {
@@ -52,8 +71,9 @@ enum status live_camera_open(struct live_camera *camera, struct live_context *co
     memory->log.site = spec->site;
     json_t *card = NULL;
     if (camera_settings_read(spec, &setup->list, number, &camera->settings, error) ||
-        camera_card_make(spec, &setup->list, number, &camera->settings, &card, error) ||
-        roster_join(spec->live->roster, spec->name, memory->name, true, card, &camera->entry,
+        camera_card_make(spec, &setup->list, number, &camera->settings, &card, error))
+        return fail_alone(camera, spec, error);
+    if (roster_join(spec->live->roster, spec->name, memory->name, true, card, &camera->entry,
                     error) ||
         find_regions(camera, setup, error) || open_watch(camera, context, error) ||
         recording_open(spec, memory->name, setup->list.names.count, &camera->feed.recorder, error))
@@ -147,11 +167,25 @@ static void report_recording(struct live_camera *camera)
                  recorder.trouble);
 }
 
+static void drain_failed(struct live_camera *camera, struct ledger *ledger, int64_t now_us)
+{
+    struct gap_cause cause = {.reason = GAP_DOWN, .since_us = now_us};
+    snprintf(cause.detail, sizeof cause.detail, "%s", camera->report.trouble);
+    gap_log_begin(&camera->memory->gaps, ledger, &cause);
+    gap_log_remind(&camera->memory->gaps, ledger, now_us);
+    camera->report.gaps = camera->memory->gaps.count;
+    camera->floor_us = now_us;
+}
+
 enum status live_camera_drain(struct live_camera *camera, const struct live_context *context,
                               int64_t now_us, struct error *error)
 {
     struct ledger *ledger = &context->setup->ledger;
     struct camera_memory *memory = camera->memory;
+    if (!camera->watch) {
+        drain_failed(camera, ledger, now_us);
+        return STATUS_OK;
+    }
     /* In the order that packets flow, so that none slips between two of these. */
     struct camera_report heard = {0};
     struct feed_status feed = feed_status(&camera->feed, now_us, &heard);

@@ -10,7 +10,7 @@ struct live_camera {
     struct camera_memory *memory; /* borrowed */
     struct camera_settings settings;
     struct regions regions;
-    struct watch *watch;
+    struct watch *watch; /* NULL if it has failed */
     struct roster_entry *entry;
     struct feed feed;
 
@@ -30,7 +30,8 @@ struct live_context {
     int64_t disk_full_until_us; /* the end of the last wait for room */
 };
 
-/* Close it after a failure too. */
+/* A camera of a group that exists already may fail alone: it then has no watch, and `error` says
+ * why. Close it after a failure too. */
 enum status live_camera_open(struct live_camera *camera, struct live_context *context,
                              size_t number, struct camera_memory *memory, struct error *error);
 void live_camera_close(struct live_camera *camera, const struct live_context *context);

@@ -13,6 +13,7 @@
 enum {
     ENGINE_ID = 0,
     COMPACT_AT = 100000, /* rows */
+    ROW_BYTES = 256,     /* a long position counts as a row for each so many */
 };
 
 /* The table's columns. A node keeps its counter as `next_id`, and its first clock as `watermark`.
@@ -54,6 +55,7 @@ static bool add_row(struct engine *engine, struct db_rows *rows, int64_t numbers
     for (size_t i = 0; i < FIELD_POSITION; i++)
         db_vector_set_int64(db_batch_column(batch, i), row, numbers[i]);
     db_vector_set_text(db_batch_column(batch, FIELD_POSITION), row, position);
+    engine->progress_rows += position ? (int64_t)(strlen(position) / ROW_BYTES) : 0;
     db_rows_resize_last(rows, row + 1);
     return true;
 }
@@ -195,8 +197,10 @@ enum status progress_read(struct streams *streams, struct node *node, struct err
                 status = error_no_memory(error);
     db_rows_free(&rows);
     if (!status && !node) {
-        status =
-            db_worker_run(engine->writer, "SELECT count(*) FROM " PROGRESS, NULL, &rows, error);
+        status = db_worker_runf(
+            engine->writer, &rows, error,
+            "SELECT count(*) + coalesce(sum(strlen(position) // %d), 0)::BIGINT FROM " PROGRESS,
+            ROW_BYTES);
         engine->progress_rows = first_whole(&rows, 0);
         db_rows_free(&rows);
     }

@@ -246,9 +246,15 @@ enum status inlets_restore(struct runtime *runtime, struct error *error)
 
 void inlets_pause(struct runtime *runtime)
 {
+    /* All at once, since each may take a tenth of a second. */
     for (size_t i = 0; i < runtime->shared->inlet_count; i++)
         if (inlet_is_reading(runtime->shared->inlets[i]))
-            inlet_pause(runtime, runtime->shared->inlets[i]);
+            reader_stop(runtime->shared->inlets[i]->reader);
+    for (size_t i = 0; i < runtime->shared->inlet_count; i++) {
+        struct inlet *inlet = runtime->shared->inlets[i];
+        if (inlet->reader && reader_is_stopping(inlet->reader))
+            inlet_pause(runtime, inlet);
+    }
 }
 
 void inlets_free(struct runtime *runtime)

@@ -307,16 +307,26 @@ void reader_go(struct reader *reader, struct relation *source)
     pthread_mutex_unlock(&reader->lock);
 }
 
-void reader_close(struct reader *reader)
+void reader_stop(struct reader *reader)
 {
-    if (!reader)
-        return;
     pthread_mutex_lock(&reader->lock);
     atomic_store(&reader->stopping, true);
     if (reader->input)
         reader->kind->stop(reader->input);
     pthread_cond_signal(&reader->told);
     pthread_mutex_unlock(&reader->lock);
+}
+
+bool reader_is_stopping(const struct reader *reader)
+{
+    return atomic_load(&reader->stopping);
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    reader_stop(reader);
     if (reader->has_thread)
         pthread_join(reader->thread, NULL);
     pthread_cond_destroy(&reader->told);

@@ -44,6 +44,10 @@ enum status reader_open(struct reader_link *link, const struct definition *defin
 /* Lets it deliver to `source`, as soon as it is open. With the engine's lock. */
 void reader_go(struct reader *reader, struct relation *source);
 
+/* Tells it to stop, without waiting; and whether that was done. */
+void reader_stop(struct reader *reader);
+bool reader_is_stopping(const struct reader *reader);
+
 /* Stops it and waits for that, so not with the engine's lock. `reader` may be NULL. */
 void reader_close(struct reader *reader);
 

@@ -110,13 +110,13 @@ static bool explain_open(const struct network *network, int code, struct fault *
     const char *complaint = network->complaint.text;
     if (code == AVERROR_HTTP_UNAUTHORIZED || code == AVERROR_HTTP_FORBIDDEN)
         return refuse_credentials(address, code, fault);
-    if (network->timed_out)
-        return fault_set(fault, FAULT_DOWN, "%s gave no answer in %g s", address->place,
-                         to_seconds(network->timeout_us));
     if (strstr(complaint, "certificate"))
         return fault_set(fault, FAULT_DOWN,
                          "the certificate of %s is not trusted: give ca_file, or verify = false",
                          address->place);
+    if (network->timed_out)
+        return fault_set(fault, FAULT_DOWN, "%s gave no answer in %g s", address->place,
+                         to_seconds(network->timeout_us));
     if (code == AVERROR_HTTP_NOT_FOUND)
         return fault_set(fault, FAULT_DOWN, "%s has no stream at that path", address->place);
     if (code == AVERROR_INVALIDDATA || strstr(complaint, "whitelist"))
