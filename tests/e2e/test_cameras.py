@@ -1,10 +1,11 @@
 """Sources of live cameras: options, groups, listings and restarts. Files stand in for cameras."""
 
 import signal
+import socket
 
 import pytest
 
-from camera_rig import LIVE_H264, PATIENT, Group
+from camera_rig import HOST, LIVE_H264, PATIENT, Group
 from clips import H264, WALKER, Thing, make_clip
 from live import until
 from serving import serving
@@ -45,21 +46,24 @@ def site(module_server, clips):
         ("'a.mp4' WITH (loop = true, zones = ['nowhere'])", "nowhere"),
         ("'rtsp://me:s3cret@'", "has no host"),
         ("'rtsp://me:s3cret@127.0.0.1:99999/x'", "bad port"),
-        ("'rtsp://me:12/s3cret@127.0.0.1/x' WITH (fps = 5)", "two ways"),
-        ("'rtsp://127.0.0.1/x' WITH (password = 's3cret')", "needs a user"),
-        ("'rtsp://127.0.0.1/x' WITH (user = 'me', password_file = 'missing')", "missing"),
-        ("'rtsp://127.0.0.1/x' WITH (timeout = '0 s')", "timeout must be"),
-        ("'rtsp://127.0.0.1/x' WITH (size = '640x480')", "only for devices"),
-        ("'rtsps://127.0.0.1/x' WITH (transport = 'udp')", "only the transport 'tcp'"),
-        ("'https://127.0.0.1/x' WITH (ca_file = 'missing')", "is not a file"),
-        ("'/dev/video9' WITH (size = 'large')", "1280x720"),
+        ("'rtsp://HERE/s3cret@HERE/x' WITH (fps = 5)", "two ways"),
+        ("'rtsp://HERE/x' WITH (password = 's3cret')", "needs a user"),
+        ("'rtsp://HERE/x' WITH (user = 'me', password_file = 'missing')", "missing"),
+        ("'rtsp://HERE/x' WITH (timeout = '0 s')", "timeout must be"),
+        ("'rtsp://HERE/x' WITH (size = '640x480')", "only for devices"),
+        ("'rtsps://HERE/x' WITH (transport = 'udp')", "only the transport 'tcp'"),
+        ("'https://HERE/x' WITH (ca_file = 'missing')", "is not a file"),
+        ("'/dev/videoless' WITH (size = 'large')", "1280x720"),
         ("(SELECT 'a.mp4' AS url, true AS loop, 'high' AS priority)", "camera 'a': priority"),
-        ("(FROM (VALUES ('a.mp4', 'a'), ('/dev/video9', 'b')) t(url, camera))", "is a file, but"),
-        ("(FROM (VALUES ('/dev/video9', 'a'), ('ftp://s3cret@x', 'b')) t(url, camera))", "starts"),
+        ("(SELECT unnest(['a.mp4', '/dev/videoless']) AS url)", "is a file, but"),
+        ("(SELECT 'ftp://s3cret@HERE' AS url, 'a' AS camera) WITH (loop = true)", "starts with"),
     ],
 )
 def test_what_cannot_work_fails_at_once(site, rest, message):
-    reply = site.sql(f"CREATE SOURCE s FROM {rest}")
+    with socket.socket() as closed:
+        closed.bind((HOST, 0))
+        here = f"{HOST}:{closed.getsockname()[1]}"
+        reply = site.sql(f"CREATE SOURCE s FROM {rest.replace('HERE', here)}")
     assert message in reply.error["message"]
     assert "s3cret" not in reply.text
     assert site.rows("SHOW CAMERAS") == []
