@@ -65,7 +65,7 @@ static void a_busy_site_is_small_and_comes_back_whole(void **state)
     struct camera_memories loaded = {0};
     struct error error;
     json_t *saved = save_site(&memories, &ledger, CAMERAS);
-    assert_in_range(json_string_length(saved), 1, 300 * CAMERAS);
+    assert_int_in_range(json_string_length(saved), 1, 300 * CAMERAS);
     assert_int_equal(camera_memories_load(&loaded, json_string_value(saved), &ledger, &error), 0);
     assert_int_equal(loaded.count, CAMERAS);
     for (size_t i = 0; i < CAMERAS; i++) {

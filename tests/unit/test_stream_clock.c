@@ -59,8 +59,8 @@ static void follows_drift_smoothly(void **state)
             worst_us = FFMAX(worst_us, llabs(time_us - START_US - n * SECOND_US));
             roughest_us = n ? FFMAX(roughest_us, llabs(time_us - last_us - SECOND_US)) : 0;
         }
-        assert_in_range(worst_us, 0, 45000);
-        assert_in_range(roughest_us, 0, 10000);
+        assert_int_in_range(worst_us, 0, 45000);
+        assert_int_in_range(roughest_us, 0, 10000);
         assert_int_equal(player.events[CLOCK_STEADY], 60 * DAY_US / SECOND_US);
     }
 }
@@ -86,7 +86,7 @@ static void keeps_the_times_of_a_backlog(void **state)
     for (int64_t n = 0; n < 200; n++) {
         int64_t arrival_us = n >= 100 && n < 130 ? 130 * STEP_US : n * STEP_US;
         int64_t time_us = play(&player, n * STEP_US, arrival_us).pts_us;
-        assert_in_range(time_us - START_US, n * STEP_US, n * STEP_US + 5000);
+        assert_int_in_range(time_us - START_US, n * STEP_US, n * STEP_US + 5000);
     }
     assert_int_equal(player.events[CLOCK_STEADY], 200);
 }
@@ -118,7 +118,7 @@ static void works_off_a_burst_at_the_start(void **state)
     for (int64_t n = 0; n < 600; n++)
         play(&player, n * STEP_US, FFMAX(n - 20, 0) * STEP_US);
     assert_int_equal(player.events[CLOCK_STEADY], 600);
-    assert_in_range(player.last.pts_us - START_US, 579 * STEP_US, 579 * STEP_US + 5000);
+    assert_int_in_range(player.last.pts_us - START_US, 579 * STEP_US, 579 * STEP_US + 5000);
 }
 
 static void keeps_reordered_frames_in_order(void **state)
@@ -134,7 +134,7 @@ static void keeps_reordered_frames_in_order(void **state)
         times_us[shown] = play(&player, shown * STEP_US, FFMAX(n - 20, 0) * STEP_US).pts_us;
     }
     for (size_t i = 1; i <= 400; i++)
-        assert_in_range(times_us[i] - times_us[i - 1], STEP_US / 2, STEP_US * 51 / 50);
+        assert_int_in_range(times_us[i] - times_us[i - 1], STEP_US / 2, STEP_US * 51 / 50);
     assert_int_equal(player.events[CLOCK_STEADY], 401);
 
     player = start(TIMING_STAMPS, 0);
@@ -186,7 +186,7 @@ static void the_wall_clock_never_goes_back(void **state)
         int64_t last_us = clock.time.now_us;
         shift_us = monotonic_us > 100 * SECOND_US ? -10 * SECOND_US : 0;
         wall_clock_advance(&clock, monotonic_us, START_US + monotonic_us + shift_us);
-        assert_in_range(clock.time.now_us - last_us, 7, 1007);
+        assert_int_in_range(clock.time.now_us - last_us, 7, 1007);
     }
     assert_int_equal(clock.time.ahead_us, 0);
     assert_int_equal(clock.time.leaps, 0);
