@@ -164,13 +164,14 @@ class Proxy:
     stalls    nothing gets through, and connections stay open
     drops     so many of the next packets of video are lost, by TCP or UDP
     shift     is added to the stamps, in seconds
+    wraps     the stamps are moved, so that they pass 32 bits a second later
     """
 
     def __init__(self, port):
         self.target = port
         self.listener = socket.create_server((HOST, 0))
         self.port = self.listener.getsockname()[1]
-        self.refuses = self.stalls = False
+        self.refuses = self.stalls = self.wraps = False
         self.drops = self.shift = self.connections = 0
         self.last_stamp = None
         self.sockets = []
@@ -234,6 +235,8 @@ class Proxy:
             self.drops -= 1
             return b""
         (stamp,) = struct.unpack_from("!I", packet, 4)
+        if self.wraps:
+            self.wraps, self.shift = False, (2**32 - stamp) / 90000 - 1
         if stamp != self.last_stamp:
             self.last_stamp, self.shifted = stamp, (stamp + round(self.shift * 90000)) % 2**32
         return packet[:4] + struct.pack("!I", self.shifted) + packet[8:]

@@ -72,6 +72,11 @@ def jumps(seconds, words):
     return scenario
 
 
+def wraps(site, camera):
+    site.group.await_rows(camera, suffix="_frames", count=30)
+    assert site.group.gaps(camera, "AND detail LIKE '%jumped back%'") == []
+
+
 def reboots_as_another(site, camera):
     await_return(site, camera)
     site.rebooting.stop()
@@ -101,6 +106,7 @@ SCENARIOS = {
     "jumps_ahead": jumps(3600, "ahead by 3"),
     "jumps_back": jumps(-3600, "back by 3"),
     "jumps_reordered": jumps(-3600, "back by 3"),
+    "wraps": wraps,
     "reboots": reboots_as_another,
     "resizes": changes_size,
 }
@@ -114,7 +120,9 @@ def make_clips(folder):
         "small.ts": f"-frames:v 15 {LIVE_H264}",
         "large.ts": f"-frames:v 15 -s 480x360 {LIVE_H264} -output_ts_offset 1.5",
     }
-    ffmpeg("-i", plain, *(x for name, how in outputs.items() for x in [*how.split(), folder / name]))
+    ffmpeg(
+        "-i", plain, *(x for name, how in outputs.items() for x in [*how.split(), folder / name])
+    )
     halves = [(folder / name).read_bytes() for name in ("small.ts", "large.ts")]
     (folder / "both.ts").write_bytes(b"".join(halves))
     ffmpeg("-i", folder / "both.ts", "-c", "copy", folder / "both.nut")
@@ -131,7 +139,7 @@ def site(module_server, tmp_path_factory):
         media.publish(**{path: folder / name for path, name in clips.items()})
         rebooting.publish(plain=folder / "plain.mp4")
         proxies = {name: stack.enter_context(Proxy(media.port)) for name in SCENARIOS}
-        proxies["down_at_start"].refuses = True
+        proxies["down_at_start"].refuses = proxies["wraps"].wraps = True
         cameras = {name: {"url": proxy.url("plain")} for name, proxy in proxies.items()}
         for name, row in cameras.items():
             row |= {"transport": "udp"} if name.endswith("udp") else {}
@@ -160,20 +168,22 @@ def test_every_stretch_is_frames_or_a_gap(site):
 
 def test_windows_close_while_a_camera_stalls(site):
     with Proxy(site.media.port) as proxy:
-        options = "latency = '1 second', timeout = '1 hour'"
-        group = Group(site.server, "lone", {"lone": proxy.url("plain")}, options)
+        cameras = {"stuck": {"url": proxy.url("plain"), "latency": "1 second", "timeout": "1 hour"}}
+        cameras["sound"] = {"url": site.folder / "plain.mp4", "loop": "true"}
+        group = Group(site.server, "pair", cameras)
         site.server.rows("""
-            CREATE MATERIALIZED VIEW seen AS SELECT window_start, count(*) AS frames
-            FROM tumble(lone_frames, ts, INTERVAL 1 SECOND) GROUP BY ALL""")
-        group.await_rows("lone", suffix="_frames")
+            CREATE MATERIALIZED VIEW seen AS SELECT camera, window_start, count(*) AS frames
+            FROM tumble(pair_frames, ts, INTERVAL 500 MILLISECOND) GROUP BY ALL""")
+        group.await_rows("stuck", suffix="_frames")
         proxy.stalls = True
-        closed = "SELECT sum(frames) = (SELECT count(*) FROM lone_frames) FROM seen"
-        until(lambda: site.server.rows(closed) == [(True,)])
+        moved_on = """
+            SELECT max(window_start) > INTERVAL 1 SECOND + (
+              SELECT max(ts) FROM pair_frames WHERE camera = 'stuck') FROM seen"""
+        until(lambda: site.server.rows(moved_on) == [(True,)] or time.sleep(0.1))
         proxy.stalls = False
-        ((last,),) = group.select("max(frame)", "_frames", "lone")
-        group.await_rows("lone", f"AND frame > {last}")
+        group.await_rows("stuck", "AND end_ts NOTNULL", "_gaps", 1)
         group.check_history()
-        site.server.rows("DROP SOURCE lone CASCADE")
+        site.server.rows("DROP SOURCE pair CASCADE")
 
 
 @pytest.mark.parametrize("scheme", ["rtsp", "rtsps", "http", "https"])

@@ -39,6 +39,7 @@ TROUBLED = {
     "names_a_file": ("down", HOST),
     "rtsps_untrusted": ("down", "is not trusted"),
     "https_untrusted": ("down", "is not trusted"),
+    "https_number": ("down", "since the host has no name"),
     "https_misnamed": ("down", "is not trusted"),
 }
 
@@ -133,8 +134,9 @@ def site(module_server, tmp_path_factory):
             "page": web.url("page"),
             "recording": web.url("whole.ts"),
             "names_a_file": {"url": web.url("file.m3u8"), "timeout": "1 second"},
-            "rtsps_untrusted": rtsps,
-            "https_untrusted": secure.url("open"),
+            "rtsps_untrusted": rtsps.replace(HOST, "localhost"),
+            "https_number": secure.url("open"),
+            "https_untrusted": secure.url("open", host="localhost"),
             "https_misnamed": {"url": misnamed.url("open", host="localhost"), "ca_file": other[0]},
             "frozen": {"url": web.url("frozen.m3u8"), "timeout": "1 second"},
             "foreign_segment": {"url": web.url("foreign.m3u8"), "timeout": "1 second"},

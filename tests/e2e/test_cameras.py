@@ -151,7 +151,9 @@ def test_nothing_repeats_or_stays_open_after_a_kill(sightline, clips):
         group.await_rows("east", "AND label = 'blue' AND color = 'blue'", "_tracks")
         group.check_history()
         assert group.select("count(*) = max(frame)", "_frames", "east") == [(True,)]
-        indexed = "SELECT camera, frame, count(*) AS n FROM s GROUP BY ALL ORDER BY n DESC LIMIT 9999"
+        indexed = (
+            "SELECT camera, frame, count(*) AS n FROM s GROUP BY ALL ORDER BY n DESC LIMIT 9999"
+        )
         assert "s_index" in str(server.rows(f"EXPLAIN {indexed}"))
         ((cut,),) = group.select("max(frame)", "_frames", "east")
         plain = "SELECT camera, frame, count(box) FROM s GROUP BY ALL"

@@ -63,7 +63,9 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for number in itertools.takewhile(lambda _: self.server.is_on, itertools.count()):
             picture = self.server.pictures[number % len(self.server.pictures)]
-            head = f"--picture\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
+            head = (
+                f"--picture\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
+            )
             self.wfile.write(head.encode() + picture + b"\r\n")
             time.sleep(0.2)
 

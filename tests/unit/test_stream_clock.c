@@ -37,8 +37,8 @@ static struct packet_time play(struct player *player, int64_t stamp_us, int64_t 
     player->events[time.event]++;
     if (time.event == CLOCK_LEADING)
         return time;
-    if (time.dts_us <= player->last.dts_us || time.pts_us < time.dts_us ||
-        time.pts_us < START_US || (player->clock.reorder == 0 && time.pts_us != time.dts_us))
+    if (time.dts_us <= player->last.dts_us || time.pts_us < time.dts_us || time.pts_us < START_US ||
+        (player->clock.reorder == 0 && time.pts_us != time.dts_us))
         fail_msg("out of order at the stamp %lld", (long long)stamp_us);
     player->last = time;
     return time;
@@ -55,7 +55,8 @@ static void follows_drift_smoothly(void **state)
         for (int64_t n = 0; n < 60 * DAY_US / SECOND_US; n++) {
             int64_t last_us = player.last.pts_us;
             int64_t time_us =
-                play(&player, n * (SECOND_US + parts), n * SECOND_US + up_to(&player, 40000)).pts_us;
+                play(&player, n * (SECOND_US + parts), n * SECOND_US + up_to(&player, 40000))
+                    .pts_us;
             worst_us = FFMAX(worst_us, llabs(time_us - START_US - n * SECOND_US));
             roughest_us = n ? FFMAX(roughest_us, llabs(time_us - last_us - SECOND_US)) : 0;
         }
@@ -155,7 +156,8 @@ static void plays_bursts_evenly_and_in_time(void **state)
                 arrival_us = (n - 40) * STEP_US + up_to(&player, 2 * SECOND_US);
             int64_t last_us = player.last.pts_us;
             int64_t time_us = play(&player, n * (STEP_US + parts), arrival_us).pts_us;
-            if (time_us - START_US < arrival_us || time_us - START_US > arrival_us + 9 * SECOND_US ||
+            if (time_us - START_US < arrival_us ||
+                time_us - START_US > arrival_us + 9 * SECOND_US ||
                 (n > 0 && llabs(time_us - last_us - STEP_US) > STEP_US / 100))
                 fail_msg("frame %lld is out of step", (long long)n);
         }

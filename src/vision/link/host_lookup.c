@@ -32,6 +32,11 @@ static int resolve(const char *host, int flags)
     return result;
 }
 
+bool host_is_number(const char *host)
+{
+    return resolve(host, AI_NUMERICHOST) == 0;
+}
+
 static void release(struct lookup *lookup)
 {
     if (atomic_fetch_sub(&lookup->owners, 1) == 1)
@@ -71,7 +76,7 @@ static struct lookup *start(const char *host)
 bool host_lookup(const char *host, int64_t deadline_us, const atomic_bool *stopping,
                  struct fault *fault)
 {
-    if (resolve(host, AI_NUMERICHOST) == 0)
+    if (host_is_number(host))
         return true;
     struct lookup *lookup = start(host);
     if (!lookup)

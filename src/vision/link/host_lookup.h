@@ -4,6 +4,8 @@
 
 #include "vision/link/link.h"
 
+bool host_is_number(const char *host);
+
 /* True at once for a number. The deadline is by the monotonic clock. */
 bool host_lookup(const char *host, int64_t deadline_us, const atomic_bool *stopping,
                  struct fault *fault);

@@ -228,16 +228,33 @@ static bool read_network(struct link *link, AVPacket *packet, struct fault *faul
     return read;
 }
 
-static bool check_tls(const struct address *address, struct fault *fault)
+static bool can_verify(const struct link_settings *settings, struct fault *fault)
 {
-    const AVInputFormat *rtsp = av_find_input_format("rtsp");
-    if (address->kind != ADDRESS_RTSP || !address->uses_tls ||
-        (rtsp &&
-         av_opt_find((void *)&rtsp->priv_class, "tls_verify", NULL, 0, AV_OPT_SEARCH_FAKE_OBJ)))
+    const struct address *address = &settings->address;
+    if (!address->uses_tls || settings->trusts_any)
         return true;
-    return fault_set(fault, FAULT_DOWN,
-                     "this FFmpeg cannot check a certificate over RTSP: use FFmpeg 8, or give "
-                     "verify = false");
+    /* FFmpeg does not compare a number with the certificate, so anyone's would pass. */
+    if (!settings->ca_file && host_is_number(address->host))
+        return fault_set(fault, FAULT_DOWN,
+                         "the certificate of %s is not trusted, since the host has no name: give "
+                         "ca_file, or verify = false",
+                         address->place);
+    const AVInputFormat *rtsp = av_find_input_format("rtsp");
+    if (address->kind == ADDRESS_RTSP && rtsp &&
+        !av_opt_find((void *)&rtsp->priv_class, "tls_verify", NULL, 0, AV_OPT_SEARCH_FAKE_OBJ))
+        return fault_set(fault, FAULT_DOWN,
+                         "this FFmpeg cannot check a certificate over RTSP: use a newer one, or "
+                         "give verify = false");
+    return true;
+}
+
+/* Each new connection would play it again. Some cameras declare a length for their MJPEG. */
+static bool is_recording(const AVFormatContext *format)
+{
+    const char *name = format->iformat->name;
+    if (strcmp(name, "hls") == 0)
+        return format->duration > 0;
+    return strcmp(name, "mpjpeg") != 0 && format->pb && avio_size(format->pb) > 0;
 }
 
 static bool connect_to(struct network *network, const char *url, struct fault *fault)
@@ -276,7 +293,7 @@ static bool open_network(struct link *link, const char *target, struct fault *fa
     struct network *network = (struct network *)link;
     const struct address *address = &link->settings->address;
     set_timeout(network, strstr(target, ".m3u8") != NULL);
-    if ((!link->settings->trusts_any && !check_tls(address, fault)) ||
+    if (!can_verify(link->settings, fault) ||
         !host_lookup(address->host, network->deadline_us, link->stopping, fault) ||
         !connect_to(network, target, fault))
         return false;
@@ -287,8 +304,7 @@ static bool open_network(struct link *link, const char *target, struct fault *fa
         return fault_set(fault, FAULT_DOWN, "out of memory");
     if (!network->stream && strcmp(name, "mpegts") != 0)
         return fault_set(fault, FAULT_DOWN, "the stream of %s has no video", address->place);
-    /* Each new connection would play it again. */
-    if (is_playlist ? format->duration > 0 : format->pb && avio_size(format->pb) > 0)
+    if (is_recording(format))
         return fault_set(fault, FAULT_DOWN, "%s gives a recording, not a live stream",
                          address->place);
     set_timeout(network, is_playlist);
