@@ -141,9 +141,10 @@ def site(module_server, tmp_path_factory):
         proxies = {name: stack.enter_context(Proxy(media.port)) for name in SCENARIOS}
         proxies["down_at_start"].refuses = proxies["wraps"].wraps = True
         cameras = {name: {"url": proxy.url("plain")} for name, proxy in proxies.items()}
-        for name, row in cameras.items():
-            row |= {"transport": "udp"} if name.endswith("udp") else {}
-            row |= {"timeout": "1 second"} if name.startswith("stalls") else {}
+        for name in ("stalls_udp", "loses_udp"):
+            cameras[name]["transport"] = "udp"
+        for name in ("stalls", "stalls_udp"):
+            cameras[name]["timeout"] = "1 second"
         cameras["jumps_reordered"] = proxies["jumps_reordered"].url("reordered")
         cameras |= {"reboots": rebooting.url("plain"), "resizes": media.url("both")}
         group = Group(module_server, "site", cameras)

@@ -4,6 +4,7 @@ import re
 import subprocess
 import time
 from contextlib import ExitStack
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
@@ -156,11 +157,12 @@ def test_it_sees_the_walker(site, camera):
 
 @pytest.mark.parametrize("camera", ["tcp", "udp", "hevc", "reordered", "hls", "hls_b_frames"])
 def test_frames_are_spaced_by_their_stamps(site, camera):
-    site.group.await_rows(camera, suffix="_frames", count=20)
-    times = site.group.select("seconds", "_frames", camera, "ORDER BY frame")
-    steps = [b - a for (a,), (b,) in zip(times, times[1:], strict=False)]
-    # Time runs at half speed for a while after a camera, or a busy machine, has sent a backlog.
-    assert sum(abs(step - 0.1) < 0.003 or abs(step - 0.05) < 0.001 for step in steps) >= 10
+    def has_an_even_second():
+        times = site.group.select("seconds", "_frames", camera, "ORDER BY frame")
+        marks = "".join("xe"[abs(b - a - 0.1) < 0.0021] for (a,), (b,) in pairwise(times))
+        return "e" * 10 in marks or time.sleep(0.1)
+
+    until(has_an_even_second)
 
 
 @pytest.mark.parametrize("camera", TROUBLED)
@@ -180,7 +182,7 @@ def test_a_wrong_password_is_tried_slowly(site):
 def test_a_playlist_that_stands_still_is_played_once(site):
     until(lambda: site.web.requests["/frozen.m3u8"] >= 3)
     site.group.await_rows("frozen", "AND reason IN ('stalled', 'down')", "_gaps", 1)
-    site.group.await_rows("frozen", suffix="_frames", count=20)
+    site.group.await_rows("frozen", suffix="_frames")
     assert site.group.status("frozen")["frames"] <= 30
 
 

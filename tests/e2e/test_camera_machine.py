@@ -36,7 +36,7 @@ def machine(module_sightline, tmp_path_factory):
     formats = {"MJPG": "-f mjpeg", "H264": "-f h264 -c copy"}
     formats |= {"YUYV": "-f rawvideo -pix_fmt yuyv422", "NV12": "-f rawvideo -pix_fmt nv12"}
     outputs = [[*how.split(), "-frames:v", 1, folder / name] for name, how in formats.items()]
-    ffmpeg("-i", clip, *sum(outputs, []))
+    ffmpeg("-i", clip, *(word for output in outputs for word in output))
     for name, width in ROWS.items():
         rows = np.fromfile(folder / name, np.uint8).reshape(-1, width)
         np.pad(rows, [(0, 0), (0, 32)]).tofile(folder / name)

@@ -70,14 +70,19 @@ def test_what_cannot_work_fails_at_once(site, rest, message):
 
 
 def test_a_file_is_played_round_and_round_in_order(site):
-    group = Group(site, "s", {"gate": {"url": "reordered.avi", "loop": "true", "fps": 20}})
+    group = Group(
+        site,
+        "s",
+        {"gate": {"url": "reordered.avi", "loop": "true", "fps": 20}},
+        f"accuracy = 'exact', {PATIENT}",
+    )
     group.await_rows("gate", suffix="_frames", count=35)
     times = group.select("frame, seconds", "_frames", "gate", "AND frame <= 35 ORDER BY frame")
     assert times == [(n + 1, pytest.approx(n / 20)) for n in range(35)]
-    seen = group.select("frame, box.x", "", "gate", "AND observed")
-    assert len(seen) >= 3
+    seen = group.select("frame, box.x", "", "gate", "AND observed AND (frame - 1) % 15 > 6")
+    assert len(seen) >= 10
     for frame, x in seen:
-        assert x == pytest.approx(WALKER.box((frame - 1) % 15 + 1)[0], abs=12)
+        assert x == pytest.approx(WALKER.box((frame - 1) % 15 + 1)[0], abs=3)
 
 
 def test_a_group_is_chosen_by_its_metadata(site):

@@ -63,8 +63,9 @@ static bool split_server(struct piece server, struct piece *host)
     while (at < end && (isalnum((unsigned char)*at) || strchr(bracketed ? ":.%" : "-._", *at)))
         at++;
     host->length = (size_t)(at - host->bytes);
-    if (host->length == 0 || (bracketed && (at == end || *at++ != ']')))
+    if (host->length == 0 || (bracketed && (at == end || *at != ']')))
         return false;
+    at += bracketed;
     if (at == end)
         return true;
     size_t digits = strspn(at + 1, "0123456789");
