@@ -1,5 +1,6 @@
 #include "connect/camera/gather.h"
 
+#include "connect/camera/standing.h"
 #include "connect/video/sources.h"
 #include "db/room.h"
 
@@ -40,19 +41,15 @@ static enum status drain_all(const struct run *run, int64_t now_us, struct error
     return STATUS_OK;
 }
 
-/* A camera that has missed its goal is left behind, but only for the sake of one that is ahead. */
 static int64_t find_watermark(const struct gathering *gathering, int64_t now_us)
 {
-    int64_t least_us = now_us;
-    int64_t foremost_us = TICK_START;
+    struct standing standings[MAX_CAMERAS];
     for (size_t i = 0; i < gathering->camera_count; i++) {
         const struct live_camera *camera = &gathering->cameras[i];
-        least_us = FFMIN(least_us, FFMAX(camera->floor_us, now_us - camera->settings.latency_us));
-        if (camera->in_run)
-            foremost_us = FFMAX(foremost_us, camera->floor_us);
+        standings[i] = (struct standing){camera->settings.priority, camera->settings.latency_us,
+                                         camera->floor_us, camera->report.last_us};
     }
-    if (foremost_us != TICK_START)
-        least_us = FFMIN(least_us, foremost_us);
+    int64_t least_us = standings_watermark(standings, gathering->camera_count, now_us);
     return FFMAX(least_us - gathering->context->setup->watermark.lateness_us, 0);
 }
 
