@@ -191,7 +191,9 @@ def test_windows_close_while_a_camera_stalls(site):
 def test_a_drop_does_not_wait_for_an_answer(site, scheme):
     with socket.create_server((HOST, 0)) as silent:
         url = f"{scheme}://{HOST}:{silent.getsockname()[1]}/x"
-        site.server.rows(f"CREATE SOURCE mute FROM '{url}' WITH (timeout = '1 hour', verify = false)")
+        site.server.rows(
+            f"CREATE SOURCE mute FROM '{url}' WITH (timeout = '1 hour', verify = false)"
+        )
         silent.settimeout(HANG_SECONDS)
         with silent.accept()[0]:
             assert site.server.rows("SELECT state FROM cameras() WHERE source = 'mute'") == [

@@ -81,6 +81,8 @@ def test_a_file_is_played_round_and_round_in_order(site):
     assert times == [(n + 1, pytest.approx(n / 20)) for n in range(35)]
     seen = group.select("frame, box.x", "", "gate", "AND observed AND (frame - 1) % 15 > 6")
     assert len(seen) >= 10
+    tracks = group.select("first_frame, last_frame", "_tracks", "gate", "ORDER BY 1 LIMIT 2")
+    assert [(first > 15, last) for first, last in tracks] == [(False, 15), (True, 30)]
     for frame, x in seen:
         assert x == pytest.approx(WALKER.box((frame - 1) % 15 + 1)[0], abs=3)
 

@@ -31,7 +31,7 @@ struct play {
     int64_t clock_fault_us;
 };
 
-/* ---- Every packet that is used passes through these three. ---- */
+/* ---- Every packet that is used passes through these. ---- */
 
 static bool begin_run(struct play *play, struct fault *fault)
 {
@@ -51,6 +51,15 @@ static void push_packet(struct play *play, const AVPacket *packet)
 static void end_run(struct play *play)
 {
     watch_end(play->feed->watch);
+}
+
+/* Tracks end, but time and the recording go on. */
+static bool cut_run(struct play *play, struct fault *fault)
+{
+    struct error error;
+    watch_end(play->feed->watch);
+    return !watch_begin(play->feed->watch, play->codec, &error) ||
+           fault_set(fault, FAULT_DOWN, "%.250s", error.message);
 }
 
 /* ---- */
@@ -221,6 +230,8 @@ static bool take_packet(struct play *play, AVPacket *packet, struct fault *fault
     }
     if (has_changed_size(play, kind))
         leave_run(play);
+    if (play->in_run && play->link->is_cut && kind.is_key && !cut_run(play, fault))
+        return false;
     int64_t arrival_us = now.now_us - (now.monotonic_us - play->link->arrival_us);
     /* A key frame that ends a run starts the next. */
     for (int tries = 0; tries < 2; tries++) {

@@ -67,6 +67,7 @@ struct link {
     const atomic_bool *stopping;
     enum link_timing timing;
     AVCodecParameters *codec; /* as far as it is known without decoding, from the first packet on */
+    bool is_cut;              /* the last packet does not follow on from the scene before it */
     int64_t arrival_us;       /* of the last packet, by the monotonic clock */
 };
 

@@ -119,8 +119,10 @@ static int64_t displacement(const struct loop *loop)
 static bool read_loop(struct link *link, AVPacket *packet, struct fault *fault)
 {
     struct loop *loop = (struct loop *)link;
-    if ((loop->ended && loop->ahead_count == 0 && !begin_lap(loop, fault)) ||
-        !read_ahead(loop, fault))
+    bool starts_lap = loop->ended && loop->ahead_count == 0;
+    /* One picture alone is a scene that stands still. */
+    link->is_cut = starts_lap && loop->behind_count > 1;
+    if ((starts_lap && !begin_lap(loop, fault)) || !read_ahead(loop, fault))
         return false;
     if (loop->ahead_count == 0)
         return fault_set(fault, FAULT_DOWN, "'%.200s' has no frames", loop->path);
