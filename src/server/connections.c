@@ -224,6 +224,8 @@ void connections_drain(struct server *server)
         pthread_mutex_unlock(&all->lock);
         if (!left)
             break;
+        if (queries_are_running(server->queries)) /* which must be waited for in any case */
+            end_s = server_clock_s() + DRAIN_S;
         poll(NULL, 0, TICK_MS / 10);
     }
 }

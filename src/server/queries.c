@@ -165,6 +165,14 @@ void query_leave(struct query *query)
     pthread_mutex_unlock(&queries->lock);
 }
 
+bool queries_are_running(struct queries *queries)
+{
+    pthread_mutex_lock(&queries->lock);
+    bool has_any = queries->first != NULL;
+    pthread_mutex_unlock(&queries->lock);
+    return has_any;
+}
+
 /* An interrupt that comes just before a statement starts is lost, so it is repeated. */
 void queries_check(struct queries *queries)
 {

@@ -55,5 +55,7 @@ void query_stop(struct query *query, enum query_stop why);
 /* Does nothing to one that is outside. */
 void query_leave(struct query *query);
 
+bool queries_are_running(struct queries *queries);
+
 /* At each tick. */
 void queries_check(struct queries *queries);

@@ -16,6 +16,21 @@ def alerts(server, query=""):
     return reply.json["alerts"]
 
 
+def check_ranges(server, path):
+    whole = server.get(path).body
+    size, huge = len(whole), 10**30
+    parts = {"4-7": b"ftyp", "-5": whole[-5:], f"-{huge}": whole, f"9-{huge}": whole[9:]}
+    for asked, part in parts.items():
+        reply = server.get(path, {"Range": f"bytes={asked}"})
+        assert (reply.status, reply.body) == (206, part)
+    for asked in (f"{size}-", "-0", f"{huge}-"):
+        reply = server.get(path, {"Range": f"bytes={asked}"})
+        assert (reply.status, reply.headers["Content-Range"]) == (416, f"bytes */{size}")
+    for asked in ("7-4", "0-1,4-7", "-", "", "x"):
+        assert server.get(path, {"Range": f"bytes={asked}"}).body == whole
+    assert server.get(path, {"Range": "bytes=4-7", "If-Range": '"another"'}).body == whole
+
+
 def test_a_clip_of_a_live_camera_has_the_frames_before_and_after(sightline, tmp_path):
     runner_clip(tmp_path / "gate.mp4")
     with serving(sightline, "--db", "sightline.db") as server:
@@ -32,7 +47,7 @@ def test_a_clip_of_a_live_camera_has_the_frames_before_and_after(sightline, tmp_
         assert numbers_shown(decoded(tmp_path, server.get("/v1/alerts/1/snapshot"))) == [10]
         clip = server.get("/v1/alerts/1/clip")
         assert numbers_shown(decoded(tmp_path, clip)) == list(range(5, 18))
-        assert server.get("/v1/alerts/1/clip", {"Range": "bytes=4-7"}).body == b"ftyp"
+        check_ranges(server, "/v1/alerts/1/clip")
         [path] = (tmp_path / "sightline.db.clips").iterdir()
         assert path.read_bytes() == clip.body
         assert server.rows("SHOW RULES")[0][4] == "save clip"

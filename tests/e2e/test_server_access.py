@@ -111,9 +111,10 @@ def test_sessions_are_bounded(admin):
 
 
 def test_past_a_short_queue_queries_are_refused_but_an_admins(admin, reader):
+    hog = {"sql": f"SELECT 1; {ENDLESS}", "id": "hog", "timeout_seconds": 0}
     with (
         ThreadPoolExecutor(12) as pool,
-        reader.open("POST", "/v1/sql", {"sql": f"SELECT 1; {ENDLESS}", "id": "hog"}, LINES),
+        reader.open("POST", "/v1/sql", hog, LINES),
     ):
         waiting = [pool.submit(reader.sql, "SELECT 1") for _ in range(12)]
         until(lambda: sum(one.done() for one in waiting) >= 4)
