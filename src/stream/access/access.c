@@ -104,12 +104,16 @@ static enum status walk_prepared(const struct walk *walk, const json_t *prepared
 {
     const struct tokens *tokens = walk->tokens;
     enum status status = STATUS_OK;
-    for (size_t i = 0; !status && prepared && i < tokens->count; i++) {
-        const json_t *text = token_is(tokens, i, "execute")
-                                 ? json_object_get(prepared, prepared_key(tokens, i + 1).text)
-                                 : NULL;
+    for (size_t i = 0; !status && i < tokens->count; i++) {
+        if (!token_is(tokens, i, "execute") || (i > 0 && !token_is(tokens, 0, "explain")))
+            continue;
+        struct name_key name = prepared_key(tokens, i + 1);
+        const char *text = json_string_value(json_object_get(prepared, name.text));
         if (text)
-            status = walk_own_text(walk, json_string_value(text));
+            status = walk_own_text(walk, text);
+        else
+            needs_unknown(walk->needs, walk_position(walk, i + 1),
+                          "there is no prepared statement %s", name.text + 1);
     }
     return status;
 }
@@ -163,7 +167,7 @@ static bool has_writers_objects(const struct runtime *runtime)
 
 static enum status check_admins_definition(const struct access_pass *pass, struct error *error)
 {
-    static const char *const defining[] = {"create", "alter", NULL};
+    static const char *const defining[] = {"create", "alter", "explain", NULL};
     const struct command *command = pass->command;
     struct atlas *atlas = NULL;
     if (!token_is_any(pass->tokens, 0, defining) || !has_writers_objects(pass->runtime))
@@ -189,7 +193,10 @@ static bool is_about_transaction(const struct tokens *tokens)
 {
     static const char *const words[] = {"begin",    "start", "commit", "end",
                                         "rollback", "abort", NULL};
-    return token_is_any(tokens, 0, words);
+    bool is_plain = token_is_any(tokens, 0, words);
+    for (size_t i = 0; is_plain && i < tokens->count; i++)
+        is_plain = tokens->items[i].kind == TOKEN_WORD && !token_is(tokens, i, "emit");
+    return is_plain;
 }
 
 /* False only for what is sure to leave all definitions as they are. */
@@ -237,7 +244,7 @@ enum status access_begin(struct runtime *runtime, const struct tokens *tokens,
     *pass = (struct access_pass){.runtime = runtime, .tokens = tokens, .command = command};
     enum status status = STATUS_OK;
     bool ignored = false;
-    if (token_is(tokens, 0, "begin") || token_is(tokens, 0, "start"))
+    if (is_about_transaction(tokens) && (token_is(tokens, 0, "begin") || token_is(tokens, 0, "start")))
         status = sees_others(runtime, runtime->shared->access.version, &ignored, error);
     else if (runtime->session->role == ROLE_ADMIN)
         status = check_admins_definition(pass, error);
@@ -281,6 +288,8 @@ enum status access_end(struct access_pass *pass, enum status status, struct erro
     }
     claim_end(pass);
     json_decref(pass->names);
+    if (status && pass->needed && token_is(pass->tokens, 0, "prepare")) /* DuckDB may have either */
+        json_object_del(own->prepared, prepared_key(pass->tokens, 1).text);
     return status || !pass->needed ? status : remember_prepared(pass, error);
 }
 

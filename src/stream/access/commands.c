@@ -26,6 +26,8 @@ static enum status walk_part(const struct walk *outer, const char *text, size_t 
         status = error_set(walk.error, STATUS_SQL, "an option's SQL must be one expression");
     if (!status)
         status = check_spelling(&walk);
+    if (!status && part != PART_STATEMENT)
+        walk_unwritten_calls(&walk);
     if (!status && part == PART_PLAIN)
         walk_tokens(&walk, 0);
     if (!status && tokens.count > 0)
@@ -99,6 +101,8 @@ static enum status walk_rule(const struct walk *outer, const struct command *com
         status = walk_range(&walk, rule->length, PART_EXPRESSION);
     if (!status)
         status = walk_range(&walk, rule->keys, PART_EXPRESSION);
+    if (!status && rule->action == RULE_INSERT)
+        status = walk_range(&walk, rule->insert.rows, PART_STATEMENT);
     if (!status && rule->action == RULE_INSERT)
         status = walk_range(&walk, (struct range){rule->insert.first, walk.tokens->count},
                             PART_STATEMENT);

@@ -113,7 +113,6 @@ enum status walk_rewritten(const struct walk *walk, size_t head)
     struct catalog_view catalog = walk->catalog;
     catalog.session = NULL; /* or it would read the photo of embed() */
     catalog.db = calls_a_macro(walk) ? catalog.db : NULL;
-    walk_unwritten_calls(walk);
     struct rewritten rewritten = {0};
     struct tokens tokens = {0};
     struct walk plain = *walk;
@@ -176,7 +175,7 @@ static bool skip_prefixes(struct parser *parser)
     for (int i = 0; i < MAX_PREFIXES; i++)
         if (parser_take(parser, "explain"))
             skip_explain_options(parser);
-        else if (token_is(parser->tokens, parser->at + 2, "as") && parser_take(parser, "prepare"))
+        else if (i == 0 && token_is(parser->tokens, 2, "as") && parser_take(parser, "prepare"))
             parser->at += 2;
         else if (parser_take(parser, "with"))
             skip_common_tables(parser);
@@ -230,8 +229,10 @@ static enum status read_show(const struct walk *walk, struct parser *parser, siz
     const struct tokens *tokens = walk->tokens;
     struct chain name;
     bool is_one_word = parser->at + 1 == tokens->count && chain_read(tokens, parser->at, &name);
-    if ((first == 0 && is_one_word && token_is_any(tokens, parser->at, listings)) ||
-        (parser_take(parser, "tables from") && parser->at + 1 == tokens->count && first == 0))
+    /* Within another statement, DuckDB would take a listing's name for a table's. */
+    bool is_alone = first == 0 && walk->offset == 0;
+    if (is_alone && (is_one_word ? token_is_any(tokens, parser->at, listings)
+                                 : parser_take(parser, "tables from") && parser->at + 1 == tokens->count))
         return STATUS_OK;
     bool is_table = is_one_word && atlas_find(walk->atlas, name.parts[0].text);
     if (is_one_word && (token_is(tokens, name.first, "tokens") ||
@@ -299,7 +300,9 @@ enum status walk_statement(const struct walk *outer)
     bool has_prefix = skip_prefixes(&parser);
     size_t first = parser.at;
     const struct opening *opening = take_opening(&parser);
+    walk_unwritten_calls(&walk);
     need_role_for_statement(&walk, opening ? opening->role : ROLE_ADMIN, first);
+    walk.is_query = opening && opening->shape == SHAPE_QUERY;
     if (!opening || (opening->shape == SHAPE_NO_SQL && !has_prefix))
         return STATUS_OK;
     if (opening->shape == SHAPE_QUERY || opening->shape == SHAPE_NO_SQL)

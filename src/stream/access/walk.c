@@ -144,6 +144,7 @@ void walk_tokens(const struct walk *walk, size_t first)
 {
     const struct tokens *tokens = walk->tokens;
     struct level levels[SQL_MAX_DEPTH + 1] = {{.using_table = token_is_any(tokens, 0, changing)}};
+    levels[0].table_next = walk->is_query && token_is(tokens, 0, "(");
     size_t depth = 0;
     for (size_t i = 0; i < walk->atlas->unnamed.count; i++)
         needs_use(walk->needs, USE_CALL, walk->atlas->unnamed.items[i], -1);
