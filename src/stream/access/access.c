@@ -244,7 +244,8 @@ enum status access_begin(struct runtime *runtime, const struct tokens *tokens,
     *pass = (struct access_pass){.runtime = runtime, .tokens = tokens, .command = command};
     enum status status = STATUS_OK;
     bool ignored = false;
-    if (is_about_transaction(tokens) && (token_is(tokens, 0, "begin") || token_is(tokens, 0, "start")))
+    if (is_about_transaction(tokens) &&
+        (token_is(tokens, 0, "begin") || token_is(tokens, 0, "start")))
         status = sees_others(runtime, runtime->shared->access.version, &ignored, error);
     else if (runtime->session->role == ROLE_ADMIN)
         status = check_admins_definition(pass, error);

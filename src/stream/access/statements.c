@@ -231,8 +231,9 @@ static enum status read_show(const struct walk *walk, struct parser *parser, siz
     bool is_one_word = parser->at + 1 == tokens->count && chain_read(tokens, parser->at, &name);
     /* Within another statement, DuckDB would take a listing's name for a table's. */
     bool is_alone = first == 0 && walk->offset == 0;
-    if (is_alone && (is_one_word ? token_is_any(tokens, parser->at, listings)
-                                 : parser_take(parser, "tables from") && parser->at + 1 == tokens->count))
+    if (is_alone &&
+        (is_one_word ? token_is_any(tokens, parser->at, listings)
+                     : parser_take(parser, "tables from") && parser->at + 1 == tokens->count))
         return STATUS_OK;
     bool is_table = is_one_word && atlas_find(walk->atlas, name.parts[0].text);
     if (is_one_word && (token_is(tokens, name.first, "tokens") ||

@@ -20,7 +20,7 @@ struct walk {
     struct error *error;         /* of the functions here that give a status */
 
     json_t *overload;   /* of a stored table macro, whose relations it marks; or NULL */
-    bool is_query; /* so the engine may put it in FROM */
+    bool is_query;      /* so the engine may put it in FROM */
     bool defines_macro; /* so a name may be a parameter */
 };
 
