@@ -60,6 +60,15 @@ class Tab:
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    @property
+    def editor(self):
+        return self.page.get_by_role("textbox", name="SQL")
+
+    def run(self, sql):
+        """Runs it in the editor, which must be open."""
+        self.editor.fill(sql)
+        self.editor.press("Control+Enter")
+
     def log(self, message):
         if not (self.may_fail_requests and message.text.startswith("Failed to load resource")):
             self.complaints.append(f"{message.text} ({message.location['url']})")

@@ -1,0 +1,207 @@
+"""The console's SQL page, its sign-in and its states, in Chromium against a server."""
+
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from browsing import browsing
+from serving import serving
+
+pytestmark = [pytest.mark.unsanitized, pytest.mark.xdist_group("console_sql")]
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser, module_server):
+    with browsing(browser, module_server.url) as tab:
+        yield tab
+
+
+@pytest.fixture
+def tab(shared_tab):
+    """On the SQL page. One tab serves all tests, since each new one costs a second."""
+    shared_tab.may_fail_requests = False
+    shared_tab.go("sql")
+    shared_tab.page.get_by_role("radio", name="Examples").check()
+    yield shared_tab
+    complaints, shared_tab.complaints = shared_tab.complaints, []
+    assert complaints == []
+
+
+def cells(tab):
+    return tab.page.get_by_role("gridcell")
+
+
+def test_an_empty_database_says_what_to_do_on_each_page(tab):
+    for page, words in [
+        ("cameras", "No cameras yet"),
+        ("map", "No camera has a position"),
+        ("alerts", "No alerts yet"),
+        ("catalog", "colors.onnx"),
+        ("health", "All is well"),
+        ("cameras/none", "No such camera"),
+        ("%E0%A4", "No such page"),
+    ]:
+        tab.go(page)
+        expect(tab.page.get_by_role("main")).to_contain_text(words)
+
+
+def test_values_are_exact_and_stay_text(tab):
+    tab.run(
+        """SELECT 9007199254740993 AS "<b>big", -170141183460469231731687303715884105727 AS huge,
+        0.12345678901234567890123 AS fine, NULL AS nothing, 'NULL' AS word,
+        '<img src=x> "12345678901234567890"' AS markup, 'rtsp://ann:p@ss/w#rd@cam/1?token=t' AS url
+        """
+    )
+    expect(cells(tab)).to_have_text(
+        [
+            "9007199254740993",
+            "-170141183460469231731687303715884105727",
+            "0.12345678901234567890123",
+            "NULL",
+            "NULL",
+            '<img src=x> "12345678901234567890"',
+            "rtsp://ann:***@cam/1?token=***",
+        ]
+    )
+    expect(tab.page.get_by_role("columnheader").first).to_contain_text("<b>big")
+    assert [cells(tab).nth(n).locator(".null").count() for n in (3, 4)] == [1, 0]
+
+
+def test_a_large_result_is_reached_by_keyboard_and_drawn_in_part(tab):
+    tab.run("SELECT range AS n, 'row ' || range AS name FROM range(10001)")
+    expect(tab.page.get_by_role("status")).to_contain_text(re.compile("10,000 rows.*cut at"))
+    tab.page.get_by_role("grid").press("End")
+    expect(tab.page.get_by_role("gridcell", name="row 9999")).to_be_in_viewport()
+    assert tab.page.get_by_role("row").count() < 100
+    tab.page.keyboard.press("Enter")
+    expect(tab.page.get_by_role("dialog")).to_contain_text("row 9999")
+    tab.page.keyboard.press("Escape")
+    expect(tab.page.get_by_role("grid")).to_be_focused()
+
+
+def test_the_csv_runs_no_formula_in_a_spreadsheet(tab):
+    tab.run(
+        """FROM (VALUES (-1, '=1+1'), (9007199254740993, ' @x'), (NULL, '-2'), (4, 'a,"é"' || chr(10)),
+        (5, 'http://u:secret@h')) t(n, "+name")"""
+    )
+    expect(cells(tab)).to_have_count(10)
+    with tab.page.expect_download() as download:
+        tab.button("CSV").click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file)) == [
+            ["n", "'+name"],
+            ["-1", "'=1+1"],
+            ["9007199254740993", "' @x"],
+            ["", "'-2"],
+            ["4", 'a,"é"\n'],
+            ["5", "http://u:***@h"],
+        ]
+
+
+def test_an_error_is_marked_where_it_is(tab):
+    tab.may_fail_requests = True
+    tab.run("SELECT 'é😀é';\nSELECT 'ü', missing FROM range(1)")
+    expect(tab.page.get_by_role("alert")).to_contain_text("missing")
+    expect(tab.page.locator(".cm-fault")).to_have_text("missing")
+    expect(tab.page.get_by_text("Line 2, column 13")).to_be_visible()
+    tab.editor.press_sequentially(" ")
+    expect(tab.page.locator(".cm-fault")).to_have_count(0)
+
+
+def test_only_the_selection_runs(tab):
+    tab.editor.fill("SELECT missing;\nSELECT 'second'")
+    tab.editor.press("Shift+Home")
+    tab.button("Run").click()
+    expect(cells(tab)).to_have_text(["second"])
+
+
+def test_cancel_stops_the_statement_in_the_server(tab, module_server):
+    tab.run("CREATE SOURCE quiet (ts INT); FROM quiet EMIT CHANGES")
+    wait_until(lambda: running_queries(module_server) == 1)
+    tab.button("Cancel").click()
+    expect(tab.page.get_by_role("heading", name="Cancelled")).to_be_visible()
+    wait_until(lambda: running_queries(module_server) == 0)
+
+
+def test_a_chart_splits_by_text_and_can_be_read_by_keyboard(tab):
+    tab.run(
+        """FROM (VALUES (TIMESTAMP '2026-01-05 08:00', '<i>car', 3), ('2026-01-05 08:00', 'bus', 1),
+        ('2026-01-05 09:00', '<i>car', 47), (NULL, 'bus', 2)) t(ts, label, n)"""
+    )
+    expect(cells(tab)).to_have_count(12)
+    tab.page.get_by_role("radio", name="Chart").check()
+    expect(tab.page.locator(".legend")).to_contain_text("<i>carbusLeft out: 1 row")
+    tab.page.get_by_role("figure").press("ArrowLeft")
+    expect(tab.page.locator(".readout")).to_have_text("2026-01-05 09:00:00<i>car47bus–")
+    tab.page.get_by_role("radio", name="Table").check()
+
+
+def test_completion_knows_tables_columns_functions_and_statements(tab):
+    tab.run("""CREATE TABLE "till rolls" ("order" INT, takings INT)""")
+    tab.page.get_by_role("radio", name="Tables").check()
+    expect(tab.page.get_by_role("complementary")).to_contain_text('"till rolls"')
+    for start, typed, offered in [
+        ("FROM ", "till", '"till rolls"'),
+        ('FROM "till rolls" SELECT ', "taki", "takings"),
+        ('FROM "till rolls" SELECT ', "ord", '"order"'),
+        ("FROM ", "crossi", "crossings(rel, zone"),
+        ("FROM ", "tumb", "tumble(rel, t"),
+        ("SELECT 1; CREATE ", "mat", "CREATE MATERIALIZED VIEW"),
+    ]:
+        tab.editor.fill(start)
+        tab.editor.press_sequentially(typed)
+        expect(tab.page.get_by_role("listbox")).to_contain_text(offered)
+    tab.page.get_by_role("listbox").get_by_role("option").first.click()
+    expect(tab.editor).to_contain_text("SELECT 1; CREATE MATERIALIZED VIEW name AS")
+
+
+def test_the_browser_keeps_no_credential(tab):
+    tab.may_fail_requests = True
+    tab.run(
+        """SELECT 'kept', 'rtsp://u:hunter1@h', 'https://h/?api_key=hunter2'; -- ftp://u:hunter3@h
+        NOT SQL WITH (password = 'hunter4''s', "Password" = 7654321, secret $$hunter5$$,
+          headers = ['Authorization: hunter6', 'X: hunter7'], user = 'ann')"""
+    )
+    expect(tab.page.get_by_role("alert")).to_be_visible()
+    tab.page.reload()
+    tab.page.get_by_role("radio", name="History").check()
+    newest = tab.page.get_by_role("list", name="History").get_by_role("button").first
+    for place in (newest, tab.editor):
+        expect(place).to_contain_text(re.compile("'kept', 'rtsp://u:\\*+@h'.*'ann'", re.DOTALL))
+    assert not re.search("hunter|7654321", tab.page.evaluate("JSON.stringify(localStorage)"))
+
+
+def test_signing_in_and_a_server_that_goes_away(browser, sightline):
+    [(token,)] = sightline.rows("CREATE TOKEN guest ROLE reader", "--db", "site.db")
+    with (
+        serving(sightline, "--db", "site.db") as server,
+        browsing(browser, server.url) as tab,
+    ):
+        tab.go("cameras")
+        field = tab.page.get_by_label("Token")
+        expect(field).to_be_focused()
+        assert tab.complaints == []
+        tab.may_fail_requests = True
+        field.fill("wrong")
+        field.press("Enter")
+        expect(tab.page.get_by_role("alert")).to_contain_text("token")
+        field.fill(token)
+        field.press("Enter")
+
+        add = tab.button("Add camera")
+        expect(add).to_be_disabled()
+        add.focus()
+        expect(tab.page.get_by_text("Needs an admin token")).to_be_visible()
+        assert token not in tab.page.evaluate("JSON.stringify([localStorage, document.cookie])")
+
+        assert server.stop() == 0
+        expect(tab.page.get_by_role("alert")).to_contain_text("No answer from the server")
+        address = server.url.removeprefix("http://")
+        with serving(sightline, "--db", "site.db", "--listen", address):
+            expect(tab.page.get_by_role("alert")).to_have_count(0)
+            tab.go("health")
+            expect(tab.page.get_by_text("All is well")).to_be_visible()
+            tab.button("Sign out").click()
+            expect(field).to_be_visible()
