@@ -26,6 +26,16 @@ TAG = "<img src=g>"
 ZONE = """<img src=z> "d'oor"""
 PAGES = ["cameras", f"cameras/{in_url(CAMERA, safe='')}", "map", "alerts", "sql", "catalog", "health"]
 
+COUNT_FRAME_REQUESTS = """() => {
+    const plain = fetch, counts = (window.frameRequests = {all: 0, open: 0, most: 0});
+    window.fetch = (url, options) => {
+        if (!url.includes("/frame")) return plain(url, options);
+        counts.all++;
+        counts.most = Math.max(counts.most, ++counts.open);
+        return plain(url, options).finally(() => counts.open--);
+    };
+}"""
+
 
 def name(text):
     return '"' + text.replace('"', '""') + '"'
@@ -143,7 +153,7 @@ def test_a_line_drawn_with_the_mouse_counts_and_is_found_again(tab, site):
 
 def test_a_zone_is_drawn_by_keyboard_alone(tab, site):
     tab.go(PAGES[1])
-    expect(tab.page.get_by_role("img", name="Live picture")).to_be_visible()
+    expect(tab.page.get_by_role("img", name="Picture")).to_be_visible()
     keyboard = tab.page.keyboard
     for key in ("Tab", "Tab", "Enter"):
         keyboard.press(key)
@@ -253,7 +263,7 @@ def test_names_stay_text_on_every_page(tab, site):
     expect(tab.button("yard: Down")).to_be_visible()
     tab.button(f"{TITLE}: Live").click()
     preview = tab.page.get_by_role("region", name="Preview")
-    expect(preview.get_by_role("img", name=f"Live picture of {TITLE}")).to_be_visible()
+    expect(preview.get_by_role("img", name=f"Picture of {TITLE}")).to_be_visible()
 
     for page, texts in [("catalog", [CAMERA, "<img src=v>"]), ("health", [TITLE, "<img src=v>"])]:
         tab.go(page)
@@ -292,27 +302,32 @@ def test_of_120_cameras_only_those_on_the_screen_are_fetched(tab, site):
     frame = site.get(f"/v1/{PAGES[1]}/frame").text
     real |= {"state": "running", "last_ts": "2026-01-05 08:00:00", "title": None}
     many = {"cameras": [real | {"camera": f"c{number}"} for number in range(120)]}
-    held, asked = [], set()
+    asked = set()
 
-    def answer_all():
-        tab.page.wait_for_timeout(50)
-        assert len(held) <= 3
-        while held:
-            asked.add(int(re.search(r"/c(\d+)/", held[0].request.url)[1]))
-            held.pop(0).fulfill(body=frame)
+    def answer(route):
+        asked.add(int(re.search(r"/c(\d+)/", route.request.url)[1]))
+        route.fulfill(body=frame)
 
+    tab.page.evaluate(COUNT_FRAME_REQUESTS)
     with (
         tab.page.route("**/v1/cameras", lambda route: route.fulfill(json=many)),
-        tab.page.route("**/frame?*", lambda route: held.append(route)),  # noqa: PLW0108
+        tab.page.route("**/frame?*", answer),
     ):
         tab.go("cameras")
-        until(lambda: answer_all() or asked >= set(range(9)))
+        expect(tab.page.get_by_role("img", name="Picture of c8", exact=True)).to_be_visible()
         assert max(asked) < 20
+        assert 1 < tab.page.evaluate("frameRequests.most") <= 3
         tab.page.get_by_label("Search cameras").fill("C119")
-        expect(tab.page.locator(".tile")).to_have_count(1)
-        held.clear()
-        until(lambda: answer_all() or 119 in asked)
+        expect(tab.page.get_by_role("img", name="Picture of")).to_have_count(1)
+        expect(tab.page.get_by_role("img", name="Picture of c119")).to_be_visible()
+
+        # Five rounds pass while it is hidden, in which at most one that was waiting starts.
+        hide = "Object.defineProperty(document, 'hidden', {value: true}); frameRequests.all"
+        before = tab.page.evaluate(hide)
+        tab.page.wait_for_timeout(1000)
+        assert tab.page.evaluate("frameRequests.all") <= before + 1
         tab.go("none")
+    tab.page.reload()
 
 
 def test_a_phone_fits_every_page_and_draws_by_touch(browser, tab, site):

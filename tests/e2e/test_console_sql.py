@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browsing import browsing
+from live import until
 from serving import serving
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.xdist_group("console_sql")]
@@ -118,11 +119,16 @@ def test_only_the_selection_runs(tab):
 
 
 def test_cancel_stops_the_statement_in_the_server(tab, module_server):
-    tab.run("CREATE SOURCE quiet (ts INT); FROM quiet EMIT CHANGES")
-    wait_until(lambda: running_queries(module_server) == 1)
+    def refusals():
+        pattern = r'requests_total\{method="POST",route="/v1/sql",\w+="[45].*\} (\d+)'
+        return sum(map(int, re.findall(pattern, module_server.get("/metrics").text)))
+
+    before = refusals()
+    tab.run("CREATE TABLE begun (i INT); WAIT FOR INTERVAL 1 HOUR")
+    until(lambda: ("begun",) in module_server.rows("SHOW TABLES"))
     tab.button("Cancel").click()
     expect(tab.page.get_by_role("heading", name="Cancelled")).to_be_visible()
-    wait_until(lambda: running_queries(module_server) == 0)
+    until(lambda: refusals() > before)
 
 
 def test_a_chart_splits_by_text_and_can_be_read_by_keyboard(tab):

@@ -6,8 +6,8 @@ export interface Me {
   role: Role;
   needs_token: boolean;
   version: string;
-  map_tiles?: string | null;
-  map_credit?: string | null;
+  map_tiles: string | null;
+  map_credit: string | null;
 }
 
 export type Cell = null | boolean | number | string | Cell[] | { [key: string]: Cell };
@@ -51,6 +51,7 @@ export interface Camera {
   looks: number | null;
   shed_looks: number | null;
   shed_frames: number | null;
+  shedding: string | null;
   gaps: number | null;
   last_ts: string | null;
   recording: boolean;
@@ -103,7 +104,7 @@ export interface Health {
   troubles: { kind: string; name: string | null; message: string }[];
   disk: { free_bytes: number | null; database_bytes: number | null; full: boolean };
   process: { cpu_seconds: number; memory_bytes: number; threads: number; descriptors: number };
-  detector: { workers: number | null; busy: number | null; model?: string | null };
+  detector: { workers: number | null; busy: number | null; model: string | null };
   cameras: Camera[];
   sources: (Running & {
     rows: number;

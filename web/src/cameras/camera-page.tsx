@@ -90,7 +90,7 @@ function Watching({ camera, alone }: { camera: Camera; alone: boolean }) {
               }
             </LiveView>
           </div>
-          <LayerSwitches />
+          {camera.live && <LayerSwitches />}
         </section>
         <div class="camera-side stack">
           <Loaded from={site}>

@@ -27,3 +27,10 @@ export function matches(camera: Camera, search: string): boolean {
   const text = [camera.camera, camera.title, camera.source, ...(camera.tags ?? [])].join(" ");
   return search.split(/\s+/).every((word) => text.toLowerCase().includes(word.toLowerCase()));
 }
+
+/** A style that gives tiles the shape that most of these cameras have. */
+export function tileShape(cameras: Camera[]): Record<string, string> {
+  const ratios = cameras.flatMap(({ width, height }) => (width && height ? width / height : []));
+  const median = ratios.sort((a, b) => a - b)[ratios.length >> 1] ?? 16 / 9;
+  return { "--shape": String(Math.min(Math.max(median, 1), 2)) };
+}

@@ -1,11 +1,16 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { asApiError, cameraUrl, requestJson } from "../api/client";
-import type { Frame } from "../api/types";
-import { inTurn } from "../lib/pictures";
+import { asApiError, cameraUrl, requestBlob, requestJson } from "../api/client";
+import type { Camera, Frame, SeenObject, Size } from "../api/types";
+import { inTurn, othersWait } from "../lib/pictures";
 import { repeat, sleep } from "../lib/poll";
 
-export interface LiveFrame extends Frame {
+/** How long a first request may keep others from their turn. */
+const WAKING_MS = 250;
+
+/** Its size is the camera's own, whatever the bitmap's is. */
+export interface Picture extends Size {
   bitmap: ImageBitmap;
+  objects: SeenObject[];
 }
 
 function decode(base64: string): Promise<ImageBitmap> {
@@ -21,33 +26,72 @@ function pictureWidth(cssWidth: number): number {
   return [320, 480, 640, 960, 1280].find((width) => width >= wanted) ?? 1920;
 }
 
-/** The camera's newest picture, every `ms` while `active`. The last one stays. */
-export function useLiveFrame(camera: string, active: boolean, cssWidth: number, ms: number) {
-  const [frame, setFrame] = useState<LiveFrame>();
+/**
+ * A camera that nobody was watching answers only after its look-ahead. Asking is enough to wake it,
+ * so a wall of tiles need not wait for them three at a time.
+ */
+async function wake(url: string, signal: AbortSignal): Promise<Frame> {
+  signal.throwIfAborted();
+  const stop = new AbortController();
+  const giveWay = setInterval(() => (signal.aborted || othersWait()) && stop.abort(), WAKING_MS);
+  return requestJson<Frame>(url, { signal: stop.signal }).finally(() => clearInterval(giveWay));
+}
+
+interface Wanted {
+  active: boolean;
+  cssWidth: number;
+  /** Milliseconds between pictures. */
+  every: number;
+  /** Changes with what the server draws on a snapshot. */
+  drawn: string;
+}
+
+/** The camera's newest picture, while `active`. One that reads files has only snapshots. */
+export function useLiveFrame(camera: Camera, { active, cssWidth, every, drawn }: Wanted) {
+  const [picture, setPicture] = useState<Picture>();
   const [trouble, setTrouble] = useState<string>();
+  const latest = useRef({ camera, drawn });
+  latest.current = { camera, drawn };
   const shown = useRef("");
-  const url = cameraUrl(camera, "frame", { width: pictureWidth(cssWidth) });
+  const width = pictureWidth(cssWidth);
 
   useEffect(() => {
     if (!active) return;
     const stop = new AbortController();
     const { signal } = stop;
-    void repeat(ms, signal, async () => {
-      try {
-        const next = await inTurn(() => requestJson<Frame>(url, { signal }));
-        setTrouble(undefined);
-        if (shown.current === next.ts + url) return;
-        const bitmap = await decode(next.image);
-        shown.current = next.ts + url;
-        setFrame({ ...next, image: "", bitmap });
-      } catch (thrown) {
-        const { code, message } = asApiError(thrown);
-        if (code !== "aborted" && code !== "unreachable") setTrouble(message);
-        await sleep(2000, signal);
-      }
-    });
-    return () => stop.abort();
-  }, [url, active, ms]);
+    let awake = false;
 
-  return { frame, trouble };
+    const showFrame = async () => {
+      const url = cameraUrl(camera.camera, "frame", { width });
+      const ask = awake ? () => requestJson<Frame>(url, { signal }) : () => wake(url, signal);
+      awake = true;
+      const { image, ...frame } = await inTurn(ask);
+      if (shown.current !== frame.ts + url) setPicture({ ...frame, bitmap: await decode(image) });
+      shown.current = frame.ts + url;
+      setTrouble(undefined);
+    };
+    const showSnapshot = async () => {
+      const now = latest.current.camera;
+      const url = cameraUrl(now.camera, "snapshot", { ts: now.last_ts, width });
+      const wanted = url + latest.current.drawn;
+      if (shown.current === wanted) return;
+      const blob = await inTurn(() => requestBlob(url, { signal }));
+      const size = { width: now.width ?? 1, height: now.height ?? 1 };
+      setPicture({ ...size, objects: [], bitmap: await createImageBitmap(blob) });
+      shown.current = wanted;
+      setTrouble(undefined);
+    };
+
+    void repeat(every, signal, () =>
+      (camera.live ? showFrame() : showSnapshot()).catch(async (thrown: unknown) => {
+        const { code, message } = asApiError(thrown);
+        if (signal.aborted || code === "aborted" || code === "unreachable") return;
+        setTrouble(message);
+        await sleep(camera.live ? 2000 : 30_000, signal);
+      }),
+    );
+    return () => stop.abort();
+  }, [camera.camera, camera.live, width, active, every]);
+
+  return { picture, trouble };
 }

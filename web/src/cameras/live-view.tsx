@@ -21,25 +21,35 @@ interface Props {
   children?: (stage: Stage) => ComponentChildren;
 }
 
-function Notice({ camera, trouble }: { camera: Camera; trouble: string | undefined }) {
+function hasPicture({ state, live, last_ts, width }: Camera): boolean {
+  return (state === "running" || !live) && last_ts !== null && width !== null;
+}
+
+function explain(camera: Camera, trouble: string | undefined) {
   const { state } = camera;
-  const waiting = state === "connecting" || (state === "running" && !trouble);
-  const others = state === "unauthorized" ? KeyRound : state === "ended" ? CircleCheck : VideoOff;
-  const Icon = waiting ? LoaderCircle : others;
-  const detail = state === "running" ? trouble : camera.trouble;
-  const running = trouble ? "No picture" : "Waiting for a picture";
+  if (hasPicture(camera) && trouble) return { Icon: VideoOff, title: "No picture", detail: trouble };
+  if (hasPicture(camera) || state === "running") {
+    return { Icon: LoaderCircle, title: "Waiting for a picture", detail: null };
+  }
+  const icons = { connecting: LoaderCircle, unauthorized: KeyRound, ended: CircleCheck };
+  const Icon = Object.entries(icons).find(([name]) => name === state)?.[1] ?? VideoOff;
+  return { Icon, title: stateName(state), detail: camera.trouble };
+}
+
+function Notice({ camera, trouble }: { camera: Camera; trouble: string | undefined }) {
+  const { Icon, title, detail } = explain(camera, trouble);
   return (
     <div class="live-notice">
-      <Icon class={waiting ? "spin" : ""} />
-      <b>{state === "running" ? running : stateName(state)}</b>
+      <Icon class={Icon === LoaderCircle ? "spin" : ""} />
+      <b>{title}</b>
       {detail && <span>{sentence(maskUrls(detail))}</span>}
     </div>
   );
 }
 
-function fit(picture: Size, room: Size): Stage {
-  const scale = Math.min(room.width / picture.width, room.height / picture.height);
-  return { picture, scale, width: picture.width * scale, height: picture.height * scale };
+function fit({ width, height }: Size, room: Size): Stage {
+  const scale = Math.min(room.width / width, room.height / height);
+  return { picture: { width, height }, scale, width: width * scale, height: height * scale };
 }
 
 /** A camera's picture with what was seen in it. It fills its parent, and rests when off screen. */
@@ -47,31 +57,34 @@ export function LiveView({ camera, zones, layers, every, children }: Props) {
   const room = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(room);
-  const onScreen = useOnScreen(room);
-  const running = camera.state === "running";
-  const active = onScreen && running && camera.last_ts !== null;
-  const { frame, trouble } = useLiveFrame(camera.camera, active, size.width, every);
+  const { picture, trouble } = useLiveFrame(camera, {
+    active: useOnScreen(room) && hasPicture(camera),
+    cssWidth: size.width,
+    every,
+    drawn: JSON.stringify(zones),
+  });
 
   useLayoutEffect(() => {
-    if (!frame || !canvas.current) return;
-    canvas.current.width = frame.bitmap.width;
-    canvas.current.height = frame.bitmap.height;
-    canvas.current.getContext("bitmaprenderer")?.transferFromImageBitmap(frame.bitmap);
-  }, [frame]);
+    if (!picture || !canvas.current) return;
+    const { bitmap } = picture;
+    Object.assign(canvas.current, { width: bitmap.width, height: bitmap.height });
+    canvas.current.getContext("bitmaprenderer")?.transferFromImageBitmap(bitmap);
+  }, [picture]);
 
-  const stage = frame && fit({ width: frame.width, height: frame.height }, size);
-  const current = running && frame && !trouble;
+  const stage = picture && fit(picture, size);
+  const current = hasPicture(camera) && picture && !trouble;
   return (
     <div ref={room} class={current ? "live" : "live stale"}>
       {stage && (
         <div class="stage" style={{ width: `${stage.width}px`, height: `${stage.height}px` }}>
-          <canvas ref={canvas} role="img" aria-label={`Live picture of ${titleOf(camera)}`} />
+          <canvas ref={canvas} role="img" aria-label={`Picture of ${titleOf(camera)}`} />
           <svg class="overlay" aria-hidden="true">
+            {current && <Objects objects={picture.objects} stage={stage} layers={layers} />}
             {layers.zones &&
+              camera.live &&
               zones.map((zone) => (
                 <ZoneShape key={zone.name} zone={zone} stage={stage} named={layers.names} />
               ))}
-            {current && <Objects objects={frame.objects} stage={stage} layers={layers} />}
           </svg>
           {children?.(stage)}
         </div>

@@ -1,4 +1,4 @@
-/** What is drawn on a camera's picture. It is in the screen's pixels, so lines and text keep their size. */
+/** What is drawn on a picture. It is in the screen's pixels, so lines and text keep their size. */
 
 import type { Point, SeenObject, Size } from "../api/types";
 import { zoneRings, type Zone } from "../counters/zones";
@@ -19,7 +19,7 @@ export interface Layers {
 
 export const SMALL_LAYERS: Layers = { boxes: true, trails: true, zones: true, names: false };
 
-const TRACK_COLORS = ["#5eead4", "#7dd3fc", "#f9a8d4", "#bef264", "#c4b5fd", "#fdba74"];
+const TRACK_COLORS = ["#19e3b8", "#2fb9ff", "#ff6bb8", "#8ee82a", "#ae8cff", "#ff9440"];
 const TAG_HEIGHT = 16;
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -62,7 +62,8 @@ export function Objects(props: { objects: SeenObject[]; stage: Stage; layers: La
         return (
           <g key={track_id} class="object" stroke={color}>
             {layers.trails && <polyline class="trail" points={onStage(trail, stage).join(" ")} />}
-            {layers.boxes && <rect class="box" x={x} y={y} {...size} rx={2} />}
+            {layers.boxes && <rect class="halo" x={x} y={y} {...size} rx={2} />}
+{layers.boxes && <rect class="box" x={x} y={y} {...size} rx={2} />}
             {layers.boxes && layers.names && (
               <Tag text={label} at={[x - 0.75, y - 1]} stage={stage} fill={color} />
             )}
@@ -96,11 +97,12 @@ export function InSide({ points, stage }: { points: Point[]; stage: Stage }) {
 
 export function ZoneShape({ zone, stage, named }: { zone: Zone; stage: Stage; named: boolean }) {
   const rings = zoneRings(zone, stage.picture).map((ring) => onStage(ring, stage));
+  const path = rings.map((ring) => `M${ring.join(" ")}`).join("");
   const outline = rings[0] ?? [];
   const highest = outline.toSorted((a, b) => a[1] - b[1])[0];
   return (
     <g class={`zone ${zone.kind}`}>
-      <path class="shape" d={rings.map((ring) => `M${ring.join(" ")}`).join("")} />
+      <path class="halo" d={path} /><path class="shape" d={path} />
       {named && zone.kind === "line" && <InSide points={outline} stage={stage} />}
       {named && highest && (
         <Tag text={zone.name} at={[highest[0], highest[1] - 14]} stage={stage} centred />

@@ -31,13 +31,20 @@ function amount(key: string, title = sentence(key), format = count): ListColumn<
 const NAME = text("name", "Name", "name");
 const STATE: ListColumn<Row> = {
   title: "State",
-  cell: ({ state, trouble }) => (
-    <>
-      <Status state={cellText(state)} />
-      {trouble && <small class="trouble">{sentence(maskUrls(cellText(trouble)))}</small>}
-    </>
-  ),
+  cell: ({ state }) => <Status state={cellText(state)} />,
 };
+
+/** The widest column, which has room for what is wrong. */
+function withTrouble(key: string, title: string): ListColumn<Row> {
+  const { cell } = text(key, title);
+  const both = (row: Row) => (
+    <>
+      {cell(row)}
+      {row.trouble && <small class="trouble">{sentence(maskUrls(cellText(row.trouble)))}</small>}
+    </>
+  );
+  return { title, look: "wide", cell: both };
+}
 
 interface Kind {
   title: string;
@@ -66,14 +73,14 @@ const KINDS: Kind[] = [
     title: "Sources",
     word: "SOURCE",
     none: "A source takes in a camera, a file or a feed. Add one with CREATE SOURCE.",
-    columns: [NAME, STATE, text("url", "From", "wide"), amount("rows"), amount("rejected")],
+    columns: [NAME, STATE, withTrouble("url", "From"), amount("rows"), amount("rejected")],
     hasRows: true,
   },
   {
     title: "Views",
     word: "MATERIALIZED VIEW",
     none: "A view is a query that stays up to date. Add one with CREATE MATERIALIZED VIEW.",
-    columns: [NAME, STATE, text("kind"), text("watermark", "Complete until"), amount("rows")],
+    columns: [NAME, STATE, text("kind"), withTrouble("watermark", "Complete until"), amount("rows")],
     hasRows: true,
   },
   {
@@ -85,7 +92,7 @@ const KINDS: Kind[] = [
       STATE,
       text("input", "On"),
       text("action"),
-      text("target", "To", "wide"),
+      withTrouble("target", "To"),
       amount("fired"),
     ],
   },
@@ -97,7 +104,7 @@ const KINDS: Kind[] = [
       NAME,
       STATE,
       text("input", "From"),
-      text("url", "To", "wide"),
+      withTrouble("url", "To"),
       amount("delivered"),
       amount("waiting"),
     ],
@@ -111,7 +118,8 @@ async function loadCatalog(signal: AbortSignal): Promise<Row[][]> {
 
 /** The detector that a source gets if it names none. It is in no SHOW. */
 function defaultDetector(): Row {
-  const source = health.value.data?.detector.model ?? "YOLOX-s, fetched when it is first needed";
+  const detector = health.value.data?.detector;
+  const source = detector ? (detector.model ?? "Not on this machine yet") : null;
   return { name: "Default detector", kind: "detector", source };
 }
 

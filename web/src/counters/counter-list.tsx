@@ -11,6 +11,7 @@ import { Empty } from "../ui/states";
 import { CounterCard } from "./counter-card";
 import { dropZoneSql } from "./counter-sql";
 import { COUNTER_ROLE, countersOf, runSteps, usersOf, type Site } from "./counters";
+import { Latest } from "./latest";
 import type { Zone } from "./zones";
 
 const PERIODS = [
@@ -87,7 +88,8 @@ export function CounterList(props: Props) {
       {counters.map((found) => (
         <CounterCard key={found.view.name} {...props} found={found} seconds={period.value} />
       ))}
-      {others.length > 0 && (
+      {counters.length > 0 && <Latest camera={camera} counters={counters} />}
+{others.length > 0 && (
         <section class="card" aria-label="Other zones">
           <header>
             <h2>Other zones</h2>

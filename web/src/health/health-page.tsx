@@ -9,7 +9,7 @@ import { Chart } from "../ui/chart";
 import { List, type ListColumn } from "../ui/list";
 import { Page } from "../ui/page";
 import { Loaded } from "../ui/states";
-import { Status } from "../ui/status";
+import { Status, toneOf } from "../ui/status";
 import { health, samples, type Sample } from "./feed";
 
 interface GaugeProps {
@@ -114,9 +114,13 @@ const CAMERAS: ListColumn<Camera>[] = [
   },
   { title: "State", cell: (camera) => <Status state={stateOf(camera)} /> },
   { title: "Lag", cell: (camera) => <Lag {...camera} /> },
+  {
+    title: "Shedding",
+    cell: ({ shedding }) => (
+      <span class={shedding && shedding !== "nothing" ? "warn-text" : "muted"}>{sentence(shedding ?? UNKNOWN)}</span>
+    ),
+  },
   amount("Priority", ({ priority }) => priority),
-  amount("Frames", ({ frames }) => frames),
-  amount("Looks", ({ looks }) => looks),
   amount("Shed looks", ({ shed_looks }) => shed_looks, true),
   amount("Shed frames", ({ shed_frames }) => shed_frames, true),
   amount("Gaps", ({ gaps }) => gaps, true),
@@ -141,7 +145,7 @@ function Section<T>(props: { label: string; columns: ListColumn<T>[]; rows: T[] 
   );
 }
 
-function Troubles({ troubles }: Health) {
+function Troubles({ state, troubles }: Health) {
   if (troubles.length === 0) {
     return (
       <div class="note good">
@@ -151,14 +155,12 @@ function Troubles({ troubles }: Health) {
     );
   }
   return (
-    <ul class="card rows troubles" aria-label="Troubles" tabIndex={0}>
-      {troubles.map(({ kind, name, message }, index) => (
+    <ul class={`card rows troubles ${toneOf(state)}`} aria-label="Troubles" tabIndex={0}>
+      {troubles.map(({ message }, index) => (
         <li key={index}>
           <CircleAlert />
           <p>
-            <b>
-              {sentence(kind)} {name}
-            </b>
+            
             {sentence(maskUrls(message))}
           </p>
         </li>

@@ -18,3 +18,7 @@ export async function inTurn<T>(work: () => Promise<T>): Promise<T> {
     else busy--;
   }
 }
+
+export function othersWait(): boolean {
+  return waiting.length > 0;
+}

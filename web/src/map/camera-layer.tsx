@@ -6,6 +6,9 @@ import type { Camera } from "../api/types";
 import { stateOf, titleOf } from "../cameras/cameras";
 import { stateName, toneOf } from "../ui/status";
 
+/** Its width in pixels, with its margin. */
+const PREVIEW = 352;
+
 export type Placed = Camera & { latitude: number; longitude: number };
 
 export function isPlaced(camera: Camera): camera is Placed {
@@ -61,7 +64,14 @@ export function CameraLayer({ map, cameras, selected, onSelect }: Props) {
   }, [map]);
   useEffect(() => {
     const camera = cameras.find(({ camera }) => camera === selected);
-    if (camera) map.panInside([camera.latitude, camera.longitude], { padding: [60, 60] });
+    if (!camera) return;
+    // The preview covers the top right corner, so the pin goes beside it, or else below it.
+    const { x, y } = map.getSize();
+    const beside = x > PREVIEW + 200;
+    map.panInside([camera.latitude, camera.longitude], {
+      paddingTopLeft: [70, beside ? 40 : Math.min(PREVIEW - 60, y - 70)],
+      paddingBottomRight: [beside ? PREVIEW + 70 : 70, 60],
+    });
   }, [map, selected]);
 
   const spots = cameras.map(({ latitude, longitude }) => map.project([latitude, longitude], zoom));

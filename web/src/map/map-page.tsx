@@ -1,7 +1,7 @@
 import { MapPinOff, X } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Camera } from "../api/types";
-import { matches, stateOf, titleOf, useCameras } from "../cameras/cameras";
+import { matches, stateOf, tileShape, titleOf, useCameras } from "../cameras/cameras";
 import { LiveView } from "../cameras/live-view";
 import { SMALL_LAYERS } from "../cameras/overlay";
 import { useZones, zonesOf } from "../counters/zones";
@@ -18,7 +18,7 @@ import { CameraLayer, isPlaced } from "./camera-layer";
 function Preview({ camera, onClose }: { camera: Camera; onClose: () => void }) {
   const zones = zonesOf(useZones().data ?? [], camera.camera);
   return (
-    <section class="tile map-preview" aria-label="Preview">
+    <section class="tile map-preview" aria-label="Preview" style={tileShape([camera])}>
       <div class="tile-picture">
         <LiveView camera={camera} zones={zones} layers={SMALL_LAYERS} every={200} />
       </div>

@@ -6,9 +6,10 @@ import { AlertPopups } from "../alerts/popups";
 import { reachable, requestText, signedOut } from "../api/client";
 import { loadSession, me } from "../api/session";
 import { CameraPage } from "../cameras/camera-page";
+import { tileShape } from "../cameras/cameras";
 import { CamerasPage } from "../cameras/cameras-page";
 import { CatalogPage } from "../catalog/catalog-page";
-import { followHealth } from "../health/feed";
+import { followHealth, health } from "../health/feed";
 import { HealthPage } from "../health/health-page";
 import { sleep, usePolled } from "../lib/poll";
 import { href, route } from "../lib/router";
@@ -70,7 +71,7 @@ function Shell() {
   }, [address]);
 
   return (
-    <div class="shell">
+    <div class="shell" style={tileShape(health.value.data?.cameras ?? [])}>
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
         Skip to the page
       </button>

@@ -27,12 +27,12 @@ export function Still({ url, alt }: { url: string; alt: string }) {
   useEffect(() => () => URL.revokeObjectURL(picture ?? ""), [picture]);
 
   return (
-    <span ref={frame} class={(picture ?? trouble) ? "still" : "still shimmer"} title={trouble}>
+    <span ref={frame} class={(picture ?? trouble) ? "still" : "still shimmer"}>
       {picture && <img src={picture} alt={alt} />}
       {trouble && (
         <span class="still-trouble">
           <ImageOff />
-          No picture
+          {trouble}
         </span>
       )}
     </span>
