@@ -124,7 +124,7 @@ def test_cancel_stops_the_statement_in_the_server(tab, module_server):
         return sum(map(int, re.findall(pattern, module_server.get("/metrics").text)))
 
     before = refusals()
-    tab.run("CREATE TABLE begun (i INT); WAIT FOR INTERVAL 1 HOUR")
+    tab.run("CREATE TABLE begun (i INT); SELECT max(hash(range)) FROM range(1e15::BIGINT)")
     until(lambda: ("begun",) in module_server.rows("SHOW TABLES"))
     tab.button("Cancel").click()
     expect(tab.page.get_by_role("heading", name="Cancelled")).to_be_visible()
@@ -141,7 +141,7 @@ def test_a_chart_splits_by_text_and_can_be_read_by_keyboard(tab):
     expect(tab.page.locator(".legend")).to_contain_text("<i>carbusLeft out: 1 row")
     tab.page.get_by_role("figure").press("ArrowLeft")
     expect(tab.page.locator(".readout")).to_have_text("2026-01-05 09:00:00<i>car47bus–")
-    tab.page.get_by_role("radio", name="Table").check()
+    tab.page.get_by_role("radio", name="Table", exact=True).check()
 
 
 def test_completion_knows_tables_columns_functions_and_statements(tab):

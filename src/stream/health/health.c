@@ -2,9 +2,11 @@
 
 #include "base/background.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/process_usage.h"
 #include "stream/health/findings.h"
 #include "stream/run/runtime.h"
+#include "vision/detect/model_store.h"
 
 #include <stdlib.h>
 
@@ -193,6 +195,16 @@ static json_t *describe_disk(const struct db_room_status *room)
                      *room->failure != '\0', "pauses", (json_int_t)room->pauses);
 }
 
+/* The file that a source gets if it names no model; null if it has yet to be fetched. */
+static json_t *default_detector(void)
+{
+    struct error absent;
+    char *path = NULL;
+    json_t *name = model_store_find(NULL, NULL, &path, &absent) ? NULL : json_string(path_name(path));
+    free(path);
+    return name ? name : json_null();
+}
+
 enum status health_report(struct health *health, char **json, struct error *error)
 {
     static const char *const engine_states[] = {
@@ -207,6 +219,7 @@ enum status health_report(struct health *health, char **json, struct error *erro
                   engine_states[circumstances.engine], "troubles", "disk",
                   describe_disk(&circumstances.room), "process", describe_process());
     bool whole = json_object_update(report, findings) == 0;
+    json_object_set_new(json_object_get(report, "detector"), "model", default_detector());
     const char *state = whole ? add_troubles(report, &circumstances) : NULL;
     whole = whole && json_object_set_new(report, "state", json_string(state)) == 0;
     *json = whole && !status ? json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(15)) : NULL;

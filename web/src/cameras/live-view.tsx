@@ -27,7 +27,8 @@ function hasPicture({ state, live, last_ts, width }: Camera): boolean {
 
 function explain(camera: Camera, trouble: string | undefined) {
   const { state } = camera;
-  if (hasPicture(camera) && trouble) return { Icon: VideoOff, title: "No picture", detail: trouble };
+  if (hasPicture(camera) && trouble)
+    return { Icon: VideoOff, title: "No picture", detail: trouble };
   if (hasPicture(camera) || state === "running") {
     return { Icon: LoaderCircle, title: "Waiting for a picture", detail: null };
   }

@@ -63,7 +63,7 @@ export function Objects(props: { objects: SeenObject[]; stage: Stage; layers: La
           <g key={track_id} class="object" stroke={color}>
             {layers.trails && <polyline class="trail" points={onStage(trail, stage).join(" ")} />}
             {layers.boxes && <rect class="halo" x={x} y={y} {...size} rx={2} />}
-{layers.boxes && <rect class="box" x={x} y={y} {...size} rx={2} />}
+            {layers.boxes && <rect class="box" x={x} y={y} {...size} rx={2} />}
             {layers.boxes && layers.names && (
               <Tag text={label} at={[x - 0.75, y - 1]} stage={stage} fill={color} />
             )}
@@ -102,7 +102,8 @@ export function ZoneShape({ zone, stage, named }: { zone: Zone; stage: Stage; na
   const highest = outline.toSorted((a, b) => a[1] - b[1])[0];
   return (
     <g class={`zone ${zone.kind}`}>
-      <path class="halo" d={path} /><path class="shape" d={path} />
+      <path class="halo" d={path} />
+      <path class="shape" d={path} />
       {named && zone.kind === "line" && <InSide points={outline} stage={stage} />}
       {named && highest && (
         <Tag text={zone.name} at={[highest[0], highest[1] - 14]} stage={stage} centred />

@@ -80,7 +80,13 @@ const KINDS: Kind[] = [
     title: "Views",
     word: "MATERIALIZED VIEW",
     none: "A view is a query that stays up to date. Add one with CREATE MATERIALIZED VIEW.",
-    columns: [NAME, STATE, text("kind"), withTrouble("watermark", "Complete until"), amount("rows")],
+    columns: [
+      NAME,
+      STATE,
+      text("kind"),
+      withTrouble("watermark", "Complete until"),
+      amount("rows"),
+    ],
     hasRows: true,
   },
   {

@@ -89,7 +89,7 @@ export function CounterList(props: Props) {
         <CounterCard key={found.view.name} {...props} found={found} seconds={period.value} />
       ))}
       {counters.length > 0 && <Latest camera={camera} counters={counters} />}
-{others.length > 0 && (
+      {others.length > 0 && (
         <section class="card" aria-label="Other zones">
           <header>
             <h2>Other zones</h2>

@@ -11,7 +11,9 @@ import type { CounterOnCamera } from "./counters";
 /** The last few crossings of a camera's counters. A click plays one, if it was recorded. */
 export function Latest({ camera, counters }: { camera: Camera; counters: CounterOnCamera[] }) {
   const [opened, setOpened] = useState<Cell[] | null>(null);
-  const views = counters.map(({ view }) => `FROM ${identifier(view.name)}`).join(" UNION ALL BY NAME ");
+  const views = counters
+    .map(({ view }) => `FROM ${identifier(view.name)}`)
+    .join(" UNION ALL BY NAME ");
   const load = (signal: AbortSignal) =>
     query(
       `SELECT DISTINCT direction, label, zone, ts, camera, track_id FROM (${views})

@@ -117,7 +117,9 @@ const CAMERAS: ListColumn<Camera>[] = [
   {
     title: "Shedding",
     cell: ({ shedding }) => (
-      <span class={shedding && shedding !== "nothing" ? "warn-text" : "muted"}>{sentence(shedding ?? UNKNOWN)}</span>
+      <span class={shedding && shedding !== "nothing" ? "warn-text" : "muted"}>
+        {sentence(shedding ?? UNKNOWN)}
+      </span>
     ),
   },
   amount("Priority", ({ priority }) => priority),
@@ -159,10 +161,7 @@ function Troubles({ state, troubles }: Health) {
       {troubles.map(({ message }, index) => (
         <li key={index}>
           <CircleAlert />
-          <p>
-            
-            {sentence(maskUrls(message))}
-          </p>
+          <p>{sentence(maskUrls(message))}</p>
         </li>
       ))}
     </ul>

@@ -31,12 +31,18 @@ export class Graticule extends GridLayer {
     const bottom = this.map.unproject(corner.add([TILE, TILE]), z);
     const span = 360 / 2 ** z;
     pen.fillStyle = color("map-line");
-    for (const { degrees: longitude, strength } of lines(top.lng, bottom.lng, span)) {pen.globalAlpha = strength;
+    for (const { degrees: longitude, strength } of lines(top.lng, bottom.lng, span)) {
+      pen.globalAlpha = strength;
       pen.fillRect(Math.floor(this.map.project([0, longitude], z).x - corner.x), 0, 1, TILE);
     }
     // Rounded, so that neighbouring tiles agree on the step.
     const squeeze = Math.cos((Math.round(top.lat / 15) * 15 * Math.PI) / 180);
-    for (const { degrees: latitude, strength } of lines(bottom.lat, top.lat, span * Math.max(squeeze, 0.2))) {pen.globalAlpha = strength;
+    for (const { degrees: latitude, strength } of lines(
+      bottom.lat,
+      top.lat,
+      span * Math.max(squeeze, 0.2),
+    )) {
+      pen.globalAlpha = strength;
       pen.fillRect(0, Math.floor(this.map.project([latitude, 0], z).y - corner.y), TILE, 1);
     }
     return tile;

@@ -12,7 +12,7 @@ export function SignIn() {
   const { busy, error, run } = useAction();
   useEffect(() => {
     document.title = "Sign in · Sightline";
-    form.current?.querySelector("input")?.focus();
+    form.current?.querySelector<HTMLElement>("[type=password]")?.focus();
   }, []);
   return (
     <main class="sign-in">
@@ -26,7 +26,9 @@ export function SignIn() {
         }}
       >
         <h1>Sign in</h1>
-        <TextField label="Token" kind="password" required value={token} onChange={setToken} />
+{/* Password managers want a name to file the token under. */}
+<input hidden readOnly autocomplete="username" value="sightline" />
+        <TextField label="Token" kind="password" autocomplete="current-password" required value={token} onChange={setToken} />
         {error && <ErrorNote error={error} />}
         <Button submit look="primary" busy={busy}>
           Sign in

@@ -39,6 +39,17 @@ export function runEditor(view: EditorView | null): boolean {
   return true;
 }
 
+/**
+ * When text is typed over a selection, Chromium carries the old colour into a style attribute, which
+ * the Content-Security-Policy refuses with an error. It does not if the selection has gone already.
+ */
+function clearSelection({ inputType, isComposing }: InputEvent, view: EditorView): boolean {
+  if (inputType === "insertText" && !isComposing && !view.state.selection.main.empty) {
+    view.dispatch(view.state.replaceSelection(""), { userEvent: "input.type" });
+  }
+  return false;
+}
+
 function extensions(completions: CompletionSource): Extension[] {
   return [
     Prec.highest(
@@ -58,6 +69,7 @@ function extensions(completions: CompletionSource): Extension[] {
     fault,
     editorTheme,
     EditorView.lineWrapping,
+    EditorView.domEventHandlers({ beforeinput: clearSelection }),
     EditorView.contentAttributes.of({ "aria-label": "SQL" }),
     EditorView.updateListener.of(({ docChanged, state }) => {
       if (docChanged) draft.value = state.doc.toString();

@@ -5,7 +5,7 @@ import type { Option } from "./choice";
 
 interface TextProps extends Pick<
   InputHTMLAttributes,
-  "placeholder" | "required" | "autofocus" | "maxLength" | "min" | "max" | "step"
+  "autocomplete" | "placeholder" | "required" | "autofocus" | "maxLength" | "min" | "max" | "step"
 > {
   label: string;
   help?: ComponentChildren;
@@ -20,7 +20,6 @@ export function TextField({ label, help, kind, onChange, ...input }: TextProps) 
     <div class="field">
       <label for={id}>{label}</label>
       <input
-        {...input}
         id={id}
         {...(kind === "number"
           ? { type: "number" }
@@ -30,6 +29,7 @@ export function TextField({ label, help, kind, onChange, ...input }: TextProps) 
         autocomplete={kind === "password" ? "new-password" : "off"}
         autocapitalize="off"
         spellcheck={false}
+        {...input}
         aria-describedby={help ? `${id}-help` : undefined}
         onInput={(event) => onChange(event.currentTarget.value)}
       />
