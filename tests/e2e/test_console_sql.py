@@ -131,6 +131,16 @@ def test_cancel_stops_the_statement_in_the_server(tab, module_server):
     until(lambda: refusals() > before)
 
 
+def test_rows_of_emit_changes_come_until_it_is_stopped(tab, module_server):
+    module_server.rows("CREATE SOURCE feed (ts INT); INSERT INTO feed VALUES (1)")
+    tab.run("FROM feed EMIT CHANGES")
+    expect(tab.button("Stop")).to_be_visible()
+    module_server.rows("INSERT INTO feed FROM range(2, 200)")
+    expect(tab.page.get_by_role("gridcell", name="199")).to_be_in_viewport()
+    tab.button("Stop").click()
+    expect(tab.page.get_by_role("status")).to_contain_text("199 rows")
+
+
 def test_a_chart_splits_by_text_and_can_be_read_by_keyboard(tab):
     tab.run(
         """FROM (VALUES (TIMESTAMP '2026-01-05 08:00', '<i>car', 3), ('2026-01-05 08:00', 'bus', 1),

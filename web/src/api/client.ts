@@ -23,31 +23,30 @@ export function asApiError(thrown: unknown): ApiError {
 }
 
 export interface RequestOptions {
-  method?: string;
   body?: object;
+  accept?: string;
   signal?: AbortSignal;
 }
 
+export interface ErrorBody { code: string; message: string; hint?: string; position?: number }
+
 async function refusal(response: Response): Promise<ApiError> {
-  interface Body {
-    error?: { code: string; message: string; hint?: string; position?: number };
-  }
-  const { error } = (await response.json().catch(() => ({}))) as Body;
+  const { error } = (await response.json().catch(() => ({}))) as { error?: ErrorBody };
   if (error) return new ApiError(error.message, error.code, error.hint, error.position);
   // Not our server's own answer, but that of a proxy in front of it.
   const code = response.status >= 502 ? "unreachable" : "http";
   return new ApiError(`The server answered ${response.status}.`, code);
 }
 
-async function request<T>(
+export async function request<T>(
   path: string,
-  { method, body, signal }: RequestOptions,
+  { body, accept, signal }: RequestOptions,
   read: (response: Response) => Promise<T>,
 ): Promise<T> {
   try {
     const response = await fetch(path, {
-      method: method ?? (body ? "POST" : "GET"),
-      headers: body ? { "Content-Type": "application/json" } : {},
+      method: body ? "POST" : "GET",
+      headers: { ...(body && { "Content-Type": "application/json" }), ...(accept && { Accept: accept }) },
       body: body && JSON.stringify(body),
       signal,
     });

@@ -4,15 +4,12 @@ import type { Answer, Cell, Result } from "./types";
 export interface QueryOptions {
   parameters?: Record<string, Cell>;
   signal?: AbortSignal;
-  max_rows?: number;
-  timeout_seconds?: number;
-  id?: string;
 }
 
 const STRING_OR_LONG_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.]{15,}(?:[eE][+-]?\d+)?/g;
 
 /** Keeps as text each number that a double would change. */
-function parseExactly(json: string): unknown {
+export function parseExactly(json: string): unknown {
   const exact = (token: string) =>
     token.startsWith('"') || /e/i.test(token) || String(Number(token)) === token
       ? token

@@ -45,6 +45,16 @@ ORDER BY stayed DESC LIMIT 24;`,
   };
 }
 
+function liveExample({ source }: Camera, words: Vocabulary): Example {
+  return {
+    title: "Live count",
+    about: "New rows as they come",
+    sql: `SELECT window_end, camera, max(objects) AS objects
+FROM tumble(${asWritten(`${source}_frames`, words)}, ts, INTERVAL 1 SECOND)
+GROUP BY ALL EMIT CHANGES;`,
+  };
+}
+
 /** Queries that run on this database as it is, for any role. */
 export function examples(cameras: Camera[], zones: Zone[], words: Vocabulary): Example[] {
   const seeing = cameras.filter(({ last_ts }) => last_ts !== null);
@@ -86,6 +96,7 @@ QUALIFY row_number() OVER (
 ORDER BY objects DESC LIMIT 12;`,
     },
     ...zoneExamples,
+    ...(camera.live && camera.state === "running" ? [liveExample(camera, words)] : []),
     {
       title: "Cameras",
       about: "Each one's state",

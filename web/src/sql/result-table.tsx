@@ -1,4 +1,4 @@
-import { useId, useMemo, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { cellText } from "../api/sql";
 import type { Cell, Result } from "../api/types";
 import { useSize } from "../lib/observe";
@@ -26,8 +26,15 @@ function Value({ cell, whole }: { cell: Cell; whole: boolean }) {
   return <>{whole || text.length <= LONGEST_SHOWN ? text : `${text.slice(0, LONGEST_SHOWN)}…`}</>;
 }
 
+interface Props {
+  result: Result;
+  /** Keeps the end in view as rows come, unless the user has scrolled away from it. */
+  follow: boolean;
+  onOpen: (row: Cell[]) => void;
+}
+
 /** Draws only the rows that are in view. A click or Enter opens one. */
-export function ResultTable({ result, onOpen }: { result: Result; onOpen: (row: Cell[]) => void }) {
+export function ResultTable({ result, follow, onOpen }: Props) {
   const { columns, rows } = result;
   const scroller = useRef<HTMLDivElement>(null);
   const id = useId();
@@ -44,6 +51,13 @@ export function ResultTable({ result, onOpen }: { result: Result; onOpen: (row: 
   const looks = columns.map(({ kind }) =>
     kind === "integer" || kind === "number" ? "number" : "",
   );
+
+  const drawn = useRef(0);
+  useLayoutEffect(() => {
+    const atEnd = top + height >= drawn.current * ROW_HEIGHT;
+    if (follow && atEnd) scroller.current?.scrollTo({ top: rows.length * ROW_HEIGHT });
+    drawn.current = rows.length;
+  }, [rows.length]);
 
   const onKeyDown = (event: KeyboardEvent) => {
     const row = rows[current];

@@ -9,14 +9,16 @@ import {
   TriangleAlert,
 } from "lucide-preact";
 import { useState } from "preact/hooks";
+import type { Arriving } from "../api/sql-stream";
 import type { Answer, Cell } from "../api/types";
-import { duration, plural, sentence } from "../lib/format";
+import { duration, percent, plural, sentence } from "../lib/format";
 import { maskUrls } from "../lib/secrets";
 import { Button } from "../ui/button";
 import { Choice } from "../ui/choice";
 import { ClipDialog } from "../ui/clip-dialog";
 import { SelectField } from "../ui/fields";
 import { Empty, ErrorNote, Loading } from "../ui/states";
+import { Status } from "../ui/status";
 import { canChart } from "./chart-data";
 import { downloadCsv } from "./csv";
 import { hasFrames, momentOf } from "./moments";
@@ -29,11 +31,13 @@ type Form = "table" | "chart" | "frames";
 
 interface Props {
   answer: Answer;
+  /** More rows are coming. */
+  live: boolean;
   form: Form;
   onForm: (form: Form) => void;
 }
 
-function Rows({ answer, form, onForm }: Props) {
+function Rows({ answer, live, form, onForm }: Props) {
   const [index, setIndex] = useState(answer.results.length - 1);
   const [opened, setOpened] = useState<Cell[] | null>(null);
   const result = answer.results[index];
@@ -75,7 +79,7 @@ function Rows({ answer, form, onForm }: Props) {
             onChange={setIndex}
           />
         )}
-        <span class="muted grow" role="status">
+        {live && <Status state="live" />}<span class="muted grow" role={live ? undefined : "status"}>
           {plural(result.rows.length, "row")} in {duration(answer.seconds)}
           {result.truncated && <span class="warn-text"> · cut at the limit</span>}
         </span>
@@ -83,7 +87,7 @@ function Rows({ answer, form, onForm }: Props) {
           CSV
         </Button>
       </div>
-      {shown === "table" && <ResultTable key={index} result={result} onOpen={setOpened} />}
+      {shown === "table" && <ResultTable key={index} follow={live} result={result} onOpen={setOpened} />}
       {shown === "chart" && <ResultChart key={index} result={result} />}
       {shown === "frames" && <ResultFrames key={index} result={result} onOpen={setOpened} />}
       {opened && (
@@ -91,6 +95,11 @@ function Rows({ answer, form, onForm }: Props) {
       )}
     </>
   );
+}
+
+function progress({ task }: Arriving): string {
+  if (!task || task.fraction >= 1) return "Running";
+  return task.fraction < 0 ? task.name : `${task.name} · ${percent(task.fraction)}`;
 }
 
 export function Results() {
@@ -103,8 +112,6 @@ export function Results() {
           Rows show as a table, a chart, or frames that play their clip.
         </Empty>
       );
-    case "running":
-      return <Loading label="Running" />;
     case "cancelled":
       return <Empty icon={CircleStop} title="Cancelled" />;
     case "failed": {
@@ -120,7 +127,9 @@ export function Results() {
         </div>
       );
     }
+    case "running":
     case "done":
+      if (last.state === "running" && !last.answer.live) return <Loading label={progress(last.answer)} />;
       return (
         <>
           {last.answer.warnings.length > 0 && (
@@ -133,7 +142,7 @@ export function Results() {
               ))}
             </div>
           )}
-          <Rows answer={last.answer} form={form} onForm={setForm} />
+          <Rows live={last.state === "running"} answer={last.answer} form={form} onForm={setForm} />
         </>
       );
   }

@@ -49,7 +49,7 @@ export function SqlPage() {
         look={running ? undefined : "primary"}
         onClick={running ? cancel : () => runEditor(view.current)}
       >
-        {running ? "Cancel" : "Run"}
+        {running ? (last.answer.live ? "Stop" : "Cancel") : "Run"}
         {!running && <kbd aria-hidden="true">{RUN_KEY}</kbd>}
       </Button>
     </>

@@ -2,23 +2,23 @@
 
 import { signal } from "@preact/signals";
 import { asApiError, type ApiError } from "../api/client";
-import { query } from "../api/sql";
-import type { Answer } from "../api/types";
+import { streamQuery, type Arriving } from "../api/sql-stream";
 import { go } from "../lib/router";
 import { maskSql } from "../lib/secrets";
 import { stored } from "../lib/stored";
 
 const HISTORY_ENTRIES = 50;
 const LONGEST_ENTRY = 20_000;
+const REDRAW_MS = 250;
 
 export const draft = stored("draft", "", maskSql);
 export const history = stored<string[]>("history", []);
 export const rowLimit = stored<number>("row-limit", 10_000);
 
 export type Run =
-  | { state: "running"; stop: AbortController }
+  | { state: "running"; stop: AbortController; answer: Arriving }
   | { state: "cancelled" }
-  | { state: "done"; answer: Answer }
+  | { state: "done"; answer: Arriving }
   /** `at` is where the error is in `text`, the editor's text at the time. */
   | { state: "failed"; error: ApiError; text: string; at: number | null };
 
@@ -47,14 +47,25 @@ export async function execute(from = 0, to?: number): Promise<void> {
   if (run.value?.state === "running" || !sql.trim()) return;
   remember(sql);
   const stop = new AbortController();
-  run.value = { state: "running", stop };
+  const answer: Arriving = { results: [], warnings: [], seconds: 0, live: false, task: null };
+  const started = performance.now();
+  const soFar = () => ({ ...answer, results: (answer.live ? answer.results : []).map((result) => ({ ...result, rows: [...result.rows] })) });
+  const show = () => {
+    answer.seconds = (performance.now() - started) / 1000;
+    run.value = { state: "running", stop, answer: soFar() };
+  };
+  const timer = setInterval(show, REDRAW_MS);
+  show();
   try {
-    const answer = await query(sql, { signal: stop.signal, max_rows: rowLimit.value });
+    await streamQuery(sql, { signal: stop.signal, max_rows: rowLimit.value }, answer);
     run.value = { state: "done", answer };
   } catch (thrown) {
     const error = asApiError(thrown);
     const at = error.position === null ? null : from + lengthOfBytes(sql, error.position);
-    run.value = stop.signal.aborted ? { state: "cancelled" } : { state: "failed", error, text, at };
+    if (!stop.signal.aborted) run.value = { state: "failed", error, text, at };
+    else run.value = answer.live ? { state: "done", answer } : { state: "cancelled" };
+  } finally {
+    clearInterval(timer);
   }
 }
 
