@@ -233,12 +233,14 @@ def test_every_example_runs_and_rows_show_as_frames(tab, site):
     until(lambda: site.rows('SELECT count(*) > 2 FROM "<img src=v>"') == [(True,)])
     tab.go("sql")
     examples = tab.page.get_by_role("list", name="Examples").get_by_role("button")
-    expect(examples).to_have_count(9)
+    expect(examples).to_have_count(10)
     for example in examples.all():
-        with tab.page.expect_response("**/v1/sql") as answer:
+        with tab.page.expect_request(lambda request: "max_rows" in (request.post_data or "")):
             example.click()
-        assert answer.value.json()["results"][0]["rows"], example.inner_text()
-        expect(tab.page.get_by_role("grid")).to_be_visible()
+        expect(tab.page.get_by_role("gridcell").first).to_be_visible()
+        if "EMIT CHANGES" in tab.editor.inner_text():
+            tab.button("Stop").click()
+        expect(tab.button("Run")).to_be_visible()
 
     tab.run('FROM "<img src=v>" ORDER BY ts LIMIT 1 OFFSET 1')
     tab.page.get_by_role("radio", name="Frames").check()

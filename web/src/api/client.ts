@@ -28,7 +28,12 @@ export interface RequestOptions {
   signal?: AbortSignal;
 }
 
-export interface ErrorBody { code: string; message: string; hint?: string; position?: number }
+export interface ErrorBody {
+  code: string;
+  message: string;
+  hint?: string;
+  position?: number;
+}
 
 async function refusal(response: Response): Promise<ApiError> {
   const { error } = (await response.json().catch(() => ({}))) as { error?: ErrorBody };
@@ -46,7 +51,10 @@ export async function request<T>(
   try {
     const response = await fetch(path, {
       method: body ? "POST" : "GET",
-      headers: { ...(body && { "Content-Type": "application/json" }), ...(accept && { Accept: accept }) },
+      headers: {
+        ...(body && { "Content-Type": "application/json" }),
+        ...(accept && { Accept: accept }),
+      },
       body: body && JSON.stringify(body),
       signal,
     });

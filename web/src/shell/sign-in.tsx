@@ -26,9 +26,16 @@ export function SignIn() {
         }}
       >
         <h1>Sign in</h1>
-{/* Password managers want a name to file the token under. */}
-<input hidden readOnly autocomplete="username" value="sightline" />
-        <TextField label="Token" kind="password" autocomplete="current-password" required value={token} onChange={setToken} />
+        {/* Password managers want a name to file the token under. */}
+        <input hidden readOnly autocomplete="username" value="sightline" />
+        <TextField
+          label="Token"
+          kind="password"
+          autocomplete="current-password"
+          required
+          value={token}
+          onChange={setToken}
+        />
         {error && <ErrorNote error={error} />}
         <Button submit look="primary" busy={busy}>
           Sign in

@@ -49,8 +49,10 @@ function liveExample({ source }: Camera, words: Vocabulary): Example {
   return {
     title: "Live count",
     about: "New rows as they come",
-    sql: `SELECT window_end, camera, max(objects) AS objects
-FROM tumble(${asWritten(`${source}_frames`, words)}, ts, INTERVAL 1 SECOND)
+    sql: `WITH recent AS (
+  FROM ${asWritten(`${source}_frames`, words)} WHERE ts > now() - INTERVAL 1 MINUTE)
+SELECT window_end, camera, max(objects) AS objects
+FROM tumble(recent, ts, INTERVAL 1 SECOND)
 GROUP BY ALL EMIT CHANGES;`,
   };
 }

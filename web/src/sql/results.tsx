@@ -79,7 +79,8 @@ function Rows({ answer, live, form, onForm }: Props) {
             onChange={setIndex}
           />
         )}
-        {live && <Status state="live" />}<span class="muted grow" role={live ? undefined : "status"}>
+        {live && <Status state="live" />}
+        <span class="muted grow" role={live ? undefined : "status"}>
           {plural(result.rows.length, "row")} in {duration(answer.seconds)}
           {result.truncated && <span class="warn-text"> · cut at the limit</span>}
         </span>
@@ -87,7 +88,9 @@ function Rows({ answer, live, form, onForm }: Props) {
           CSV
         </Button>
       </div>
-      {shown === "table" && <ResultTable key={index} follow={live} result={result} onOpen={setOpened} />}
+      {shown === "table" && (
+        <ResultTable key={index} follow={live} result={result} onOpen={setOpened} />
+      )}
       {shown === "chart" && <ResultChart key={index} result={result} />}
       {shown === "frames" && <ResultFrames key={index} result={result} onOpen={setOpened} />}
       {opened && (
@@ -129,7 +132,8 @@ export function Results() {
     }
     case "running":
     case "done":
-      if (last.state === "running" && !last.answer.live) return <Loading label={progress(last.answer)} />;
+      if (last.state === "running" && !last.answer.live)
+        return <Loading label={progress(last.answer)} />;
       return (
         <>
           {last.answer.warnings.length > 0 && (

@@ -49,7 +49,13 @@ export async function execute(from = 0, to?: number): Promise<void> {
   const stop = new AbortController();
   const answer: Arriving = { results: [], warnings: [], seconds: 0, live: false, task: null };
   const started = performance.now();
-  const soFar = () => ({ ...answer, results: (answer.live ? answer.results : []).map((result) => ({ ...result, rows: [...result.rows] })) });
+  const soFar = () => ({
+    ...answer,
+    results: (answer.live ? answer.results : []).map((result) => ({
+      ...result,
+      rows: [...result.rows],
+    })),
+  });
   const show = () => {
     answer.seconds = (performance.now() - started) / 1000;
     run.value = { state: "running", stop, answer: soFar() };
