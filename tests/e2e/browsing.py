@@ -64,9 +64,14 @@ class Tab:
     def editor(self):
         return self.page.get_by_role("textbox", name="SQL")
 
+    def write(self, sql):
+        """Replaces the editor's text. CodeMirror may be late to see the selection of fill()."""
+        self.editor.press("Control+a")
+        self.page.keyboard.insert_text(sql)
+
     def run(self, sql):
         """Runs it in the editor, which must be open."""
-        self.editor.fill(sql)
+        self.write(sql)
         self.editor.press("Control+Enter")
 
     def log(self, message):

@@ -112,7 +112,7 @@ def test_an_error_is_marked_where_it_is(tab):
 
 
 def test_only_the_selection_runs(tab):
-    tab.editor.fill("SELECT missing;\nSELECT 'second'")
+    tab.write("SELECT missing;\nSELECT 'second'")
     tab.editor.press("Shift+Home")
     tab.button("Run").click()
     expect(cells(tab)).to_have_text(["second"])
@@ -166,7 +166,7 @@ def test_completion_knows_tables_columns_functions_and_statements(tab):
         ("FROM ", "tumb", "tumble(rel, t"),
         ("SELECT 1; CREATE ", "mat", "CREATE MATERIALIZED VIEW"),
     ]:
-        tab.editor.fill(start)
+        tab.write(start)
         tab.editor.press_sequentially(typed)
         expect(tab.page.get_by_role("listbox")).to_contain_text(offered)
     tab.page.get_by_role("listbox").get_by_role("option").first.click()
@@ -217,6 +217,9 @@ def test_signing_in_and_a_server_that_goes_away(browser, sightline):
         address = server.url.removeprefix("http://")
         with serving(sightline, "--db", "site.db", "--listen", address):
             expect(tab.page.get_by_role("alert")).to_have_count(0)
+            field.fill(token)
+            field.press("Enter")
+            expect(add).to_be_visible()
             tab.go("health")
             expect(tab.page.get_by_text("All is well")).to_be_visible()
             tab.button("Sign out").click()

@@ -40,14 +40,14 @@ export function runEditor(view: EditorView | null): boolean {
 }
 
 /**
- * When text is typed over a selection, Chromium carries the old colour into a style attribute, which
- * the Content-Security-Policy refuses with an error. It does not if the selection has gone already.
+ * For text that replaces a selection or has several lines, Chromium's own editing writes style
+ * attributes, which the Content-Security-Policy refuses with an error.
  */
-function clearSelection({ inputType, isComposing }: InputEvent, view: EditorView): boolean {
-  if (inputType === "insertText" && !isComposing && !view.state.selection.main.empty) {
-    view.dispatch(view.state.replaceSelection(""), { userEvent: "input.type" });
-  }
-  return false;
+function insertPlainly({ inputType, isComposing, data }: InputEvent, view: EditorView): boolean {
+  if (inputType !== "insertText" || isComposing || !data) return false;
+  if (view.state.selection.main.empty && !data.includes("\n")) return false;
+  view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
 }
 
 function extensions(completions: CompletionSource): Extension[] {
@@ -69,7 +69,7 @@ function extensions(completions: CompletionSource): Extension[] {
     fault,
     editorTheme,
     EditorView.lineWrapping,
-    EditorView.domEventHandlers({ beforeinput: clearSelection }),
+    EditorView.domEventHandlers({ beforeinput: insertPlainly }),
     EditorView.contentAttributes.of({ "aria-label": "SQL" }),
     EditorView.updateListener.of(({ docChanged, state }) => {
       if (docChanged) draft.value = state.doc.toString();

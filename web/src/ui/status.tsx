@@ -8,6 +8,7 @@ const STATES = new Map<string, [Tone, string?]>([
   ["live", ["good"]],
   ["connecting", ["warn"]],
   ["retrying", ["warn"]],
+  ["behind", ["warn"]],
   ["stalled", ["warn"]],
   ["degraded", ["warn"]],
   ["paused", ["bad"]],
