@@ -1,7 +1,12 @@
 import { cellText } from "../api/sql";
 import type { Alert } from "../api/types";
+import { health } from "../health/feed";
 import { localTime, parseTime, sentence } from "../lib/format";
+import { clipAround } from "../sql/moments";
 import type { Moment } from "../ui/clip-dialog";
+
+/** A live camera holds 20 by default, and a clip begins some before its alert. */
+const SECONDS_IN_MEMORY = 14;
 
 /** As "Person in · Door" for a crossing, and otherwise the rule's name. */
 export function headline({ rule, label, row }: Alert): string {
@@ -11,7 +16,21 @@ export function headline({ rule, label, row }: Alert): string {
 
 export function whereAndWhen(alert: Alert): string {
   const label = headline(alert) === alert.rule && alert.label;
-  return [alert.camera, label, localTime(parseTime(alert.ts))].filter(Boolean).join(" · ");
+  return [alert.camera, label, localTime(parseTime(alert.ts ?? alert.raised_ts))]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** The clip that its rule saved, or else one that the camera can still give. */
+function clipOf({ id, has_clip, camera, ts, track_id }: Alert): string | null {
+  if (has_clip) return `/v1/alerts/${id}/clip`;
+  const from = health.peek().data?.cameras.find((other) => other.camera === camera);
+  const at = parseTime(ts ?? "");
+  if (!from || Number.isNaN(at)) return null;
+  const inMemory = parseTime(from.last_ts ?? "") - at < SECONDS_IN_MEMORY;
+  return from.recording || !from.live || inMemory
+    ? clipAround(from.camera, at, at, track_id)
+    : null;
 }
 
 export function alertMoment(alert: Alert): Moment {
@@ -20,7 +39,7 @@ export function alertMoment(alert: Alert): Moment {
     title: headline(alert),
     camera,
     snapshot: alert.has_snapshot ? `/v1/alerts/${id}/snapshot` : null,
-    clip: alert.has_clip ? `/v1/alerts/${id}/clip` : null,
-    values: [["rule", rule], ...Object.entries(row ?? {})],
+    clip: clipOf(alert),
+    values: Object.entries({ rule, ...row, ...(alert.trouble && { trouble: alert.trouble }) }),
   };
 }

@@ -82,7 +82,9 @@ export interface Frame extends Size {
 export interface Alert {
   id: number;
   rule: string;
-  ts: string;
+  raised_ts: string;
+  ts: string | null;
+  trouble: string | null;
   camera: string | null;
   track_id: number | null;
   label: string | null;

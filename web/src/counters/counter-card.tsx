@@ -10,7 +10,7 @@ import { Chart, Swatch } from "../ui/chart";
 import { SqlDetails } from "../ui/sql-text";
 import { ErrorNote } from "../ui/states";
 import { AddAlert, DeleteCounter, RemoveAlert } from "./counter-dialogs";
-import { COUNTER_ROLE, type CounterOnCamera, type Site } from "./counters";
+import { COUNTER_ROLE, savesClips, type CounterOnCamera, type Site } from "./counters";
 import { loadCounts } from "./counts";
 import { whatName } from "./new-counter";
 
@@ -37,7 +37,7 @@ export function CounterCard({ camera, site, found, seconds, onChange }: Props) {
   const names = polygon ? { in: "Entered", out: "Left" } : { in: "In", out: "Out" };
   const ways = (["in", "out"] as const).filter((way) => (counter.direction ?? way) === way);
   const trouble = view.trouble ? new ApiError(view.trouble, "sql") : error;
-  const blocked = denied(COUNTER_ROLE);
+  const blocked = denied(alerts.some(savesClips) ? "admin" : COUNTER_ROLE);
   const alerting = alerts.length > 0;
   const Dialog = dialog && DIALOGS[dialog];
   const close = () => {

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { denied } from "../api/session";
 import { cellText, identifier, query, unusedName } from "../api/sql";
 import type { Camera } from "../api/types";
 import { FormDialog } from "../ui/dialog";
@@ -24,7 +25,7 @@ interface Props {
 export function AddAlert({ camera, site, found: { counter, zone }, onClose }: Props) {
   const [direction, setDirection] = useState<string | null>(counter.direction ?? "in");
   const [cooldownSeconds, setCooldown] = useState(10);
-  const [clip, setClip] = useState(camera.recording);
+  const [clip, setClip] = useState(!denied("admin") && camera.live && !camera.recording);
   const rule = unusedName(`${counter.view}_alert`, site.names);
   const sql = createRuleSql(rule, counter.view, { direction, cooldownSeconds, clip });
   const polygon = zone?.kind === "polygon";
@@ -54,13 +55,12 @@ export function AddAlert({ camera, site, found: { counter, zone }, onClose }: Pr
           onChange={setCooldown}
         />
       </div>
-      {camera.recording ? (
-        <CheckField label="Save a clip of each" checked={clip} onChange={setClip} />
-      ) : (
-        <p class="muted">
-          Alerts pop up with a picture. To save clips too, have this camera record.
-        </p>
-      )}
+      <CheckField
+        label="Keep a clip of each"
+        blocked={denied("admin")}
+        checked={clip}
+        onChange={setClip}
+      />
       <SqlDetails sql={sql} open editable />
     </FormDialog>
   );

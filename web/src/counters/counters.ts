@@ -61,6 +61,10 @@ export function useCounters(): Polled<Site> {
   return usePolled((signal) => loadSite(signal).catch(() => loadSite(signal)), 10_000);
 }
 
+export function savesClips({ action }: Rule): boolean {
+  return action === "save clip";
+}
+
 export function countersOf(site: Site, camera: Camera): CounterOnCamera[] {
   const zones = zonesOf(site.zones, camera.camera);
   return site.views.flatMap((view) => {
@@ -69,8 +73,7 @@ export function countersOf(site: Site, camera: Camera): CounterOnCamera[] {
     const zone = zones.find(({ name }) => sameName(name, counter.zone));
     if (counter.camera === null ? !zone : counter.camera !== camera.camera) return [];
     const alerts = site.rules.filter(
-      ({ input, action, target }) =>
-        sameName(input, view.name) && (target === "console" || action.includes("clip")),
+      (rule) => sameName(rule.input, view.name) && (rule.target === "console" || savesClips(rule)),
     );
     return { counter, view, zone, alerts };
   });

@@ -46,7 +46,10 @@ export function runEditor(view: EditorView | null): boolean {
 function insertPlainly({ inputType, isComposing, data }: InputEvent, view: EditorView): boolean {
   if (inputType !== "insertText" || isComposing || !data) return false;
   if (view.state.selection.main.empty && !data.includes("\n")) return false;
-  view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  view.dispatch(view.state.replaceSelection(data), {
+    userEvent: "input.type",
+    scrollIntoView: true,
+  });
   return true;
 }
 

@@ -16,6 +16,16 @@ export function hasFrames(columns: Column[]): boolean {
   return columns.some(({ name }) => name === "camera") && timeColumn(columns) !== undefined;
 }
 
+export function clipAround(
+  camera: string,
+  from: number,
+  to: number,
+  track_id: number | null,
+): string {
+  const [start, end] = [sqlTime(from - SECONDS_AROUND), sqlTime(to + SECONDS_AROUND)];
+  return cameraUrl(camera, "clip", { start, end, track_id });
+}
+
 /** A row, with its picture and clip if it has a camera and a time. */
 export function momentOf(columns: Column[], row: Cell[], width: number | null = null): Moment {
   const values = columns.map(({ name }, index): [string, Cell] => [name, row[index] ?? null]);
@@ -41,11 +51,7 @@ export function momentOf(columns: Column[], row: Cell[], width: number | null = 
     title: `${camera} at ${ts}`,
     camera,
     snapshot: cameraUrl(camera, "snapshot", { ts, track_id, other_id, width }),
-    clip: cameraUrl(camera, "clip", {
-      start: sqlTime(start - SECONDS_AROUND),
-      end: sqlTime(end + SECONDS_AROUND),
-      track_id,
-    }),
+    clip: clipAround(camera, start, end, track_id),
     values,
   };
 }

@@ -1,4 +1,5 @@
-import { query, records, identifier, select } from "../api/sql";
+import { asApiError } from "../api/client";
+import { identifier, select } from "../api/sql";
 
 export interface Table {
   /** As it is written in SQL. */
@@ -25,19 +26,28 @@ export function asWritten(name: string, { keywords }: Vocabulary): string {
 
 let vocabulary: Vocabulary | undefined;
 
+/** Only an admin may list functions or columns while one of them holds a credential. */
+function noneIfDenied(thrown: unknown): never[] {
+  if (asApiError(thrown).code !== "denied") throw thrown;
+  return [];
+}
+
 export async function loadVocabulary(signal: AbortSignal): Promise<Vocabulary> {
-  if (vocabulary) return vocabulary;
-  const { results } = await query(
-    `SHOW LIBRARY;
-     SELECT DISTINCT function_name AS name FROM duckdb_functions()
-     WHERE regexp_full_match(function_name, '[A-Za-z]\\w+') AND function_type <> 'pragma'
-       AND NOT regexp_matches(function_name, '^(sightline|icu|pg)_');
-     SELECT keyword_name AS name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'`,
-    { signal },
-  );
-  const names = (index: number) =>
-    records<{ name: string }>(results[index]).map(({ name }) => name);
-  vocabulary = { library: records(results[0]), functions: names(1), keywords: new Set(names(2)) };
+  const names = async (sql: string) =>
+    (await select<{ name: string }>(sql, { signal }).catch(noneIfDenied)).map(({ name }) => name);
+  vocabulary ??= {
+    library: await select("SHOW LIBRARY", { signal }),
+    functions: await names(
+      `SELECT DISTINCT function_name AS name FROM duckdb_functions()
+       WHERE regexp_full_match(function_name, '[A-Za-z]\\w+') AND function_type <> 'pragma'
+         AND NOT regexp_matches(function_name, '^(sightline|icu|pg)_')`,
+    ),
+    keywords: new Set(
+      await names(
+        "SELECT keyword_name AS name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'",
+      ),
+    ),
+  };
   return vocabulary;
 }
 
@@ -49,7 +59,7 @@ export async function loadTables(words: Vocabulary, signal: AbortSignal): Promis
        AND (schema_name, table_name) <> ('sightline', 'format')
      ORDER BY schema_name, table_name, column_index`,
     { signal },
-  );
+  ).catch(noneIfDenied);
   const tables = new Map<string, Table>();
   for (const { schema, relation, name, type } of rows) {
     const parts = schema === "main" ? [relation] : [schema, relation];

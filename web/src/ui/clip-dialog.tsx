@@ -1,5 +1,5 @@
 import { Cctv, Download, Info } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { asApiError, requestBlob } from "../api/client";
 import { cellText } from "../api/sql";
 import type { Cell } from "../api/types";
@@ -19,7 +19,10 @@ export interface Moment {
 }
 
 export function ClipDialog({ moment, onClose }: { moment: Moment; onClose: () => void }) {
-  const { title, camera, snapshot, clip, values } = moment;
+  const { title, camera, snapshot, values } = moment;
+  // A clip that is playing goes on, even once it has become too old to ask for.
+  const known = useRef(moment.clip);
+  const clip = (known.current = moment.clip ?? known.current);
   const [trouble, setTrouble] = useState<string>();
   // A video element does not say why it failed, so ask again.
   const explain = (url: string) => {

@@ -71,6 +71,8 @@ export function SelectField<T>({ label, inline, options, value, onChange }: Sele
 
 export function CheckField(props: {
   label: string;
+  /** Why it cannot be changed. */
+  blocked?: string | undefined;
   checked: boolean;
   onChange: (checked: boolean) => void;
 }) {
@@ -79,9 +81,11 @@ export function CheckField(props: {
       <input
         type="checkbox"
         checked={props.checked}
+        disabled={props.blocked !== undefined}
         onChange={(event) => props.onChange(event.currentTarget.checked)}
       />
       {props.label}
+      {props.blocked && <small>{props.blocked}</small>}
     </label>
   );
 }
