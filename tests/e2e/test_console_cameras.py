@@ -24,7 +24,15 @@ TITLE = "<img src=t>Gate"
 LABEL = "<img src=l>"
 TAG = "<img src=g>"
 ZONE = """<img src=z> "d'oor"""
-PAGES = ["cameras", f"cameras/{in_url(CAMERA, safe='')}", "map", "alerts", "sql", "catalog", "health"]
+PAGES = [
+    "cameras",
+    f"cameras/{in_url(CAMERA, safe='')}",
+    "map",
+    "alerts",
+    "sql",
+    "catalog",
+    "health",
+]
 
 COUNT_FRAME_REQUESTS = """() => {
     const plain = fetch, counts = (window.frameRequests = {all: 0, open: 0, most: 0});
@@ -76,12 +84,14 @@ def tab(shared_tab, site):
     """One tab serves all tests. Each leaves no counter, so that they can run in any order."""
     shared_tab.may_fail_requests = False
     yield shared_tab
+    complaints, shared_tab.complaints = shared_tab.complaints, []
+    shared_tab.may_fail_requests = True
     shared_tab.go("none")
+    expect(shared_tab.page.get_by_text("No such page")).to_be_visible()
     for view, *_ in site.rows("SHOW MATERIALIZED VIEWS"):
         site.rows(f"DROP MATERIALIZED VIEW IF EXISTS {name(view)} CASCADE")
     for zone, camera, *_ in site.rows("SHOW ZONES"):
         site.rows(f"DROP ZONE {name(zone)} ON {name(camera)}")
-    complaints, shared_tab.complaints = shared_tab.complaints, []
     assert complaints == []
 
 
@@ -111,7 +121,9 @@ def make_counter(site):
 
 
 def total(tab, way):
-    return tab.page.locator(".totals > div", has=tab.page.get_by_text(way, exact=True)).locator("dd")
+    return tab.page.locator(".totals > div", has=tab.page.get_by_text(way, exact=True)).locator(
+        "dd"
+    )
 
 
 def expect_a_rise(number):
@@ -229,22 +241,25 @@ def test_an_alert_pops_up_on_another_page_and_plays_its_clip(tab, site):
 
 def test_every_example_runs_and_rows_show_as_frames(tab, site):
     make_counter(site)
-    site.rows(f"CREATE ZONE lawn ON {name(CAMERA)} AS 'POLYGON((99 0, 200 0, 200 240, 99 240, 99 0))'")
+    site.rows(
+        f"CREATE ZONE lawn ON {name(CAMERA)} AS 'POLYGON((99 0, 200 0, 200 240, 99 240, 99 0))'"
+    )
     until(lambda: site.rows('SELECT count(*) > 2 FROM "<img src=v>"') == [(True,)])
     tab.go("sql")
     examples = tab.page.get_by_role("list", name="Examples").get_by_role("button")
+    results = tab.page.get_by_role("region", name="Results")
     expect(examples).to_have_count(10)
     for example in examples.all():
         with tab.page.expect_request(lambda request: "max_rows" in (request.post_data or "")):
             example.click()
-        expect(tab.page.get_by_role("gridcell").first).to_be_visible()
+        expect(results.locator("[role=gridcell], canvas, img").first).to_be_visible()
         if "EMIT CHANGES" in tab.editor.inner_text():
             tab.button("Stop").click()
         expect(tab.button("Run")).to_be_visible()
 
     tab.run('FROM "<img src=v>" ORDER BY ts LIMIT 1 OFFSET 1')
     tab.page.get_by_role("radio", name="Frames").check()
-    frame = tab.page.get_by_role("region", name="Results").locator(".tile")
+    frame = results.locator(".tile")
     expect(frame.locator("img")).to_have_js_property("naturalWidth", 320)
     frame.click()
     expect(tab.page.locator("video")).to_have_js_property("videoWidth", 320)
@@ -275,6 +290,16 @@ def test_names_stay_text_on_every_page(tab, site):
     assert [url for url in tab.requests if re.search("/[a-z]$", url)] == []
 
 
+def test_a_camera_that_reads_a_file_has_its_last_picture(tab, site):
+    site.rows("CREATE SOURCE archive FROM 'walk.mp4'")
+    until(lambda: site.rows("SELECT state FROM cameras() WHERE NOT live") == [("ended",)])
+    tab.go("cameras/archive")
+    expect(tab.page.get_by_role("img", name="Picture of archive")).to_be_visible()
+    expect(tab.button("Draw a line")).to_be_enabled()
+    tab.go("none")
+    site.rows("DROP SOURCE archive")
+
+
 def test_a_camera_is_added_and_its_password_never_shown(tab, site, closed_port):
     tab.go("cameras")
     tab.button("Add camera").click()
@@ -298,7 +323,7 @@ def test_a_camera_is_added_and_its_password_never_shown(tab, site, closed_port):
 
 
 def test_of_120_cameras_only_those_on_the_screen_are_fetched(tab, site):
-    """The list is the server's own camera under 120 names, since 120 real ones would cost too much."""
+    """The list is one real camera under 120 names, since 120 would cost too much."""
     real = next(c for c in site.get("/v1/cameras").json["cameras"] if c["camera"] == CAMERA)
     until(lambda: site.get(f"/v1/{PAGES[1]}/frame").status == 200)
     frame = site.get(f"/v1/{PAGES[1]}/frame").text

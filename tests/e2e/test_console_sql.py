@@ -84,8 +84,8 @@ def test_a_large_result_is_reached_by_keyboard_and_drawn_in_part(tab):
 
 def test_the_csv_runs_no_formula_in_a_spreadsheet(tab):
     tab.run(
-        """FROM (VALUES (-1, '=1+1'), (9007199254740993, ' @x'), (NULL, '-2'), (4, 'a,"é"' || chr(10)),
-        (5, 'http://u:secret@h')) t(n, "+name")"""
+        """FROM (VALUES (-1, '=1+1'), (9007199254740993, ' @x'), (NULL, '-2'),
+        (4, 'a,"é"' || chr(10)), (5, 'http://u:secret@h')) t(n, "+name")"""
     )
     expect(cells(tab)).to_have_count(10)
     with tab.page.expect_download() as download:
@@ -187,6 +187,24 @@ def test_the_browser_keeps_no_credential(tab):
     for place in (newest, tab.editor):
         expect(place).to_contain_text(re.compile("'kept', 'rtsp://u:\\*+@h'.*'ann'", re.DOTALL))
     assert not re.search("hunter|7654321", tab.page.evaluate("JSON.stringify(localStorage)"))
+
+
+def test_the_map_takes_tiles_from_the_host_that_was_given(browser, sightline, clip):
+    """The browser's requests to that host are answered here, and never leave it."""
+    clip("still.mp4", frames=2)
+    host = "https://tiles.invalid"
+    flags = ["--map-tiles", host + "/{z}/{x}/{y}.png", "--map-credit", "<b>Ours</b>"]
+    tile = "<svg xmlns='http://www.w3.org/2000/svg' width='256' height='256'/>"
+    with serving(sightline, *flags) as server, browsing(browser, server.url, (host,)) as tab:
+        server.rows(
+            "CREATE SOURCE s FROM 'still.mp4' WITH (loop = true, latitude = 1, longitude = 2)"
+        )
+        tab.page.route(
+            f"{host}/**", lambda route: route.fulfill(body=tile, content_type="image/svg+xml")
+        )
+        tab.go("map")
+        expect(tab.page.locator("img.leaflet-tile").first).to_have_js_property("naturalWidth", 256)
+        expect(tab.page.get_by_text("1.0000° N, 2.0000° E · <b>Ours</b>")).to_be_visible()
 
 
 def test_signing_in_and_a_server_that_goes_away(browser, sightline):

@@ -200,7 +200,8 @@ static json_t *default_detector(void)
 {
     struct error absent;
     char *path = NULL;
-    json_t *name = model_store_find(NULL, NULL, &path, &absent) ? NULL : json_string(path_name(path));
+    json_t *name =
+        model_store_find(NULL, NULL, &path, &absent) ? NULL : json_string(path_name(path));
     free(path);
     return name ? name : json_null();
 }

@@ -1,5 +1,5 @@
 import { cellText } from "../api/sql";
-import type { Alert } from "../api/types";
+import type { Alert, Camera } from "../api/types";
 import { health } from "../health/feed";
 import { localTime, parseTime, sentence } from "../lib/format";
 import { clipAround } from "../sql/moments";
@@ -14,9 +14,17 @@ export function headline({ rule, label, row }: Alert): string {
   return `${sentence(label)} ${cellText(row.direction)} · ${cellText(row.zone)}`;
 }
 
+function cameraNamed(name: string | null): Camera | undefined {
+  return health.value.data?.cameras.find(({ camera }) => camera === name);
+}
+
 export function whereAndWhen(alert: Alert): string {
   const label = headline(alert) === alert.rule && alert.label;
-  return [alert.camera, label, localTime(parseTime(alert.ts ?? alert.raised_ts))]
+  return [
+    localTime(parseTime(alert.ts ?? alert.raised_ts)),
+    cameraNamed(alert.camera)?.title ?? alert.camera,
+    label,
+  ]
     .filter(Boolean)
     .join(" · ");
 }
@@ -24,7 +32,7 @@ export function whereAndWhen(alert: Alert): string {
 /** The clip that its rule saved, or else one that the camera can still give. */
 function clipOf({ id, has_clip, camera, ts, track_id }: Alert): string | null {
   if (has_clip) return `/v1/alerts/${id}/clip`;
-  const from = health.peek().data?.cameras.find((other) => other.camera === camera);
+  const from = cameraNamed(camera);
   const at = parseTime(ts ?? "");
   if (!from || Number.isNaN(at)) return null;
   const inMemory = parseTime(from.last_ts ?? "") - at < SECONDS_IN_MEMORY;
@@ -40,6 +48,10 @@ export function alertMoment(alert: Alert): Moment {
     camera,
     snapshot: alert.has_snapshot ? `/v1/alerts/${id}/snapshot` : null,
     clip: clipOf(alert),
-    values: Object.entries({ rule, ...row, ...(alert.trouble && { trouble: alert.trouble }) }),
+    values: Object.entries({
+      rule,
+      ...row,
+      ...(alert.trouble && { trouble: alert.trouble }),
+    }).filter(([name]) => !name.startsWith("sightline_")),
   };
 }

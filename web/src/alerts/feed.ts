@@ -3,7 +3,7 @@ import { requestJson } from "../api/client";
 import type { Alert } from "../api/types";
 import { repeat } from "../lib/poll";
 
-const MOST_POPUPS = 3;
+const MOST_POPUPS = 2;
 const MOST_AT_ONCE = 100;
 
 /** Those that are on the screen, newest first. */

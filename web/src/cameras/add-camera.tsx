@@ -19,7 +19,8 @@ export function AddCamera({ others, onClose }: { others: Camera[]; onClose: () =
     latitude: "",
     longitude: "",
     record: "",
-    keep: "1 day",
+    recordRetention: "7 days",
+    retention: "30 days",
   });
   const field = (key: keyof CameraForm) => ({
     value: form[key],
@@ -51,7 +52,14 @@ export function AddCamera({ others, onClose }: { others: Camera[]; onClose: () =
         <TextField label="User" {...field("user")} />
         <TextField label="Password" kind="password" {...field("password")} />
       </div>
-      <TextField label="Tags" placeholder="outdoor, north" {...field("tags")} />
+      <div class="pair">
+        <TextField label="Tags" placeholder="outdoor, north" {...field("tags")} />
+        <SelectField
+          label="Keep detections for"
+          options={[...KEEP, { value: "", label: "Ever" }]}
+          {...field("retention")}
+        />
+      </div>
       <div class="pair">
         <TextField label="Latitude" min={-90} max={90} {...position} {...field("latitude")} />
         <TextField label="Longitude" min={-180} max={180} {...position} {...field("longitude")} />
@@ -59,11 +67,11 @@ export function AddCamera({ others, onClose }: { others: Camera[]; onClose: () =
       <div class="pair">
         <TextField
           label="Record into"
-          placeholder="recordings"
-          help="A folder on the server, for clips"
+          placeholder="Not recorded"
+          help="A folder on the server"
           {...field("record")}
         />
-        <SelectField label="Keep recordings for" options={KEEP} {...field("keep")} />
+        <SelectField label="Keep recordings for" options={KEEP} {...field("recordRetention")} />
       </div>
       <SqlDetails sql={createCameraSql(name, form, true)} />
     </FormDialog>

@@ -10,7 +10,8 @@ export interface CameraForm {
   latitude: string;
   longitude: string;
   record: string;
-  keep: string;
+  recordRetention: string;
+  retention: string;
 }
 
 function isFile(url: string): boolean {
@@ -31,8 +32,9 @@ export function createCameraSql(name: string, form: CameraForm, toShow: boolean)
     tags: tags.length > 0 && `[${tags.join(", ")}]`,
     latitude: number(form.latitude),
     longitude: number(form.longitude),
+    retention: text(form.retention),
     record: text(form.record.trim()),
-    record_retention: form.record.trim() && text(form.keep),
+    record_retention: form.record.trim() && text(form.recordRetention),
   }).flatMap(([option, value]) => (value ? `${option} = ${value}` : []));
   const from = literal(toShow ? maskUrls(url) : url);
   const settings = options.length > 0 ? `\nWITH (${options.join(", ")})` : "";

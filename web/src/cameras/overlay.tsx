@@ -53,23 +53,37 @@ export function onStage(points: Point[], { scale }: Stage): Point[] {
 
 export function Objects(props: { objects: SeenObject[]; stage: Stage; layers: Layers }) {
   const { stage, layers } = props;
+  const objects = props.objects.map(({ track_id, label, box, trail }) => ({
+    id: track_id,
+    label,
+    color: TRACK_COLORS[Math.abs(track_id) % TRACK_COLORS.length],
+    trail: onStage(trail, stage).join(" "),
+    x: box.x * stage.scale,
+    y: box.y * stage.scale,
+    size: { width: box.w * stage.scale, height: box.h * stage.scale },
+  }));
+  // Where two labels would overlap, the older track has the place.
+  const named: typeof objects = [];
+  for (const object of layers.boxes && layers.names
+    ? objects.toSorted((a, b) => a.id - b.id)
+    : []) {
+    const overlaps = (other: typeof object) =>
+      Math.abs(other.y - object.y) < TAG_HEIGHT &&
+      Math.abs(other.x - object.x) < tagWidth((other.x < object.x ? other : object).label);
+    if (!named.some(overlaps)) named.push(object);
+  }
   return (
     <>
-      {props.objects.map(({ track_id, label, box, trail }) => {
-        const color = TRACK_COLORS[Math.abs(track_id) % TRACK_COLORS.length];
-        const [x, y] = [box.x * stage.scale, box.y * stage.scale];
-        const size = { width: box.w * stage.scale, height: box.h * stage.scale };
-        return (
-          <g key={track_id} class="object" stroke={color}>
-            {layers.trails && <polyline class="trail" points={onStage(trail, stage).join(" ")} />}
-            {layers.boxes && <rect class="halo" x={x} y={y} {...size} rx={2} />}
-            {layers.boxes && <rect class="box" x={x} y={y} {...size} rx={2} />}
-            {layers.boxes && layers.names && (
-              <Tag text={label} at={[x - 0.75, y - 1]} stage={stage} fill={color} />
-            )}
-          </g>
-        );
-      })}
+      {objects.map(({ id, color, trail, x, y, size }) => (
+        <g key={id} class="object" stroke={color}>
+          {layers.trails && <polyline class="trail" points={trail} />}
+          {layers.boxes && <rect class="halo" x={x} y={y} {...size} rx={2} />}
+          {layers.boxes && <rect class="box" x={x} y={y} {...size} rx={2} />}
+        </g>
+      ))}
+      {named.map(({ id, label, color, x, y }) => (
+        <Tag key={id} text={label} at={[x - 0.75, y - 1]} stage={stage} fill={color} />
+      ))}
     </>
   );
 }

@@ -10,7 +10,7 @@ import { Chart, Swatch } from "../ui/chart";
 import { SqlDetails } from "../ui/sql-text";
 import { ErrorNote } from "../ui/states";
 import { AddAlert, DeleteCounter, RemoveAlert } from "./counter-dialogs";
-import { COUNTER_ROLE, savesClips, type CounterOnCamera, type Site } from "./counters";
+import { COUNTER_ROLE, deleting, savesClips, type CounterOnCamera, type Site } from "./counters";
 import { loadCounts } from "./counts";
 import { whatName } from "./new-counter";
 
@@ -23,15 +23,16 @@ interface Props {
   /** How far back to count. */
   seconds: number;
   onChange: () => void;
+  onDeleted: () => void;
 }
 
-export function CounterCard({ camera, site, found, seconds, onChange }: Props) {
+export function CounterCard({ camera, site, found, seconds, onChange, onDeleted }: Props) {
   const { counter, view, zone, alerts } = found;
   const [dialog, setDialog] = useState<keyof typeof DIALOGS | null>(null);
   const polygon = zone?.kind === "polygon";
   const { data, error } = usePolled(
     (signal) => loadCounts(camera, counter, { seconds, polygon, signal }),
-    1000,
+    deleting.value ? null : 1000,
     [seconds],
   );
   const names = polygon ? { in: "Entered", out: "Left" } : { in: "In", out: "Out" };
@@ -104,7 +105,9 @@ export function CounterCard({ camera, site, found, seconds, onChange }: Props) {
           {data && <small>Each bar is {duration(data.barSeconds)}</small>}
         </div>
       </div>
-      {Dialog && <Dialog camera={camera} site={site} found={found} onClose={close} />}
+      {Dialog && (
+        <Dialog camera={camera} site={site} found={found} onClose={close} onDeleted={onDeleted} />
+      )}
     </section>
   );
 }

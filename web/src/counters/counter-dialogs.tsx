@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { denied } from "../api/session";
 import { cellText, identifier, query, unusedName } from "../api/sql";
 import type { Camera } from "../api/types";
@@ -6,7 +6,14 @@ import { FormDialog } from "../ui/dialog";
 import { CheckField, SelectField } from "../ui/fields";
 import { SqlDetails, SqlText } from "../ui/sql-text";
 import { createRuleSql, dropRuleSql, dropViewSql, dropZoneSql } from "./counter-sql";
-import { runSteps, usersOf, type CounterOnCamera, type Site, type Step } from "./counters";
+import {
+  deleting,
+  runSteps,
+  usersOf,
+  type CounterOnCamera,
+  type Site,
+  type Step,
+} from "./counters";
 
 const COOLDOWNS = [
   { value: 0, label: "Every time" },
@@ -89,7 +96,12 @@ export function RemoveAlert({ found, onClose }: Props) {
   );
 }
 
-export function DeleteCounter({ camera, site, found, onClose }: Props) {
+export function DeleteCounter(props: Props & { onDeleted: () => void }) {
+  const { camera, site, found, onClose, onDeleted } = props;
+  useEffect(() => {
+    deleting.value = true;
+    return () => void (deleting.value = false);
+  }, []);
   const { counter, zone, alerts } = found;
   const drops = [dropViewSql(counter.view)];
   if (zone?.camera === camera.camera && usersOf(site, zone).length === 1) {
@@ -97,6 +109,7 @@ export function DeleteCounter({ camera, site, found, onClose }: Props) {
   }
   const remove = async () => {
     await runSteps([...(await dropAlerts(found)), ...drops.map((sql) => ({ sql }))]);
+    onDeleted();
   };
   return (
     <FormDialog

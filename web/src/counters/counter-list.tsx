@@ -10,7 +10,7 @@ import { SqlText } from "../ui/sql-text";
 import { Empty } from "../ui/states";
 import { CounterCard } from "./counter-card";
 import { dropZoneSql } from "./counter-sql";
-import { COUNTER_ROLE, countersOf, runSteps, usersOf, type Site } from "./counters";
+import { COUNTER_ROLE, countersOf, runSteps, usersOf, type Site, type View } from "./counters";
 import { Latest } from "./latest";
 import type { Zone } from "./zones";
 
@@ -62,9 +62,12 @@ function OtherZone({ camera, site, zone, onChange }: Props & { zone: Zone }) {
 /** A camera's counters, and its zones that have none. */
 export function CounterList(props: Props) {
   const { camera, site } = props;
-  const counters = countersOf(site, camera);
+  // It is in `site` until that has been loaded again.
+  const [deleted, setDeleted] = useState<View | null>(null);
+  const known = countersOf(site, camera);
+  const counters = known.filter(({ view }) => view !== deleted);
   const others = site.zones.filter(
-    (zone) => zone.camera === camera.camera && !counters.some((found) => found.zone === zone),
+    (zone) => zone.camera === camera.camera && !known.some((found) => found.zone === zone),
   );
   return (
     <>
@@ -86,7 +89,13 @@ export function CounterList(props: Props) {
         </div>
       )}
       {counters.map((found) => (
-        <CounterCard key={found.view.name} {...props} found={found} seconds={period.value} />
+        <CounterCard
+          key={found.view.name}
+          {...props}
+          found={found}
+          seconds={period.value}
+          onDeleted={() => setDeleted(found.view)}
+        />
       ))}
       {counters.length > 0 && <Latest camera={camera} counters={counters} />}
       {others.length > 0 && (

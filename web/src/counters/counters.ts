@@ -1,3 +1,4 @@
+import { signal } from "@preact/signals";
 import { asApiError, reachable } from "../api/client";
 import { cellText, identifier, query, records } from "../api/sql";
 import type { Camera, Role } from "../api/types";
@@ -8,6 +9,9 @@ import { sameName, zonesOf, type Zone } from "./zones";
 
 /** Who may make and delete zones, counters and their alerts. */
 export const COUNTER_ROLE: Role = "writer";
+
+/** True while a counter is about to be deleted, so that nothing asks for its view as that goes. */
+export const deleting = signal(false);
 
 export interface View {
   name: string;
@@ -58,7 +62,10 @@ async function loadSite(signal: AbortSignal): Promise<Site> {
 
 export function useCounters(): Polled<Site> {
   // A view that is dropped between the two requests fails the second.
-  return usePolled((signal) => loadSite(signal).catch(() => loadSite(signal)), 10_000);
+  return usePolled(
+    (signal) => loadSite(signal).catch(() => loadSite(signal)),
+    deleting.value ? null : 10_000,
+  );
 }
 
 export function savesClips({ action }: Rule): boolean {

@@ -1,4 +1,4 @@
-import { ArrowLeft, ArrowRight, Play } from "lucide-preact";
+import { LogIn, LogOut, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { cellText, identifier, query } from "../api/sql";
 import type { Camera, Cell } from "../api/types";
@@ -6,7 +6,7 @@ import { localTime, parseTime, sentence } from "../lib/format";
 import { usePolled } from "../lib/poll";
 import { momentOf } from "../sql/moments";
 import { ClipDialog } from "../ui/clip-dialog";
-import type { CounterOnCamera } from "./counters";
+import { deleting, type CounterOnCamera } from "./counters";
 
 /** The last few crossings of a camera's counters. A click plays one, if it was recorded. */
 export function Latest({ camera, counters }: { camera: Camera; counters: CounterOnCamera[] }) {
@@ -21,7 +21,7 @@ export function Latest({ camera, counters }: { camera: Camera; counters: Counter
        ORDER BY ts DESC, track_id, zone LIMIT 5`,
       { parameters: { camera: camera.camera, last: camera.last_ts }, signal },
     );
-  const result = usePolled(load, 2000, [views]).data?.results[0];
+  const result = usePolled(load, deleting.value ? null : 2000, [views]).data?.results[0];
   if (!result?.rows.length) return null;
   const recorded = camera.recording || !camera.live;
   return (
@@ -35,7 +35,7 @@ export function Latest({ camera, counters }: { camera: Camera; counters: Counter
           return (
             <li key={JSON.stringify(row)}>
               <button type="button" disabled={!recorded} onClick={() => setOpened(row)}>
-                {direction === "in" ? <ArrowRight class="in" /> : <ArrowLeft class="out" />}
+                {direction === "in" ? <LogIn class="in" /> : <LogOut class="out" />}
                 <span class="grow">
                   {sentence(label ?? "")} {direction} <span class="muted">· {zone}</span>
                 </span>

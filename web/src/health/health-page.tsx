@@ -47,7 +47,7 @@ function Gauges({ detector, disk, process }: Health) {
   const tenths = (value: number) => count(Number(value.toFixed(1)));
   return (
     <div class="gauges">
-      <Gauge title="Lag" of="lag" format={duration} top={1}>
+      <Gauge title="Lag" of="lag" format={duration} top={2}>
         slowest camera
       </Gauge>
       <Gauge title="Shed load" of="shed" format={tenths} top={1}>
@@ -156,14 +156,19 @@ function Troubles({ state, troubles }: Health) {
       </div>
     );
   }
+  // A camera's own trouble says it better than that of its source.
+  const repeats = ({ kind, name }: Health["troubles"][number]) =>
+    kind === "source" && troubles.some((other) => other.kind === "camera" && other.name === name);
   return (
     <ul class={`card rows troubles ${toneOf(state)}`} aria-label="Troubles" tabIndex={0}>
-      {troubles.map(({ message }, index) => (
-        <li key={index}>
-          <CircleAlert />
-          <p>{sentence(maskUrls(message))}</p>
-        </li>
-      ))}
+      {troubles
+        .filter((trouble) => !repeats(trouble))
+        .map(({ message }, index) => (
+          <li key={index}>
+            <CircleAlert />
+            <p>{sentence(maskUrls(message))}</p>
+          </li>
+        ))}
     </ul>
   );
 }

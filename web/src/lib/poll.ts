@@ -39,10 +39,10 @@ export interface Polled<T> {
   reload: () => void;
 }
 
-/** Loads now and every `ms`, and afresh when one of `keys` changes. */
+/** Loads now and every `ms`, and afresh when one of `keys` changes. It rests while `ms` is null. */
 export function usePolled<T>(
   load: (signal: AbortSignal) => Promise<T>,
-  ms: number,
+  ms: number | null,
   keys: unknown[] = [],
 ): Polled<T> {
   const [state, setState] = useState<{ data?: T; error?: ApiError }>({});
@@ -51,6 +51,7 @@ export function usePolled<T>(
   latest.current = load;
 
   useEffect(() => {
+    if (ms === null) return;
     const stop = new AbortController();
     void repeat(ms, stop.signal, async () => {
       try {

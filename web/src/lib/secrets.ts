@@ -15,9 +15,11 @@ export function maskUrls(text: string): string {
     const at = url.lastIndexOf("@");
     const hasPassword = colon >= 0 && colon < at && !/[/\s]/.test(url.slice(0, colon));
     const rest = hasPassword ? url.slice(0, colon + 1) + MASK + url.slice(at) : url;
-    return rest.replace(/([?&;])([\w.-]{1,64})=[^&;\s'"]*/g, (all, mark: string, name: string) =>
-      SECRET_NAME.test(name) ? `${mark}${name}=${MASK}` : all,
-    );
+    return rest
+      .replace(/\*{4,}/g, MASK)
+      .replace(/([?&;])([\w.-]{1,64})=[^&;\s'"]*/g, (all, mark: string, name: string) =>
+        SECRET_NAME.test(name) ? `${mark}${name}=${MASK}` : all,
+      );
   };
   return text.replace(/(?<=:\/\/)(?:(?!:\/\/).)*/g, maskOne);
 }

@@ -2,17 +2,20 @@ import { literal } from "../api/sql";
 import type { Camera } from "../api/types";
 import type { Zone } from "../counters/zones";
 import { asWritten, type Vocabulary } from "./schema";
+import type { Form } from "./workspace";
 
 export interface Example {
   title: string;
   about: string;
   sql: string;
+  shown?: Form;
 }
 
 const ANYWHERE: Example[] = [
   {
     title: "Windows of time",
     about: "Made-up readings, averaged by the hour",
+    shown: "chart",
     sql: `WITH readings AS (
   SELECT TIMESTAMP '2026-01-05' + i * INTERVAL 1 MINUTE AS ts,
     12 - 6 * cos(i / 229) + random() AS celsius
@@ -49,6 +52,7 @@ function liveExample({ source }: Camera, words: Vocabulary): Example {
   return {
     title: "Live count",
     about: "New rows as they come",
+    shown: "chart",
     sql: `WITH recent AS (
   FROM ${asWritten(`${source}_frames`, words)} WHERE ts > now() - INTERVAL 1 MINUTE)
 SELECT window_end, camera, max(objects) AS objects
@@ -83,6 +87,7 @@ GROUP BY label ORDER BY objects DESC;`,
     {
       title: "Objects over time",
       about: "In windows of 10 seconds",
+      shown: "chart",
       sql: `${recent}SELECT window_start, label, count(DISTINCT (camera, track_id)) AS objects
 FROM tumble(recent, ts, INTERVAL 10 SECONDS)
 GROUP BY ALL ORDER BY ALL;`,
@@ -90,6 +95,7 @@ GROUP BY ALL ORDER BY ALL;`,
     {
       title: "Busiest moments",
       about: "Frames with the most objects",
+      shown: camera.recording || !camera.live ? "frames" : "table",
       sql: `${recent}SELECT camera, ts, count(*) AS objects
 FROM recent
 GROUP BY camera, ts

@@ -48,7 +48,7 @@ export function momentOf(columns: Column[], row: Cell[], width: number | null = 
   const track_id = id("track_id");
   const other_id = track_id === null ? null : id("other_id");
   return {
-    title: `${camera} at ${ts}`,
+    title: `${camera} · ${ts.replace(/\.\d+/, "")}`,
     camera,
     snapshot: cameraUrl(camera, "snapshot", { ts, track_id, other_id, width }),
     clip: clipAround(camera, start, end, track_id),

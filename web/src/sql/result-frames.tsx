@@ -18,7 +18,9 @@ export function ResultFrames(props: { result: Result; onOpen: (row: Cell[]) => v
         {rows.slice(0, shown).map((row, index) => {
           const { title, snapshot, values } = momentOf(columns, row, 480);
           const others = values.filter(([name]) => name !== "camera" && name !== "ts");
-          const text = others.map(([name, value]) => `${name} ${cellText(value ?? "NULL")}`);
+          const text = others.map(([name, value]) =>
+            typeof value === "string" ? value : `${name} ${cellText(value ?? "NULL")}`,
+          );
           return (
             <button key={index} type="button" class="tile" onClick={() => props.onOpen(row)}>
               <span class="tile-picture">

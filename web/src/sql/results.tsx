@@ -25,19 +25,15 @@ import { hasFrames, momentOf } from "./moments";
 import { ResultChart } from "./result-chart";
 import { ResultFrames } from "./result-frames";
 import { ResultTable } from "./result-table";
-import { run } from "./workspace";
-
-type Form = "table" | "chart" | "frames";
+import { form, run, type Form } from "./workspace";
 
 interface Props {
   answer: Answer;
   /** More rows are coming. */
   live: boolean;
-  form: Form;
-  onForm: (form: Form) => void;
 }
 
-function Rows({ answer, live, form, onForm }: Props) {
+function Rows({ answer, live }: Props) {
   const [index, setIndex] = useState(answer.results.length - 1);
   const [opened, setOpened] = useState<Cell[] | null>(null);
   const result = answer.results[index];
@@ -53,14 +49,14 @@ function Rows({ answer, live, form, onForm }: Props) {
     chart: canChart(result) ? undefined : "Needs a number and another column",
     frames: hasFrames(result.columns) ? undefined : "Needs the columns camera and ts",
   };
-  const shown = blocked[form] || result.rows.length === 0 ? "table" : form;
+  const shown = blocked[form.value] || result.rows.length === 0 ? "table" : form.value;
   return (
     <>
       <div class="toolbar results-bar">
         <Choice<Form>
           label="Show as"
           value={shown}
-          onChange={onForm}
+          onChange={(chosen) => (form.value = chosen)}
           options={[
             { value: "table", label: "Table", icon: Table2 },
             { value: "chart", label: "Chart", icon: ChartLine, blocked: blocked.chart },
@@ -106,7 +102,6 @@ function progress({ task }: Arriving): string {
 }
 
 export function Results() {
-  const [form, setForm] = useState<Form>("table");
   const last = run.value;
   switch (last?.state) {
     case undefined:
@@ -146,7 +141,7 @@ export function Results() {
               ))}
             </div>
           )}
-          <Rows live={last.state === "running"} answer={last.answer} form={form} onForm={setForm} />
+          <Rows live={last.state === "running"} answer={last.answer} />
         </>
       );
   }

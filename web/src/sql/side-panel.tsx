@@ -6,19 +6,22 @@ import { Choice } from "../ui/choice";
 import { Empty, Loaded } from "../ui/states";
 import type { Example } from "./examples";
 import type { Table } from "./schema";
-import { draft, execute, history } from "./workspace";
+import { draft, execute, form, history, type Form } from "./workspace";
 
-function runNow(sql: string): void {
+function runNow(sql: string, shown: Form = "table"): void {
+  form.value = shown;
   draft.value = sql;
   void execute();
+  // On a phone, this panel is below the results.
+  document.querySelector(".page-body")?.scrollTo({ top: 0 });
 }
 
 function Examples({ examples }: { examples: Example[] }) {
   return (
     <ul class="picks" aria-label="Examples">
-      {examples.map(({ title, about, sql }) => (
+      {examples.map(({ title, about, sql, shown }) => (
         <li key={title}>
-          <button type="button" onClick={() => runNow(sql)}>
+          <button type="button" onClick={() => runNow(sql, shown)}>
             <b>{title}</b>
             <span>{about}</span>
           </button>

@@ -15,6 +15,11 @@ export const draft = stored("draft", "", maskSql);
 export const history = stored<string[]>("history", []);
 export const rowLimit = stored<number>("row-limit", 10_000);
 
+export type Form = "table" | "chart" | "frames";
+
+/** How results are shown, where their columns allow it. */
+export const form = signal<Form>("table");
+
 export type Run =
   | { state: "running"; stop: AbortController; answer: Arriving }
   | { state: "cancelled" }

@@ -89,7 +89,7 @@ function options(props: ChartProps, onCursor: (index: number | null) => void): u
   return {
     width: 0,
     height: 0,
-    padding: spark ? [4, 0, 1, 0] : [10, 20, 0, 0],
+    padding: spark ? [4, 0, 1, 0] : [10, props.bars ? 16 : 28, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: !props.bars && undefined, size: 7 } },
     axes: spark ? [{ show: false }, { show: false }] : axes(props),

@@ -24,7 +24,7 @@ export function List<T>(props: { label: string; columns: ListColumn<T>[]; rows: 
           {props.rows.map((row, index) => (
             <tr key={index}>
               {props.columns.map(({ title, look, cell }) => (
-                <td key={title} class={look}>
+                <td key={title} class={look} data-title={title}>
                   {cell(row)}
                 </td>
               ))}
