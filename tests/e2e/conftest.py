@@ -3,6 +3,7 @@ and color_detector.py."""
 
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -103,3 +104,11 @@ def browser():
 
     with chromium() as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def closed_port():
+    """A loopback port that refuses connections, and is held so that nothing else takes it."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]

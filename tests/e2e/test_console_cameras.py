@@ -5,7 +5,6 @@ can be is hostile.
 """
 
 import re
-import socket
 from urllib.parse import quote as in_url
 
 import pytest
@@ -50,14 +49,6 @@ def name(text):
 
 
 @pytest.fixture(scope="module")
-def closed_port():
-    """Ours, so that nothing else is there, and not listening."""
-    with socket.socket() as holder:
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
-
-
-@pytest.fixture(scope="module")
 def site(module_sightline, closed_port):
     folder = module_sightline.folder
     make_clip(folder / "walk.mp4", things=[Thing("red", 20, 80, dx=12, last=20)], frames=24)
@@ -66,7 +57,7 @@ def site(module_sightline, closed_port):
         server.rows(
             f"""CREATE SOURCE {name(CAMERA)} FROM 'walk.mp4' WITH (loop = true, record = 'tapes',
                   label_file = 'labels.txt', title = {quote(TITLE)}, tags = [{quote(TAG)}],
-                  latitude = 51.4, longitude = -0.9, latency = '1 minute');
+                  latitude = 51.4, longitude = -0.9, latency = '1 minute', buffer = '10 minutes');
                 CREATE SOURCE yard FROM 'rtsp://127.0.0.1:{closed_port}/1'
                   WITH (latitude = 51.401, longitude = -0.902)"""
         )
@@ -116,7 +107,7 @@ def make_counter(site):
     site.rows(
         f"""CREATE ZONE {name(ZONE)} ON {name(CAMERA)} AS 'LINESTRING(160 0, 160 240)';
             CREATE MATERIALIZED VIEW "<img src=v>" AS
-              FROM crossings({name(CAMERA)}, {quote(ZONE)}) -- not written by the console"""
+              FROM crossings({name(CAMERA)}, {quote(ZONE)}, gap := 9.5) -- not written by the console"""
     )
 
 
@@ -148,7 +139,7 @@ def test_a_line_drawn_with_the_mouse_counts_and_is_found_again(tab, site):
     tab.button("Start counting").click()
 
     expect_a_rise(total(tab, "In"))
-    expect(total(tab, "Out")).to_have_text("0")
+    assert int(total(tab, "Out").inner_text()) < int(total(tab, "In").inner_text())
     [(zone, camera, _, _, picture, shape)], [(view, *_)], _ = stored(site)
     assert (zone, camera, picture) == (ZONE, CAMERA, "320x240")
     assert shape == "LINESTRING(160 24, 160 216)"

@@ -8,14 +8,27 @@ from playwright.sync_api import expect
 
 from browsing import browsing
 from live import until
+from program import quote
 from serving import serving
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.xdist_group("console_sql")]
 
 
 @pytest.fixture(scope="module")
-def shared_tab(browser, module_server):
-    with browsing(browser, module_server.url) as tab:
+def tile_host(closed_port):
+    return f"http://127.0.0.1:{closed_port}"
+
+
+@pytest.fixture(scope="module")
+def site(module_sightline, tile_host):
+    flags = ["--map-tiles", tile_host + "/{z}/{x}/{y}.png", "--map-credit", "<b>Ours</b>"]
+    with serving(module_sightline, "--db", "site.db", *flags) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser, site, tile_host):
+    with browsing(browser, site.url, (tile_host,)) as tab:
         yield tab
 
 
@@ -118,24 +131,24 @@ def test_only_the_selection_runs(tab):
     expect(cells(tab)).to_have_text(["second"])
 
 
-def test_cancel_stops_the_statement_in_the_server(tab, module_server):
-    def refusals():
-        pattern = r'requests_total\{method="POST",route="/v1/sql",\w+="[45].*\} (\d+)'
-        return sum(map(int, re.findall(pattern, module_server.get("/metrics").text)))
-
-    before = refusals()
-    tab.run("CREATE TABLE begun (i INT); SELECT max(hash(range)) FROM range(1e15::BIGINT)")
-    until(lambda: ("begun",) in module_server.rows("SHOW TABLES"))
+def test_cancel_stops_the_statement_in_the_server(tab, site):
+    site.rows("CREATE TABLE held AS SELECT 1 AS i; CREATE SEQUENCE begun")
+    tab.run(
+        """BEGIN; UPDATE held SET i = 2; SELECT nextval('begun');
+        SELECT max(hash(range)) FROM range(1e15::BIGINT); COMMIT"""
+    )
+    until(lambda: site.rows("FROM duckdb_sequences() WHERE last_value > 0"))
+    assert "Conflict" in site.error("UPDATE held SET i = 3")
     tab.button("Cancel").click()
     expect(tab.page.get_by_role("heading", name="Cancelled")).to_be_visible()
-    until(lambda: refusals() > before)
+    until(lambda: site.sql("UPDATE held SET i = 3").status == 200)
 
 
-def test_rows_of_emit_changes_come_until_it_is_stopped(tab, module_server):
-    module_server.rows("CREATE SOURCE feed (ts INT); INSERT INTO feed VALUES (1)")
+def test_rows_of_emit_changes_come_until_it_is_stopped(tab, site):
+    site.rows("CREATE SOURCE feed (ts INT); INSERT INTO feed VALUES (1)")
     tab.run("FROM feed EMIT CHANGES")
     expect(tab.button("Stop")).to_be_visible()
-    module_server.rows("INSERT INTO feed FROM range(2, 200)")
+    site.rows("INSERT INTO feed FROM range(2, 200)")
     expect(tab.page.get_by_role("gridcell", name="199")).to_be_in_viewport()
     tab.button("Stop").click()
     expect(tab.page.get_by_role("status")).to_contain_text("199 rows")
@@ -189,22 +202,17 @@ def test_the_browser_keeps_no_credential(tab):
     assert not re.search("hunter|7654321", tab.page.evaluate("JSON.stringify(localStorage)"))
 
 
-def test_the_map_takes_tiles_from_the_host_that_was_given(browser, sightline, clip):
-    """The browser's requests to that host are answered here, and never leave it."""
-    clip("still.mp4", frames=2)
-    host = "https://tiles.invalid"
-    flags = ["--map-tiles", host + "/{z}/{x}/{y}.png", "--map-credit", "<b>Ours</b>"]
+def test_the_map_takes_tiles_from_the_host_that_was_given(tab, site, tile_host, clip):
+    video = quote(clip(frames=2))
+    site.rows(f"CREATE SOURCE s FROM {video} WITH (loop = true, latitude = 1, longitude = 2)")
     tile = "<svg xmlns='http://www.w3.org/2000/svg' width='256' height='256'/>"
-    with serving(sightline, *flags) as server, browsing(browser, server.url, (host,)) as tab:
-        server.rows(
-            "CREATE SOURCE s FROM 'still.mp4' WITH (loop = true, latitude = 1, longitude = 2)"
-        )
-        tab.page.route(
-            f"{host}/**", lambda route: route.fulfill(body=tile, content_type="image/svg+xml")
-        )
-        tab.go("map")
-        expect(tab.page.locator("img.leaflet-tile").first).to_have_js_property("naturalWidth", 256)
-        expect(tab.page.get_by_text("1.0000° N, 2.0000° E · <b>Ours</b>")).to_be_visible()
+    tab.page.route(
+        f"{tile_host}/**", lambda route: route.fulfill(body=tile, content_type="image/svg+xml")
+    )
+    tab.go("map")
+    expect(tab.page.locator("img.leaflet-tile").first).to_have_js_property("naturalWidth", 256)
+    expect(tab.page.get_by_text("1.0000° N, 2.0000° E · <b>Ours</b>")).to_be_visible()
+    site.rows("DROP SOURCE s")
 
 
 def test_signing_in_and_a_server_that_goes_away(browser, sightline):

@@ -79,7 +79,7 @@ const WHERE = `(?: where (?:${CONDITION})(?: and (?:${CONDITION}))*)?`;
 const FROM = String.raw`(?:select \* )?from`;
 const COUNTER = new RegExp(
   String.raw`^create .*? as ${FROM} crossings \( (?:(${NAME})|\( ${FROM} (${NAME})${WHERE} \)) , ` +
-    String.raw`(\$\d+) \)${WHERE}(?: ;)?$`,
+    String.raw`(\$\d+)(?: , \w+ : = [\w.]+)* \)${WHERE}(?: ;)?$`,
   "i",
 );
 

@@ -29,6 +29,14 @@ export interface ChartProps {
 }
 
 const WHOLE_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7].flatMap((ten) => [ten, 2 * ten, 5 * ten]);
+/** In seconds. uPlot takes 30 and 365 days for a month and a year. */
+const TIME_STEPS = [
+  ...[0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 15, 30],
+  ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * 60),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * 3600),
+  ...[1, 2, 7, 15, 30, 90, 180].map((days) => days * 86400),
+  ...[1, 2, 5, 10, 50, 500].map((years) => years * 365 * 86400),
+];
 const DATE = "{D} {MMM}";
 const TIME_TICKS = [
   [3600 * 24 * 365, "{YYYY}"],
@@ -64,13 +72,14 @@ function gap(x: number[]): number {
 
 function axes({ axis, whole, format = compact }: ChartProps): uPlot.Axis[] {
   const common = { stroke: color("text-3"), font: `11px ${color("sans")}`, ticks: { show: false } };
-  const x: uPlot.Axis = { ...common, size: 24, gap: 6, space: 72, grid: { show: false } };
+  const x: uPlot.Axis = { ...common, size: 24, gap: 6, space: 64, grid: { show: false } };
   if (Array.isArray(axis)) {
     const short = (name = "") => (name.length > 12 ? `${name.slice(0, 11)}…` : name);
     x.incrs = WHOLE_STEPS;
     x.values = (_, ticks) => ticks.map((tick) => short(axis[tick]));
   } else if (axis !== "number") {
     x.values = TIME_TICKS;
+    x.incrs = TIME_STEPS;
   }
   const y: uPlot.Axis = {
     ...common,
