@@ -107,7 +107,7 @@ def make_counter(site):
     site.rows(
         f"""CREATE ZONE {name(ZONE)} ON {name(CAMERA)} AS 'LINESTRING(160 0, 160 240)';
             CREATE MATERIALIZED VIEW "<img src=v>" AS
-              FROM crossings({name(CAMERA)}, {quote(ZONE)}, gap := 9.5) -- not written by the console"""
+              FROM crossings({name(CAMERA)}, {quote(ZONE)}, gap := 9.5) -- a user wrote it"""
     )
 
 
