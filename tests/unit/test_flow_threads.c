@@ -1,4 +1,5 @@
 /* Publishers, subscribers and statements at once, through the public API. */
+#include "duckdb_races.h"
 #include "handles.h"
 
 #include <stdlib.h>
