@@ -27,6 +27,8 @@ SECONDS_BETWEEN_KILLS = 12  # on average
 MOST_SECONDS_DOWN = 4
 # The first part of a run is left out of the early figures, while retention and caches fill.
 WARM_UP = 1 / 3
+# Memory is judged only in a run whose early part comes after the first checkpoints.
+SECONDS_TO_LEVEL = 300
 # By what is measured: its title, and by how much the late median may be over the early one.
 MEASURES: dict[str, tuple[str, Callable[[float], float] | None]] = {
     "memory_mb": ("Resident memory, MB", lambda early: early * 0.05),
@@ -88,7 +90,10 @@ def growth_rows(samples: Samples, faults: list[str]) -> list[str]:
         early, late = statistics.median(values[:third]), statistics.median(values[-third:])
         slope = statistics.linear_regression([at / 3600 for at, _ in warm], values).slope
         rows.append(f"| {title} | {early:.0f} | {late:.0f} | {slope:+.1f} |")
-        if allowance and late - early > allowance(early):
+        is_level = name != "memory_mb" or warm[0][0] >= SECONDS_TO_LEVEL
+        if not is_level:
+            print("This run is too short for its memory to be judged.", file=sys.stderr)
+        elif allowance and late - early > allowance(early):
             faults.append(f"{title}: grew from {early:.0f} to {late:.0f}")
     return rows
 

@@ -25,13 +25,14 @@ static enum exit_status cannot_read(const char *path, const char *cause)
 {
     struct sightline_error error = {.status = SIGHTLINE_ERROR_IO, .position = -1};
     snprintf(error.message, sizeof error.message, "cannot read '%s': %s", path, cause);
-    return runner_conclude(error.status, &error, NULL);
+    runner_conclude(error.status, &error, NULL);
+    return EXIT_ERROR;
 }
 
 static enum exit_status read_script(const char *path, struct text *script)
 {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    FILE *file = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "rbe");
     if (!file)
         return cannot_read(path, strerror(errno));
     char block[4096];
@@ -43,8 +44,7 @@ static enum exit_status read_script(const char *path, struct text *script)
         text_add_bytes(script, block + (is_marked ? mark : 0), count - (is_marked ? mark : 0));
     }
     const char *cause = ferror(file) ? strerror(errno) : NULL;
-    if (file != stdin)
-        fclose(file);
+    fclose(file);
     if (script->failed || !script->bytes)
         cause = "out of memory";
     else if (script->length > MAX_FILE_BYTES)

@@ -8,6 +8,10 @@
 #include <string.h>
 #include <time.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 static const double longest_pause_s = 300;
 
 struct upkeep {
@@ -90,13 +94,28 @@ static bool end_round(struct upkeep *upkeep, const json_t *health, double pause_
     return goes_on;
 }
 
+/* Each request's thread may use another of the C library's arenas, and each arena would keep the
+ * most that it ever held. */
+static void give_back_memory(double *due_s)
+{
+    const double period_s = 15;
+    if (server_clock_s() < *due_s)
+        return;
+    *due_s = server_clock_s() + period_s;
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 static void *watch(void *context)
 {
     struct upkeep *upkeep = context;
     double watchdog_s = supervisor_watchdog_s();
     double reopen_s = server_clock_s() + upkeep->options.reopen_after_s;
+    double trim_s = 0;
     json_t *last = NULL;
     do {
+        give_back_memory(&trim_s);
         json_t *health = read_health(upkeep->db);
         if (!health)
             continue;

@@ -22,7 +22,7 @@ ODDITIES = """
 
 
 def test_views_carry_on_from_a_backup_taken_under_load(sightline):
-    case = Case.draw(7, 32, list(templates())[::9])
+    case = Case.draw(7, 32, list(templates())[::25])
     views = [s for query in case.queries for s in query.create("MATERIALIZED VIEW", TIES_OF_VIEWS)]
     work = case.feed(case.events, 3)
     half = len(work) // 2

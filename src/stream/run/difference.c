@@ -6,13 +6,15 @@
 
 enum status parsed_read(struct parsed *parsed, const char *text, size_t length, struct error *error)
 {
-    *parsed = (struct parsed){.text = text ? strndup(text, length) : NULL};
-    if (!parsed->text)
+    char *copy = text ? strndup(text, length) : NULL;
+    *parsed = (struct parsed){0};
+    if (!copy)
         return error_no_memory(error);
-    enum status status = tokens_read(parsed->text, strlen(parsed->text), &parsed->tokens, error);
-    return status || parsed->tokens.count == 0
-               ? status
-               : command_parse(&parsed->tokens, &parsed->command, error);
+    enum status status = tokens_read(copy, strlen(copy), &parsed->tokens, error);
+    if (!status && parsed->tokens.count > 0)
+        status = command_parse(&parsed->tokens, &parsed->command, error);
+    parsed->text = copy;
+    return status;
 }
 
 void parsed_free(struct parsed *parsed)

@@ -130,7 +130,7 @@ static enum status check_input(struct redefinition *plan)
     const struct definition *new = &plan->definition;
     if (!old->url != !new->url || !old->query != !new->query)
         return refuse_change(plan, "FROM", "its rows would be of another kind");
-    if (!plan->difference.url || strcmp(old->url, new->url) == 0)
+    if (!old->url || !new->url || strcmp(old->url, new->url) == 0)
         return STATUS_OK;
     if (!is_live(runtime, source))
         return refuse_change(plan, "path", "its position is a place in the files that it reads");
