@@ -1,5 +1,6 @@
 /* What an operator would do if one were always there: watch the health and log its changes, feed
- * the watchdog, start failed sources again, give back free memory, and see when the database must be opened anew. */
+ * the watchdog, start failed sources again, give back free memory, and see when the database must
+ * be opened anew. */
 #pragma once
 
 #include "sightline.h"

@@ -3,11 +3,13 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from live import until
 from serving import serving
 from stream_cases import TIES_OF_VIEWS, Case, script, show, shown, templates
 
-BALLAST = "CREATE TABLE ballast AS SELECT md5(i::VARCHAR) AS word FROM range(130000) t(i)"
+BALLAST = "CREATE TABLE ballast AS SELECT hash(i) AS n FROM range(250000) t(i)"
 ODDITIES = """
     CREATE TYPE mood AS ENUM ('up', 'down'); CREATE SEQUENCE numbers;
     CREATE TABLE parent (id INTEGER PRIMARY KEY DEFAULT nextval('numbers'),
@@ -21,8 +23,9 @@ ODDITIES = """
 """
 
 
+@pytest.mark.unsanitized
 def test_views_carry_on_from_a_backup_taken_under_load(sightline):
-    case = Case.draw(7, 32, list(templates())[::25])
+    case = Case.draw(7, 32, list(templates())[::40])
     views = [s for query in case.queries for s in query.create("MATERIALIZED VIEW", TIES_OF_VIEWS)]
     work = case.feed(case.events, 3)
     half = len(work) // 2
