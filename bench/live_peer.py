@@ -18,6 +18,7 @@ from pathlib import Path
 import peer  # before NumPy, whose threads it limits
 
 # isort: split
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -34,7 +35,7 @@ class Camera(threading.Thread):
 
     def run(self) -> None:
         video = peer.open_video(self.url)
-        fps = video.get(peer.cv2.CAP_PROP_FPS)
+        fps = video.get(cv2.CAP_PROP_FPS)
         looks = self._looks(peer.pictures(video, self.settings.stride))
         tracks = peer.track(looks, peer.make_tracker(self.settings, fps), self.settings)
         self.tracks = peer.fill_gaps(tracks, self.settings, fps)

@@ -105,7 +105,7 @@ static inline struct simulated_camera *add_camera(const struct clip *clip,
                                                   struct watch_settings settings)
 {
     struct simulated_camera *camera = &site.cameras[site.count];
-    char name[16];
+    char name[32];
     snprintf(name, sizeof name, "c%zu", site.count);
     settings.camera = name;
     settings.latency_us = settings.latency_us ? settings.latency_us : 3 * SECOND_US / 2;

@@ -2,6 +2,7 @@
 #include "base/array.h"
 #include "red_network.h"
 #include "staged_camera.h"
+#include "vision/render/jpeg.h"
 
 #include <jansson.h>
 #include <pthread.h>
@@ -13,8 +14,19 @@ enum {
 
 static struct clip *clip;
 
+/* Stands in for Cairo, whose shared pools look like races to the thread sanitizer. */
+enum status jpeg_encode(const struct picture *picture, int max_width, AVPacket **jpeg,
+                        struct error *error)
+{
+    *jpeg = av_packet_alloc();
+    if (av_new_packet(*jpeg, 2 * max_width) < 0)
+        return error_no_memory(error);
+    memset((*jpeg)->data, picture->width, (size_t)(*jpeg)->size);
+    return STATUS_OK;
+}
+
 struct camera {
-    char name[8];
+    char name[16];
     struct watch_pool *pool;
     struct watch *watch;
     pthread_t sender, asker;
