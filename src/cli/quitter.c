@@ -20,16 +20,17 @@ sigset_t server_signals(void)
     sigset_t signals = ending_signals();
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGNAL_REOPEN);
+    sigaddset(&signals, SIGNAL_DISMISS);
     return signals;
 }
 
 static void *await_end(void *context)
 {
     sigset_t signals = ending_signals();
+    sigaddset(&signals, SIGNAL_DISMISS);
     int number = 0;
-    if (sigwait(&signals, &number) != 0)
+    if (sigwait(&signals, &number) != 0 || number == SIGNAL_DISMISS)
         return context;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     server_log("ending %s; all that was committed is safe",
                number == SIGALRM ? "with work still under way" : "at once");
     _exit(EXIT_OK);
@@ -42,7 +43,7 @@ void quitter_start(struct quitter *quitter)
 
 void quitter_cancel(struct quitter *quitter)
 {
-    if (quitter->runs && pthread_cancel(quitter->thread) == 0)
+    if (quitter->runs && pthread_kill(quitter->thread, SIGNAL_DISMISS) == 0)
         pthread_join(quitter->thread, NULL);
     quitter->runs = false;
 }

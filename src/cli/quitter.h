@@ -9,6 +9,9 @@
 /* Sent to the waiting thread when the database must be opened again. */
 #define SIGNAL_REOPEN SIGUSR2
 
+/* Ends a quitter. pthread_cancel would leave its stack poisoned under AddressSanitizer. */
+#define SIGNAL_DISMISS SIGUSR1
+
 /* All that the server's threads must keep blocked. */
 sigset_t server_signals(void);
 

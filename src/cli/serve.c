@@ -95,8 +95,9 @@ static void await_signal(struct service *service, struct server *server)
 {
     sigset_t signals = server_signals();
     int number = 0;
-    while (sigwait(&signals, &number) == 0 && number == SIGHUP)
-        server_reload(server);
+    while (sigwait(&signals, &number) == 0 && (number == SIGHUP || number == SIGNAL_DISMISS))
+        if (number == SIGHUP)
+            server_reload(server);
     service->must_reopen = number == SIGNAL_REOPEN;
     if (service->must_reopen) {
         server_log("opening the database again");
