@@ -11,6 +11,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,7 @@ COUNTED = """CREATE SOURCE s (ts BIGINT, word VARCHAR);
 
 def state(server):
     """None while it is not listening."""
-    with suppress(OSError):
+    with suppress(OSError, HTTPException):
         return server.get("/health").json.get("state")
     return None
 
@@ -115,15 +116,17 @@ def test_ingest_pauses_before_the_disk_is_full_and_resumes(small_disk):
 
 
 @pytest.mark.unsanitized
-def test_a_write_that_fails_is_recovered_from_once_there_is_room(small_disk):
+@pytest.mark.parametrize("write", ["UPDATE notes SET note = repeat('b', 100000)", "CHECKPOINT"])
+def test_a_write_that_fails_is_recovered_from_once_there_is_room(small_disk, write):
     server, folder = small_disk
     server.rows(f"{COUNTED}; CREATE TABLE notes (note VARCHAR); INSERT INTO notes VALUES ('a')")
     assert ingest(server, 0).status == 200
     fill(folder, 0)
-    assert "No space left" in server.error("UPDATE notes SET note = repeat('b', 100000)")
+    assert "No space left" in server.error(write)
     assert server.get("/v1/health").json["disk"]["failed"]
     assert ingest(server, 1).status == 503
-    assert_holds(server, 1)
+    if write != "CHECKPOINT":
+        assert_holds(server, 1)
 
     (folder / "filler").unlink()
     until(lambda: state(server) in ("ok", "degraded"))
@@ -139,9 +142,12 @@ def test_a_commit_of_rows_that_fails_damages_none(sightline):
         assert ingest(server, 0).status == 200
         end = (sightline.folder / "site.db.wal").stat().st_size
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (end + 100, -1))
-        assert "File too large" in ingest(server, 1).error["message"]
+        # The server may begin to open the database again before it has answered.
+        with suppress(OSError, HTTPException):
+            assert ingest(server, 1).status != 200
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
         until(lambda: state(server) in ("ok", "degraded"))
+        assert "File too large" in server.log
         assert [ingest(server, number).status for number in (1, 2)] == [200, 200]
         assert_holds(server, 3)
 
@@ -151,7 +157,7 @@ def test_acknowledged_rows_outlive_kills(sightline):
 
     def produce():
         nonlocal acknowledged
-        with suppress(OSError):
+        with suppress(OSError, HTTPException):
             while ingest(server, acknowledged).status == 200:
                 acknowledged += 1
 
