@@ -25,8 +25,11 @@ static struct outcome ingest_beside(struct sightline *db, struct job *job)
 {
     long rows = strtol(try_sql(db, "FROM total").text, NULL, 10);
     do {
-        run(db, "INSERT INTO s VALUES (1, 1)");
-        rows++;
+        /* Its own query is no work of the engine's, and may meet a glutton at its peak. */
+        struct outcome outcome = try_sql(db, "INSERT INTO s VALUES (1, 1)");
+        if (outcome.error.status != SIGHTLINE_ERROR_NO_MEMORY)
+            assert_rows(outcome, "");
+        rows += !outcome.error.status;
         nap();
     } while (!job->done);
     assert_int_equal(strtol(try_sql(db, "FROM total").text, NULL, 10), rows);
@@ -93,9 +96,10 @@ static void time_runs_while_another_has_the_turn(void **state)
               "WHERE hash(v + w) = 1");
     struct sightline *other = connect_to(*state);
     sightline_set_time_limit(other, 0.1);
-    while (!slow.done && !try_sql(other, "SHOW SINKS").error.status)
-        nap();
-    assert_failure(try_sql(other, "INSERT INTO s VALUES (1, 1)"), SIGHTLINE_ERROR_LIMIT, "time");
+    struct outcome outcome = {0};
+    for (; !slow.done && !outcome.error.status; nap())
+        outcome = try_sql(other, "INSERT INTO s VALUES (1, 1)");
+    assert_failure(outcome, SIGHTLINE_ERROR_LIMIT, "time limit");
     sightline_set_time_limit(other, 0);
     expect(other, "SELECT count(*) FROM s WHERE v = 7", "1");
     assert_failure(job_interrupt(&slow), SIGHTLINE_ERROR_INTERRUPTED, "interrupted");
