@@ -19,7 +19,7 @@ struct load {
 static void *ask_for_health(void *context)
 {
     struct load *load = context;
-    for (json_int_t seen = 0; !load->stopping; load->done++, nap()) {
+    for (json_int_t seen = 0; !load->stopping; nap()) {
         char *text = NULL;
         json_t *health = sightline_health(load->db, &text, NULL) ? NULL : json_loads(text, 0, NULL);
         json_t *source = json_array_get(json_object_get(health, "sources"), 0);
@@ -28,6 +28,7 @@ static void *ask_for_health(void *context)
         seen = rows;
         json_decref(health);
         free(text);
+        load->done++;
     }
     return NULL;
 }
@@ -35,9 +36,10 @@ static void *ask_for_health(void *context)
 static void *insert_rows(void *context)
 {
     struct load *load = context;
-    for (char sql[64]; !load->stopping; load->done++, nap()) {
+    for (char sql[64]; !load->stopping; nap()) {
         snprintf(sql, sizeof sql, "INSERT INTO s VALUES (%d)", load->done);
         load->failures += try_sql(load->db, sql).error.status != SIGHTLINE_OK;
+        load->done++;
     }
     return NULL;
 }

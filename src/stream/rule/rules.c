@@ -259,6 +259,7 @@ static enum status note_target(const struct rules *rules, const struct rule *rul
     const struct qualified_name *name = &rule->command.rule.insert.target;
     if (!name->name || strcasecmp(target_schema(name, rules->catalog), "main") != 0)
         return STATUS_OK;
+    free(definition->target);
     definition->target = strdup(name->name);
     return definition->target ? STATUS_OK : error_no_memory(error);
 }
