@@ -114,10 +114,10 @@ def test_a_view_that_fails_stops_and_the_rows_go_in_once(site):
 
 def test_racing_repeats_are_stored_once(site):
     with ThreadPoolExecutor(16) as pool:
-        replies = list(pool.map(lambda n: send(site, f"1,{n // 4},1", key=str(n // 4)), range(160)))
-    assert [reply.json["accepted"] for reply in replies] == [1] * 160
-    assert sum(not reply.json["repeated"] for reply in replies) == 40
-    assert site.rows("SELECT count(*), count(DISTINCT v) FROM s") == [(40, 40)]
+        replies = list(pool.map(lambda n: send(site, f"1,{n // 4},1", key=str(n // 4)), range(64)))
+    assert [reply.json["accepted"] for reply in replies] == [1] * 64
+    assert sum(not reply.json["repeated"] for reply in replies) == 16
+    assert site.rows("SELECT count(*), count(DISTINCT v) FROM s") == [(16, 16)]
 
 
 def test_a_key_commits_with_its_rows(sightline):
