@@ -1,4 +1,5 @@
 /* Health is asked for, and backups are taken, while rows come and definitions change. */
+#include "duckdb_races.h"
 #include "handles.h"
 
 #include <jansson.h>
