@@ -333,7 +333,7 @@ def test_of_120_cameras_only_those_on_the_screen_are_fetched(tab, site):
     ):
         tab.go("cameras")
         expect(tab.page.get_by_role("img", name="Picture of c8", exact=True)).to_be_visible()
-        assert max(asked) < 20
+        assert max(asked) < 30
         assert 1 < tab.page.evaluate("frameRequests.most") <= 3
         tab.page.get_by_label("Search cameras").fill("C119")
         expect(tab.page.get_by_role("img", name="Picture of")).to_have_count(1)

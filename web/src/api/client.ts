@@ -25,6 +25,8 @@ export function asApiError(thrown: unknown): ApiError {
 export interface RequestOptions {
   body?: object;
   accept?: string;
+  /** A server that says nothing for this long is taken to have gone. */
+  seconds?: number;
   signal?: AbortSignal;
 }
 
@@ -45,10 +47,15 @@ async function refusal(response: Response): Promise<ApiError> {
 
 export async function request<T>(
   path: string,
-  { body, accept, signal }: RequestOptions,
+  { body, accept, seconds, signal }: RequestOptions,
   read: (response: Response) => Promise<T>,
 ): Promise<T> {
+  const stop = new AbortController();
+  const abort = () => stop.abort();
+  const timer = seconds && setTimeout(abort, seconds * 1000);
+  signal?.addEventListener("abort", abort);
   try {
+    signal?.throwIfAborted();
     const response = await fetch(path, {
       method: body ? "POST" : "GET",
       headers: {
@@ -56,7 +63,7 @@ export async function request<T>(
         ...(accept && { Accept: accept }),
       },
       body: body && JSON.stringify(body),
-      signal,
+      signal: stop.signal,
     });
     if (response.status === 401) signedOut.value = true;
     if (!response.ok) throw await refusal(response);
@@ -71,6 +78,9 @@ export async function request<T>(
         : new ApiError("No answer from the server.", "unreachable");
     reachable.value = error.code !== "unreachable";
     throw error;
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
   }
 }
 
@@ -79,7 +89,7 @@ export function requestText(path: string, options: RequestOptions = {}): Promise
 }
 
 export function requestJson<T>(path: string, options: RequestOptions = {}): Promise<T> {
-  return request(path, options, (response) => response.json() as Promise<T>);
+  return request(path, { seconds: 30, ...options }, (response) => response.json() as Promise<T>);
 }
 
 export function requestBlob(path: string, options: RequestOptions = {}): Promise<Blob> {

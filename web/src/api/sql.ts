@@ -19,7 +19,11 @@ export function parseExactly(json: string): unknown {
 
 export async function query(sql: string, options: QueryOptions = {}): Promise<Answer> {
   const { signal, ...rest } = options;
-  return parseExactly(await requestText("/v1/sql", { body: { sql, ...rest }, signal })) as Answer;
+  // Only those that are polled have a signal. Making a view may take much longer.
+  const seconds = signal && 120;
+  return parseExactly(
+    await requestText("/v1/sql", { body: { sql, ...rest }, signal, seconds }),
+  ) as Answer;
 }
 
 export function records<T = Record<string, Cell>>(result: Result | undefined): T[] {

@@ -9,9 +9,9 @@ import { Button } from "../ui/button";
 import { SearchField, SelectField } from "../ui/fields";
 import { Page } from "../ui/page";
 import { Empty, Loaded } from "../ui/states";
-import { Status, toneOf } from "../ui/status";
+import { Status } from "../ui/status";
 import { AddCamera } from "./add-camera";
-import { matches, stateOf, titleOf, useCameras } from "./cameras";
+import { inTrouble, matches, stateOf, titleOf, useCameras } from "./cameras";
 import { LiveView } from "./live-view";
 import { SMALL_LAYERS } from "./overlay";
 
@@ -27,7 +27,10 @@ function Tile({ camera, zones, every }: { camera: Camera; zones: Zone[]; every: 
       <div class="tile-foot">
         <div class="tile-text">
           <b>{titleOf(camera)}</b>
-          <span>{camera.tags?.join(" · ") || camera.source}</span>
+          <span>
+            {camera.tags?.join(" · ") ||
+              (camera.source === titleOf(camera) ? "No tags" : camera.source)}
+          </span>
         </div>
         <Status state={stateOf(camera)} />
       </div>
@@ -61,10 +64,6 @@ function Tags(props: {
       ))}
     </div>
   );
-}
-
-function inTrouble({ state }: Camera): boolean {
-  return toneOf(state) === "bad" || toneOf(state) === "warn";
 }
 
 function Wall({ cameras }: { cameras: Camera[] }) {

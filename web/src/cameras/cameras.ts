@@ -1,11 +1,20 @@
 import { requestJson } from "../api/client";
 import type { Camera } from "../api/types";
 import { usePolled, type Polled } from "../lib/poll";
+import { toneOf } from "../ui/status";
 
 const BY_NAME = new Intl.Collator("en", { numeric: true });
 
 export function titleOf(camera: Camera): string {
   return camera.title || camera.camera;
+}
+
+export function byTitle(a: Camera, b: Camera): number {
+  return BY_NAME.compare(titleOf(a), titleOf(b));
+}
+
+export function inTrouble({ state }: Camera): boolean {
+  return toneOf(state) === "bad" || toneOf(state) === "warn";
 }
 
 /** The state to show: a camera that runs by the clock is live. */
@@ -15,7 +24,7 @@ export function stateOf(camera: Camera): string {
 
 export async function loadCameras(signal: AbortSignal): Promise<Camera[]> {
   const { cameras } = await requestJson<{ cameras: Camera[] }>("/v1/cameras", { signal });
-  return cameras.sort((a, b) => BY_NAME.compare(titleOf(a), titleOf(b)));
+  return cameras.sort(byTitle);
 }
 
 export function useCameras(): Polled<Camera[]> {

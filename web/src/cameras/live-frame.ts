@@ -4,8 +4,9 @@ import type { Camera, Frame, SeenObject, Size } from "../api/types";
 import { inTurn, othersWait } from "../lib/pictures";
 import { repeat, sleep } from "../lib/poll";
 
-/** How long a first request may keep others from their turn. */
+/** How long a request to a camera with no picture may keep others waiting, and how many do so. */
 const WAKING_MS = 250;
+const WAKING_TRIES = 4;
 
 /** Its size is the camera's own, whatever the bitmap's is. */
 export interface Picture extends Size {
@@ -59,13 +60,13 @@ export function useLiveFrame(camera: Camera, { active, cssWidth, every, drawn }:
     if (!active) return;
     const stop = new AbortController();
     const { signal } = stop;
-    let awake = false;
+    let wakings = WAKING_TRIES;
 
     const showFrame = async () => {
       const url = cameraUrl(camera.camera, "frame", { width });
-      const ask = awake ? () => requestJson<Frame>(url, { signal }) : () => wake(url, signal);
-      awake = true;
+      const ask = () => (wakings-- > 0 ? wake(url, signal) : requestJson<Frame>(url, { signal }));
       const { image, ...frame } = await inTurn(ask);
+      wakings = 0;
       if (shown.current !== frame.ts + url) setPicture({ ...frame, bitmap: await decode(image) });
       shown.current = frame.ts + url;
       setTrouble(undefined);
@@ -86,6 +87,7 @@ export function useLiveFrame(camera: Camera, { active, cssWidth, every, drawn }:
       (camera.live ? showFrame() : showSnapshot()).catch(async (thrown: unknown) => {
         const { code, message } = asApiError(thrown);
         if (signal.aborted || code === "aborted" || code === "unreachable") return;
+        wakings = WAKING_TRIES;
         setTrouble(message);
         await sleep(camera.live ? 2000 : 30_000, signal);
       }),

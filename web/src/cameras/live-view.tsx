@@ -49,7 +49,10 @@ function Notice({ camera, trouble }: { camera: Camera; trouble: string | undefin
 }
 
 function fit({ width, height }: Size, room: Size): Stage {
-  const scale = Math.min(room.width / width, room.height / height);
+  const scales = [room.width / width, room.height / height];
+  const [fitting, filling] = [Math.min(...scales), Math.max(...scales)];
+  // Rounding must not leave a thin black edge.
+  const scale = filling / fitting < 1.01 ? filling : fitting;
   return { picture: { width, height }, scale, width: width * scale, height: height * scale };
 }
 

@@ -1,7 +1,7 @@
 import { CircleAlert, CircleCheck } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Camera, Health } from "../api/types";
-import { stateOf, titleOf } from "../cameras/cameras";
+import { byTitle, inTrouble, stateOf, titleOf } from "../cameras/cameras";
 import { bytes, count, duration, percent, plural, sentence, UNKNOWN } from "../lib/format";
 import { href } from "../lib/router";
 import { maskUrls } from "../lib/secrets";
@@ -134,6 +134,10 @@ const SOURCES: ListColumn<Source>[] = [
   amount("Rejected", ({ rejected }) => rejected, true),
 ];
 
+function troubledFirst(a: Camera, b: Camera): number {
+  return Number(inTrouble(b)) - Number(inTrouble(a)) || byTitle(a, b);
+}
+
 function Section<T>(props: { label: string; columns: ListColumn<T>[]; rows: T[] }) {
   if (props.rows.length === 0) return null;
   return (
@@ -187,7 +191,7 @@ export function HealthPage() {
           <div class="stack">
             <Troubles {...now} />
             <Gauges {...now} />
-            <Section label="Cameras" columns={CAMERAS} rows={now.cameras} />
+            <Section label="Cameras" columns={CAMERAS} rows={now.cameras.toSorted(troubledFirst)} />
             <Section label="Views" columns={VIEWS} rows={now.views} />
             <Section
               label="Sources"

@@ -91,7 +91,7 @@ function Reconnecting() {
     void (async () => {
       while (!stop.signal.aborted) {
         await sleep(1000, stop.signal);
-        await requestText("/v1/me", { signal: stop.signal }).catch(() => undefined);
+        await requestText("/v1/me", { signal: stop.signal, seconds: 10 }).catch(() => undefined);
       }
     })();
     return () => stop.abort();

@@ -32,7 +32,12 @@ const layout = EditorView.theme({
     borderRadius: "8px",
     boxShadow: "var(--shadow)",
   },
-  ".cm-tooltip.cm-tooltip-autocomplete > ul": { fontFamily: "var(--mono)", padding: "4px" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul": {
+    fontFamily: "var(--mono)",
+    padding: "4px",
+    maxWidth: "min(560px, 90vw)",
+    maxHeight: "15em",
+  },
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li": { padding: "4px 8px", borderRadius: "4px" },
   ".cm-tooltip-autocomplete ul li[aria-selected]": {
     background: "var(--accent-soft)",

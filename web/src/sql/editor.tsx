@@ -3,6 +3,7 @@ import {
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
+  closeCompletion,
   type CompletionSource,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
@@ -34,6 +35,7 @@ const fault = StateField.define({
 
 /** Runs what is selected, or else everything. */
 export function runEditor(view: EditorView | null): boolean {
+  if (view) closeCompletion(view);
   const selected = view?.state.selection.main;
   void (selected && !selected.empty ? execute(selected.from, selected.to) : execute());
   return true;

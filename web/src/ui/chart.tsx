@@ -37,6 +37,8 @@ const TIME_STEPS = [
   ...[1, 2, 7, 15, 30, 90, 180].map((days) => days * 86400),
   ...[1, 2, 5, 10, 50, 500].map((years) => years * 365 * 86400),
 ];
+/** Fewer are not stretched over the whole width. */
+const LEAST_BARS = 7;
 const DATE = "{D} {MMM}";
 const TIME_TICKS = [
   [3600 * 24 * 365, "{YYYY}"],
@@ -56,7 +58,6 @@ function bars(index: number, count: number): uPlot.Series.PathBuilder | undefine
   // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- it exists only as a type
   const unit: uPlot.Series.BarsPathBuilderFacetUnit.ScaleValue = 1;
   return uPlot.paths.bars?.({
-    radius: 0.15,
     disp: {
       x0: { unit, values: (plot) => layout(plot).starts },
       size: { unit, values: (plot) => [layout(plot).width] },
@@ -109,7 +110,8 @@ function options(props: ChartProps, onCursor: (index: number | null) => void): u
         range: (plot) => {
           const x = Array.from(plot.data[0]);
           const margin = props.bars || x.length < 2 ? gap(x) / 2 : 0;
-          return [(x[0] ?? 0) - margin, (x.at(-1) ?? 0) + margin];
+          const spare = props.bars ? (Math.max(0, LEAST_BARS - x.length) * gap(x)) / 2 : 0;
+          return [(x[0] ?? 0) - margin - spare, (x.at(-1) ?? 0) + margin + spare];
         },
       },
       y: {
