@@ -191,7 +191,9 @@ def test_the_browser_keeps_no_credential(tab):
     tab.run(
         """SELECT 'kept', 'rtsp://u:hunter1@h', 'https://h/?api_key=hunter2'; -- ftp://u:hunter3@h
         NOT SQL WITH (password = 'hunter4''s', "Password" = 7654321, secret $$hunter5$$,
-          headers = ['Authorization: hunter6', 'X: hunter7'], user = 'ann')"""
+          headers = ['Authorization: hunter6', 'X: hunter7'], user = 'ann', author = 'bo');
+        DEPLOY $d$ SELECT 'hunter8' AS password
+          WHERE passengers > 5 AND sasl_password = 'hunter9' $d$"""
     )
     expect(tab.page.get_by_role("alert")).to_be_visible()
     tab.page.reload()
@@ -199,6 +201,7 @@ def test_the_browser_keeps_no_credential(tab):
     newest = tab.page.get_by_role("list", name="History").get_by_role("button").first
     for place in (newest, tab.editor):
         expect(place).to_contain_text(re.compile("'kept', 'rtsp://u:\\*+@h'.*'ann'", re.DOTALL))
+        expect(place).to_contain_text(re.compile(r"'bo'.*passengers > 5 .* \$d\$", re.DOTALL))
     assert not re.search("hunter|7654321", tab.page.evaluate("JSON.stringify(localStorage)"))
 
 
