@@ -21,7 +21,7 @@ def await_last(program, time):
 
 def trouble(program, kind="SOURCES"):
     """That of the first source or sink, or an empty string."""
-    return program.rows(f"SHOW {kind}")[0][-1] or ""
+    return program.rows(f"SHOW {kind}")[0][6 if kind == "SOURCES" else -1] or ""
 
 
 def await_trouble(program, text, kind="SOURCES"):
