@@ -39,13 +39,14 @@ static const char help[] =
     "  --max-connections N    default: 4096\n"
     "  --request-timeout S    seconds for a request to arrive (default: 20)\n"
     "  --session-timeout S    seconds until an idle session is closed (default: 300)\n"
+    "  --stop-timeout S       seconds from SIGTERM until it ends, ready or not (default: 8)\n"
     "  -h, --help             show this help\n";
 
 /* The server's life, through all the times that its database is opened. */
 struct service {
     struct server_options options;
     const char *deploy, *disk_reserve, *memory_limit;
-    int threads;
+    int threads, stop_seconds; /* 0 for the default */
 
     pthread_t waiter;
     char address[128]; /* that it first listened on; empty until then */
@@ -105,7 +106,7 @@ static void await_signal(struct service *service, struct server *server)
     }
     server_log("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
     supervisor_tell("STOPPING=1");
-    quitter_limit_rest(STOP_SECONDS);
+    quitter_limit_rest(service->stop_seconds ? service->stop_seconds : STOP_SECONDS);
 }
 
 static enum exit_status serve(struct service *service, struct sightline *db)
@@ -245,6 +246,7 @@ int serve_command(int argc, char **argv)
         {"--max-queries", .count = &options->max_queries},
         {"--max-connections", .count = &options->max_connections},
         {"--request-timeout", .seconds = &options->request_timeout_s},
+        {"--stop-timeout", .count = &service.stop_seconds},
         {"--session-timeout", .seconds = &options->session_timeout_s},
         {0},
     };

@@ -201,7 +201,7 @@ def test_a_writer_changes_only_what_it_could_drop_and_create(server):
     server.token = writer
     server.rows("CREATE OR REPLACE MATERIALIZED VIEW v AS FROM s WHERE ts > 0")
     for statement in (
-        "CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT ts FROM s JOIN read_csv('k.csv') USING (ts)",
+        "CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT s.ts FROM s, read_csv('k.csv')",
         "CREATE OR REPLACE MATERIALIZED VIEW sent AS FROM s WHERE ts > 0",
         "CREATE OR REPLACE SINK k FROM sent INTO 'other.csv'",
         "CREATE OR REPLACE RULE r ON s DO INSERT INTO t VALUES (NEW.ts)",

@@ -197,7 +197,9 @@ def test_it_stops_cleanly_whatever_is_under_way_and_tells_systemd(sightline):
         systemd.settimeout(HANG_SECONDS)
         env = {"NOTIFY_SOCKET": "@" + systemd.getsockname()[1:].decode(), "WATCHDOG_USEC": 400000}
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        with serving(sightline, "--db", "site.db", env=env) as server:
+        flags = ("--db", "site.db", "--stop-timeout", 200, "--memory-limit", "1GiB")
+        with serving(sightline, *flags, env=env) as server:
+            assert server.rows("SELECT current_setting('memory_limit')") == [("1.0 GiB",)]
             news = set()
             until(lambda: news.add(systemd.recv(99)) or news >= {b"READY=1", b"WATCHDOG=1"})
             heard = pool.submit(lambda: until(lambda: systemd.recv(99) == b"STOPPING=1"))
@@ -214,9 +216,9 @@ def test_it_stops_cleanly_whatever_is_under_way_and_tells_systemd(sightline):
 
 
 @pytest.mark.unsanitized
-def test_a_second_signal_ends_a_stop_that_hangs(sightline):
+def test_a_stop_that_hangs_is_cut_short(sightline):
     [port] = free_ports(1)
-    with serving(sightline, "--db", "site.db", "--threads", "1") as server:
+    with serving(sightline, "--db", "site.db", "--threads", 1, "--stop-timeout", 1) as server:
         server.rows(f"""CREATE SOURCE wire (ts BIGINT) FROM 'tcp://127.0.0.1:{port}'
                 WITH (format = 'csv', header = false);
             CREATE TABLE seen (n HUGEINT);
@@ -225,8 +227,6 @@ def test_a_second_signal_ends_a_stop_that_hangs(sightline):
         with socket.create_connection(("127.0.0.1", port)) as sender:
             sender.sendall(b"1\n")
             until(lambda: server.get("/v1/health").json["engine"] == "busy")
-        server.process.send_signal(signal.SIGTERM)
-        until(lambda: "stopping on SIGTERM" in server.log)
         assert server.stop() == 0
 
 
