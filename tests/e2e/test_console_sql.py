@@ -153,6 +153,11 @@ def test_rows_of_emit_changes_come_until_it_is_stopped(tab, site):
     tab.button("Stop").click()
     expect(tab.page.get_by_role("status")).to_contain_text("199 rows")
 
+    tab.button("Run").click()
+    expect(tab.button("Stop")).to_be_visible()
+    tab.run("SELECT 'the next'")
+    expect(cells(tab)).to_have_text(["the next"])
+
 
 def test_a_chart_splits_by_text_and_can_be_read_by_keyboard(tab):
     tab.run(

@@ -49,7 +49,10 @@ function lengthOfBytes(text: string, bytes: number): number {
 export async function execute(from = 0, to?: number): Promise<void> {
   const text = draft.value;
   const sql = text.slice(from, to);
-  if (run.value?.state === "running" || !sql.trim()) return;
+  const last = run.value;
+  // A query that would never end gives way to the next. Any other must be cancelled first.
+  if ((last?.state === "running" && !last.answer.live) || !sql.trim()) return;
+  cancel();
   remember(sql);
   const stop = new AbortController();
   const answer: Arriving = { results: [], warnings: [], seconds: 0, live: false, task: null };
@@ -61,16 +64,18 @@ export async function execute(from = 0, to?: number): Promise<void> {
       rows: [...result.rows],
     })),
   });
+  const isCurrent = () => run.value?.state === "running" && run.value.stop === stop;
   const show = () => {
     answer.seconds = (performance.now() - started) / 1000;
     run.value = { state: "running", stop, answer: soFar() };
   };
-  const timer = setInterval(show, REDRAW_MS);
+  const timer = setInterval(() => isCurrent() && show(), REDRAW_MS);
   show();
   try {
     await streamQuery(sql, { signal: stop.signal, max_rows: rowLimit.value }, answer);
-    run.value = { state: "done", answer };
+    if (isCurrent()) run.value = { state: "done", answer };
   } catch (thrown) {
+    if (!isCurrent()) return;
     const error = asApiError(thrown);
     const at = error.position === null ? null : from + lengthOfBytes(sql, error.position);
     if (!stop.signal.aborted) run.value = { state: "failed", error, text, at };
