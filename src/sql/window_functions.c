@@ -166,7 +166,7 @@ static enum status fill_sessions(struct run *run, struct error *error)
     return fill_pairs(run, run->kind, find_session, error);
 }
 
-static enum status fill_panes(struct run *run, struct error *error)
+static enum status fill_cells(struct run *run, struct error *error)
 {
     void *bounds = db_vector_data(run->result);
     for (size_t row = run->first; row < run->end; row++) {
@@ -266,12 +266,11 @@ static enum status fill_lists(struct run *run, struct error *error)
 static const struct window_function functions[] = {
     {"sightline_first_window", FORM_GRID, DB_STRUCT, NULL, fill_first_windows},
     {"sightline_windows", FORM_GRID, DB_STRUCT_LIST, NULL, fill_lists},
-    {"sightline_pane", FORM_GRID, DB_BIGINT, NULL, fill_panes},
     {"sightline_window_numbers", FORM_GRID, DB_STRUCT, number_fields, fill_numbers},
     {"sightline_numbered_window", FORM_NUMBERED, DB_STRUCT, NULL, fill_numbered_windows},
     {"sightline_row_windows", FORM_ROWS, DB_STRUCT_LIST, NULL, fill_lists},
     {"sightline_session_window", FORM_SESSION, DB_STRUCT, NULL, fill_sessions},
-    {"sightline_session_cell", FORM_SESSION, DB_BIGINT, NULL, fill_panes},
+    {"sightline_session_cell", FORM_SESSION, DB_BIGINT, NULL, fill_cells},
 };
 
 /* A NULL is 0. */

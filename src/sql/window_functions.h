@@ -4,7 +4,6 @@
  * With the arguments (time, slide, size, offset or NULL, zone or NULL):
  *   sightline_first_window    the earliest window that ends after the time
  *   sightline_windows         a list of all that hold it
- *   sightline_pane            the latest bound of any window at or before it
  *   sightline_window_numbers  STRUCT(first, last) of those that hold it; NULL on a calendar
  * And:
  *   sightline_numbered_window(number, time, slide, size, offset)  the time only gives the type

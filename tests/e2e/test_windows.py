@@ -91,13 +91,13 @@ def test_the_grids_functions_agree_with_each_other(sightline, slide, size):
     step = "range / 40" if isinstance(slide, Fraction) else "range"
     assert sightline.rows(f"""
         SELECT count(*) FILTER (
-            sightline_windows(pane, {grid}) = windows AND pane <= t
-            AND pane IN (sightline_numbered_window(n.last, t, {lengths}).window_start,
-                         sightline_numbered_window(n.first - 1, t, {lengths}).window_end)
+            sightline_numbered_window(n.last, t, {lengths}).window_start <= t
+            AND sightline_numbered_window(n.last + 1, t, {lengths}).window_start > t
+            AND sightline_numbered_window(n.first - 1, t, {lengths}).window_end <= t
             AND sightline_numbered_window(n.first, t, {lengths}) = first AND first.window_end > t
             AND [sightline_numbered_window(i, t, {lengths}) FOR i IN range(n.first, n.last + 1)]
                 = windows)
-        FROM (SELECT t, sightline_windows(t, {grid}) AS windows, sightline_pane(t, {grid}) AS pane,
+        FROM (SELECT t, sightline_windows(t, {grid}) AS windows,
                      sightline_first_window(t, {grid}) AS first,
                      sightline_window_numbers(t, {grid}) AS n
               FROM (SELECT {step} AS t FROM range(-3000, 3000) ORDER BY hash(range // 7)))

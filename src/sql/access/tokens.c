@@ -7,7 +7,6 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define SECRET_PREFIX "slt_" /* lets people and scanners know a secret when they see one */
 
@@ -32,13 +31,6 @@ struct token_set {
     struct access_token *items;
     size_t count;
 };
-
-static int64_t now_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * SECOND_US + now.tv_nsec / 1000;
-}
 
 /* A secret has 256 random bits, so a slow hash or a salt would add nothing. */
 static void hash_secret(const char *secret, unsigned char hash[HASH_BYTES])
@@ -100,7 +92,7 @@ static enum status read_expiry(struct parser *parser, int64_t created_us, int64_
 static enum status read_token(struct parser *parser, struct site_entry *entry, char **sql)
 {
     enum role role = ROLE_READER;
-    int64_t created_us = now_us();
+    int64_t created_us = clock_wall_us();
     int64_t expires_us = never_us;
     enum status status = read_role(parser, &role);
     if (!status)
@@ -180,7 +172,7 @@ static char *show(struct session *session, const void *compiled)
 {
     (void)session;
     const struct token_set *set = compiled;
-    int64_t time_us = now_us();
+    int64_t time_us = clock_wall_us();
     struct text sql = {0};
     text_add(&sql, "SELECT name, role, system.main.make_timestamp(created) AS created_at, "
                    "system.main.make_timestamp(expires) AS expires_at, expired FROM (VALUES "
@@ -231,7 +223,7 @@ enum status access_authenticate(struct site *site, const char *secret, enum role
         if (sodium_memcmp(hash, set->items[i].hash, HASH_BYTES) == 0)
             found = &set->items[i];
     enum status status = STATUS_OK;
-    if (found && found->expires_us > now_us()) {
+    if (found && found->expires_us > clock_wall_us()) {
         *role = found->role;
     } else {
         status = error_set(error, STATUS_DENIED,

@@ -111,7 +111,7 @@ static const char our_functions[] =
     "sightline_bearing sightline_closeness sightline_compass sightline_concepts_of "
     "sightline_crossing_readings sightline_direction sightline_duration sightline_first_window "
     "sightline_fraction sightline_is_a sightline_learn_fluent sightline_match_evidence "
-    "sightline_numbered_window sightline_pane sightline_places sightline_polygons "
+    "sightline_numbered_window sightline_places sightline_polygons "
     "sightline_probability sightline_row_windows sightline_seconds sightline_session_cell "
     "sightline_session_window sightline_target sightline_tick sightline_time_like sightline_track "
     "sightline_unit sightline_unit_vector sightline_visit_readings sightline_weighted_rules "

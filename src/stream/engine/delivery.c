@@ -4,7 +4,6 @@
 #include "stream/engine/shedder.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 /* One of the deliveries that share a commit. */
 struct member {
@@ -117,7 +116,7 @@ static void admit(struct streams *streams, struct waiter *waiter, struct member 
                    .source = streams_find_id(streams, delivery->source_id),
                    .arrival = delivery->arrival,
                    .reasons = delivery->wants_reasons ? &delivery->receipt.reasons : NULL,
-                   .now_us = (int64_t)time(NULL) * SECOND_US}};
+                   .now_us = clock_wall_us()}};
     if (member->ingest.source)
         member->ingest.arrival =
             shedder_thin(streams, member->ingest.source, delivery->arrival, &member->thinned);

@@ -8,7 +8,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 /* One slice's rows, parted. */
 struct verdict {
@@ -288,7 +287,7 @@ void ingest_tell(const struct ingest *ingest)
 static enum status ingest_all(struct ingest *ingest, struct error *error)
 {
     struct streams *streams = ingest->streams;
-    ingest->now_us = (int64_t)time(NULL) * SECOND_US;
+    ingest->now_us = clock_wall_us();
     ingest->judged_by = ingest->source->watermark;
     enum status status = STATUS_OK;
     int64_t began_us = 0;
@@ -349,7 +348,7 @@ enum status streams_feed(struct streams *streams, struct relation *source, const
     struct ingest ingest = {.streams = streams,
                             .source = source,
                             .arrival = &arrival,
-                            .now_us = (int64_t)time(NULL) * SECOND_US,
+                            .now_us = clock_wall_us(),
                             .tally = source->source->fed};
     enum status status = take_arrival(&ingest, error);
     source->source->fed = ingest.tally;

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 
-#include <time.h>
-
 /* A smaller difference is made up for as time passes, by one part in SLEW_PARTS. */
 #define LEAP_US (2 * SECOND_US)
 
@@ -16,10 +14,8 @@ static void read_both(int64_t *monotonic_us, int64_t *system_us)
 {
     const int64_t tolerance_us = 1000;
     do {
-        struct timespec now;
         *monotonic_us = clock_monotonic_us();
-        clock_gettime(CLOCK_REALTIME, &now);
-        *system_us = now.tv_sec * SECOND_US + now.tv_nsec / 1000;
+        *system_us = clock_wall_us();
     } while (clock_monotonic_us() - *monotonic_us > tolerance_us);
 }
 

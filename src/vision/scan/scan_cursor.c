@@ -1,6 +1,7 @@
 #include "vision/scan/scan_cursor.h"
 
 #include "base/array.h"
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/files.h"
 
@@ -8,7 +9,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define REPORT_EVERY_US (SECOND_US / 10)
@@ -171,12 +171,7 @@ static void report_progress(const struct scan_cursor *cursor)
 /* Returns in time to notice a cancellation, which signals nothing. */
 static void wait_for_change(struct scan_pool *pool)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    int64_t nanoseconds = until.tv_nsec + REPORT_EVERY_US * 1000;
-    until.tv_sec += nanoseconds / (SECOND_US * 1000);
-    until.tv_nsec = nanoseconds % (SECOND_US * 1000);
-    pthread_cond_timedwait(&pool->changed, &pool->lock, &until);
+    condition_wait_until(&pool->changed, &pool->lock, clock_monotonic_us() + REPORT_EVERY_US);
 }
 
 static enum status await_more(struct scan_cursor *cursor, bool wait, enum outcome *outcome,

@@ -32,7 +32,7 @@ void pool_init(struct scan_pool *pool, int threads)
     *pool = (struct scan_pool){.threads = threads > 0 ? threads : 1};
     pthread_mutex_init(&pool->lock, NULL);
     pthread_mutex_init(&pool->model_lock, NULL);
-    pthread_cond_init(&pool->changed, NULL);
+    condition_init(&pool->changed);
     pthread_cond_init(&pool->has_work, NULL);
 }
 
