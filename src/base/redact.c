@@ -6,6 +6,8 @@
 #include <strings.h>
 
 #define SPACES " \t\r\n"
+#define HIDDEN "\x1A" /* stands for a byte until its run is shortened */
+#define MASK "***"
 
 static bool is_webhook(const char *url)
 {
@@ -18,7 +20,7 @@ static void hide_path(char *host)
 {
     char *path = host + strcspn(host, "/ \t\r\n\"'");
     if (*path == '/')
-        memset(path + 1, '*', strcspn(path + 1, " \t\r\n\"'"));
+        memset(path + 1, *HIDDEN, strcspn(path + 1, " \t\r\n\"'"));
 }
 
 static bool ends_with(const char *text, const char *end, const char *word)
@@ -149,7 +151,7 @@ static struct found_url read_url(const char *text, const char *separator)
 static void hide(char *text, const char *from, const char *end)
 {
     if (from < end)
-        memset(text + (from - text), '*', (size_t)(end - from));
+        memset(text + (from - text), *HIDDEN, (size_t)(end - from));
 }
 
 static void hide_credentials(char *text, struct found_url url)
@@ -181,7 +183,20 @@ static void hide_bare_logins(char *text)
     }
 }
 
-void redact_urls(char *text)
+/* So that the asterisks do not tell a password's length. */
+static void shorten_hidden(char *text)
+{
+    char *to = text;
+    size_t run = 0;
+    for (const char *from = text; *from; from++) {
+        run = *from == *HIDDEN ? run + 1 : 0;
+        if (run <= strlen(MASK))
+            *to++ = *(run ? MASK : from);
+    }
+    *to = '\0';
+}
+
+static void hide_urls(char *text)
 {
     for (const char *at = strstr(text, "://"); at; at = strstr(at, "://")) {
         bool hides_path = is_sinks_webhook(text, at);
@@ -192,6 +207,12 @@ void redact_urls(char *text)
         at = url.end;
     }
     hide_bare_logins(text);
+}
+
+void redact_urls(char *text)
+{
+    hide_urls(text);
+    shorten_hidden(text);
 }
 
 bool has_credentials(const char *text)
@@ -214,7 +235,8 @@ bool may_be_part_of_login(const char *text)
 
 void redact_sink_url(char *url)
 {
-    redact_urls(url);
+    hide_urls(url);
     if (is_webhook(url))
         hide_path(strstr(url, "://") + strlen("://"));
+    shorten_hidden(url);
 }

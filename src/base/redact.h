@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 
-/* Overwrites with asterisks the user information and the query of each URL in `text`, and its path
+/* Replaces with *** the user information and the query of each URL in `text`, and its path
  * from the value of a key such as password= on. A password may be as it was typed, with any of
- * @ # : / ? % or spaces in it. The length stays the same, so offsets into the text still hold.
+ * @ # : / ? % or spaces in it. The text may get shorter, and never longer.
  * A message that has a URL should put it in single quotes, which tell where it ends. */
 void redact_urls(char *text);
 

@@ -28,10 +28,34 @@ void source_advance(struct source *source, size_t length)
     source->text_length -= length;
 }
 
-/* `line` is a copy that may be changed. */
-static void write_excerpt(char *line, size_t length, size_t caret, size_t number)
+/* Where a byte of `typed` is in `shown`, which has asterisks in place of some of its parts. */
+static size_t place_in_redacted(const char *typed, size_t length, size_t byte, const char *shown)
+{
+    size_t from = 0;
+    size_t to = 0;
+    while (from < byte && shown[to]) {
+        if (shown[to] == typed[from]) {
+            from++;
+            to++;
+            continue;
+        }
+        size_t next = to + strspn(shown + to, "*");
+        const char *rest =
+            shown[next] ? memmem(typed + from, length - from, shown + next, strcspn(shown + next, "*")) : NULL;
+        if (next == to || !rest || rest > typed + byte)
+            break;
+        from = (size_t)(rest - typed);
+        to = next;
+    }
+    return to;
+}
+
+/* `line` is a copy of `typed` that may be changed. */
+static void write_excerpt(const char *typed, char *line, size_t length, size_t caret, size_t number)
 {
     sightline_redact(line);
+    caret = place_in_redacted(typed, length, caret, line);
+    length = strlen(line);
     for (size_t i = 0; i < length; i++)
         if (line[i] == '\t')
             line[i] = ' ';
@@ -47,6 +71,25 @@ static void write_excerpt(char *line, size_t length, size_t caret, size_t number
     fprintf(stderr, "%s\n%*s^\n", end < length ? "..." : "", indent, "");
 }
 
+/* As in pwd = '...', which may be a wrong guess at an option's name. */
+static bool sets_a_secret(const char *text, size_t length)
+{
+    static const char *const endings[] = {"pw", "pwd", "pass", "sword", "secret", "token", "headers", NULL};
+    for (size_t at = 0; at < length; at++) {
+        size_t end = text[at] == '=' ? at : 0;
+        size_t value = at + 1;
+        while (end > 0 && text[end - 1] == ' ')
+            end--;
+        while (end > 0 && value < length && text[value] == ' ')
+            value++;
+        for (const char *const *ending = endings; value < length && text[value] == '\'' && *ending; ending++)
+            if (end >= strlen(*ending) &&
+                strncasecmp(text + end - strlen(*ending), *ending, strlen(*ending)) == 0)
+                return true;
+    }
+    return false;
+}
+
 /* A password may stand anywhere in such text, as in INSERT INTO cameras (url, password) ... */
 static bool names_a_secret(const char *text, size_t length)
 {
@@ -56,7 +99,7 @@ static bool names_a_secret(const char *text, size_t length)
             if (strncasecmp(text + at, *word, strlen(*word)) == 0 &&
                 (at + strlen(*word) == length || text[at + strlen(*word)] != '_'))
                 return true;
-    return false;
+    return sets_a_secret(text, length);
 }
 
 static void write_caret(const struct source *source, size_t at, size_t number)
@@ -73,7 +116,7 @@ static void write_caret(const struct source *source, size_t at, size_t number)
     memcpy(line, source->text + first, end - first);
     if (!names_a_secret(line, end - first) &&
         !names_a_secret(source->text + source->start, source->length))
-        write_excerpt(line, end - first, at - first, number);
+        write_excerpt(source->text + first, line, end - first, at - first, number);
     free(line);
 }
 

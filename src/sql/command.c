@@ -1,6 +1,7 @@
 #include "sql/command.h"
 
 #include "sql/command_changes.h"
+#include "sql/secrets.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -370,6 +371,8 @@ enum status command_parse(const struct tokens *tokens, struct command *command, 
     enum status status = form->parse(&parser, command);
     if (!status && command->verb != COMMAND_NONE && parser.at < tokens->count)
         status = parser_expected(&parser, "the end of the statement");
+    if (status)
+        hide_broken_secret(tokens, error);
     return status;
 }
 

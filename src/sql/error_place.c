@@ -65,6 +65,7 @@ void place_error(const struct tokens *tokens, const struct rewritten *rewritten,
                  struct error *error)
 {
     rewritten_map_error(rewritten, error);
+    hide_broken_secret(tokens, error);
     events_place_error(tokens, error);
     point_at_clause(tokens, error);
     if (error->status != STATUS_SQL)

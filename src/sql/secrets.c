@@ -51,6 +51,45 @@ bool has_secret_option(const struct tokens *tokens)
     return false;
 }
 
+static bool is_value_of_secret(const struct tokens *tokens, size_t index)
+{
+    return index >= 2 && takes_secrets(tokens) && names_a_secret(tokens, index - 2) &&
+           !is_in_rules_sql(tokens, index - 2);
+}
+
+/* Whether the token may be only the first part of a password or a URL. */
+static bool is_cut_short(const struct tokens *tokens, size_t index)
+{
+    static const char *const after_values[] = {",", ")", "]", "|", ":", ";", NULL};
+    struct token token = tokens->items[index];
+    bool is_option = is_value_of_secret(tokens, index) && !token.partner;
+    if (!is_option && !(token.kind == TOKEN_STRING && memmem(tokens->text + token.start,
+                                                             token.end - token.start, "://", 3)))
+        return false;
+    if (tokens->items[tokens->count - 1].kind == TOKEN_UNCLOSED)
+        return true;
+    if (index + 1 == tokens->count || token_is(tokens, index + 1, ",") ||
+        token_is(tokens, index + 1, ")"))
+        return false;
+    return is_option || (tokens->items[index + 1].start == token.end &&
+                         !token_is_any(tokens, index + 1, after_values));
+}
+
+void hide_broken_secret(const struct tokens *tokens, struct error *error)
+{
+    if (error->status != STATUS_SQL ||
+        !(strstr(error->message, ", and found ") || strstr(error->message, " at or near ")))
+        return;
+    for (size_t i = 0; i < tokens->count; i++) {
+        if ((ptrdiff_t)tokens->items[i].start > error->position || !is_cut_short(tokens, i))
+            continue;
+        error_format(error, STATUS_SQL, "a password or URL lacks its quotes, or has one in it");
+        error_hint(error, "put it in single quotes, and write one inside it twice, as in 'it''s'");
+        error->position = tokens->items[i].start;
+        return;
+    }
+}
+
 /* The parenthesis that opens the options of a source, sink or rule; else the count. */
 static size_t find_options(const struct tokens *tokens)
 {

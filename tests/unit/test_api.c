@@ -179,7 +179,7 @@ static void quotes_and_redacts(void **state)
     free(quoted);
     char text[] = "'rtsp://a.b:p/@w@host/x?token=1' and ftp://host/y, me@home";
     sightline_redact(text);
-    assert_string_equal(text, "'rtsp://********@host/x?*******' and ftp://host/y, me@home");
+    assert_string_equal(text, "'rtsp://***@host/x?***' and ftp://host/y, me@home");
 }
 
 static void checks_render_options(void **state)

@@ -206,7 +206,7 @@ static void test_secrets_are_masked(void **state)
                                   "Password = 'a,b)', headers = ['A: b',\n'C: d'], token := 7)",
                                   &masked, &error),
                      STATUS_OK);
-    assert_string_equal(masked, "CREATE SINK k FROM v INTO 'mqtt://*****@h/t' WITH (key = 'id', "
+    assert_string_equal(masked, "CREATE SINK k FROM v INTO 'mqtt://***@h/t' WITH (key = 'id', "
                                 "Password = '***', headers = '***', token := '***')");
     free(masked);
 }
