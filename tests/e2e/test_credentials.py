@@ -59,6 +59,7 @@ def test_not_even_an_admin_is_shown_a_password(sightline, tmp_path, host):
         for path in ("/v1/cameras", "/v1/health", "/metrics"):
             assert SECRET not in server.get(path).text, path
         assert SECRET.encode() not in (tmp_path / "site.db.wal").read_bytes()
+        assert "****" not in str(server.rows("SHOW SOURCES; SHOW SINKS")) + server.log
         shown = server.rows("SHOW CREATE SOURCE gate")
         assert server.stop() == 0
         assert host in server.log
@@ -101,6 +102,20 @@ def test_a_camera_list_is_the_admins(server, host):
     )
     assert "holds credentials" in refusal(reader, "FROM parts")
 
+    admin.rows(
+        f"""COMMENT ON TABLE cams IS 'Ann''s'; DROP SOURCE town;
+        CREATE TABLE plain AS SELECT 'rtsp://{host}/c' AS url, 'c' AS camera;
+        ALTER SOURCE joined FROM (FROM plain); DROP SOURCE joined"""
+    )
+    for way in [*ways, "FROM parts"]:
+        assert "the comment 'holds credentials'" in refusal(reader, way)
+    assert "cams" in refusal(writer, "ALTER TABLE cams ALTER url TYPE INT")
+    assert reader.rows("SELECT camera FROM plain") == [("c",)]
+    comment = "SELECT comment FROM duckdb_tables() WHERE table_name = 'cams'"
+    assert admin.rows(comment) == [("Ann's; holds credentials",)]
+    admin.rows("COMMENT ON TABLE parts IS NULL")
+    assert reader.rows("SELECT camera FROM parts") == [("c",)]
+
 
 def test_definitions_with_credentials_are_for_admins(server):
     admin, writer, reader = callers(server)
@@ -125,6 +140,11 @@ def test_definitions_with_credentials_are_for_admins(server):
         f"CREATE SOURCE s FROM 'admin:{SECRET}@cam/a.mp4'",
         f"SELEC 1; CREATE SOURCE s FROM 'rtsp://cam/a' WITH (password = '{SECRET}')",
         f"INSERT INTO cams (url, password)\nVALUES ('rtsp://cam/a' 1, '{SECRET}')",
+        f"CREATE SOURCE s FROM 'rtsp://admin:it'{SECRET}@cam/a'",
+        f"CREATE SOURCE s FROM 'rtsp://me@cam/a' WITH (password = 'it'{SECRET}'s')",
+        f"CREATE SOURCE s FROM 'rtsp://me@cam/a' WITH (password = a {SECRET})",
+        f"CREATE SOURCE s FROM 'rtsp://me@cam/a' WITH (pwd = '{SECRET}')",
+        f"INSERT INTO cams VALUES ('rtsp://admin:it'{SECRET}@cam/a')",
         f"SELECT 'rtsp://cam/user=a_password={SECRET}_channel=1'::INT",
     ],
 )
@@ -132,3 +152,10 @@ def test_the_commands_errors_show_no_password(sightline, script):
     result = sightline.sql(script)
     assert result.status == 1
     assert SECRET not in result.stderr
+
+
+def test_the_caret_keeps_its_place_between_hidden_passwords(sightline):
+    url = f"'rtsp://me:{SECRET}@cam'"
+    line, caret = sightline.sql(f"SELECT {url}, nope, {url}").stderr.splitlines()[-2:]
+    assert line == "LINE 1: SELECT 'rtsp://***@cam', nope, 'rtsp://***@cam'"
+    assert line[caret.index("^") :].startswith("nope")

@@ -1,6 +1,7 @@
 #include "stream/access.h"
 
 #include "stream/access/claims.h"
+#include "stream/access/former_lists.h"
 #include "stream/access/verdict.h"
 #include "stream/access/walk.h"
 
@@ -189,6 +190,20 @@ static enum status check_admins_definition(const struct access_pass *pass, struc
     return status;
 }
 
+static enum status prepare_admins(const struct access_pass *pass, struct error *error)
+{
+    struct atlas *atlas = NULL;
+    enum status status = check_admins_definition(pass, error);
+    if (status || !may_end_list(pass->runtime, pass->command))
+        return status;
+    if (borrow_atlas(pass->runtime, &atlas, error))
+        return error->status;
+    status = mark_lists(pass->runtime, atlas, pass->command->name.name, error);
+    pass->runtime->shared->access.version++;
+    atlas_release(atlas);
+    return status;
+}
+
 static bool is_about_transaction(const struct tokens *tokens)
 {
     static const char *const words[] = {"begin",    "start", "commit", "end",
@@ -248,7 +263,7 @@ enum status access_begin(struct runtime *runtime, const struct tokens *tokens,
         (token_is(tokens, 0, "begin") || token_is(tokens, 0, "start")))
         status = sees_others(runtime, runtime->shared->access.version, &ignored, error);
     else if (runtime->session->role == ROLE_ADMIN)
-        status = check_admins_definition(pass, error);
+        status = prepare_admins(pass, error);
     else if (token_is(tokens, 0, "prepare") &&
              json_object_size(runtime->access.prepared) >= MAX_PREPARED)
         status = error_set(error, STATUS_LIMIT, "a session may keep %d prepared statements at most",

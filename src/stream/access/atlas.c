@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Rows of kind, schema, name, text and parameters. Its functions are named in full, since a macro
- * may hide any. */
+/* Rows of kind, schema, name, text, and a macro's parameters or a table's comment. Its functions are
+ * named in full, since a macro may hide any. */
 static const char catalog_sql[] =
     "SELECT system.main.to_json(system.main.list([kind, place, name, body, parameters]))::VARCHAR "
     "FROM (SELECT DISTINCT CASE WHEN database_name = 'system' THEN 'built-in' "
@@ -26,8 +26,8 @@ static const char catalog_sql[] =
     "UNION ALL SELECT CASE WHEN internal THEN 'system view' ELSE 'view' END, schema_name, "
     "    view_name, CASE WHEN NOT internal THEN sql END, NULL FROM system.main.duckdb_views() "
     "  WHERE database_name IN ('system', $1) "
-    "UNION ALL SELECT 'table', schema_name, table_name, sql, NULL FROM system.main.duckdb_tables() "
-    "  WHERE database_name = $1 "
+    "UNION ALL SELECT 'table', schema_name, table_name, sql, comment "
+    "  FROM system.main.duckdb_tables() WHERE database_name = $1 "
     "UNION ALL SELECT 'schema', '', schema_name, NULL, NULL FROM system.main.duckdb_schemas() "
     "  WHERE database_name = $1 "
     "UNION ALL SELECT 'attached', '', database_name, NULL, NULL "
@@ -36,7 +36,7 @@ static const char catalog_sql[] =
     "  FROM system.main.duckdb_keywords())";
 
 struct row {
-    const char *kind, *place, *name, *body, *parameters; /* "" for NULL */
+    const char *kind, *place, *name, *body, *detail; /* "" for NULL */
 };
 
 struct survey {
@@ -119,7 +119,7 @@ static void enter_macro(struct survey *survey, struct row row)
     if (!macro->overloads)
         macro->overloads = json_array();
     macro->text = TEXT_OF_MACROS;
-    json_t *given = json_loads(row.parameters, 0, NULL);
+    json_t *given = json_loads(row.detail, 0, NULL);
     json_t *names = json_array();
     json_t *relations = json_array();
     for (size_t i = 0; i < json_array_size(given); i++)
@@ -261,10 +261,18 @@ static void read_columns(struct survey *survey, const char *noun, const char *na
         needs_role(&read->needs, ROLE_ADMIN, -1, "a default that holds credentials");
 }
 
+static void note_comment(struct survey *survey, struct row row)
+{
+    struct atlas_entry *table = atlas_find(survey->atlas, name_key(USE_READ, row.name).text);
+    if (strstr(row.detail, CREDENTIALS_MARK))
+        needs_role(&table->needs, ROLE_ADMIN, -1, "the comment '" CREDENTIALS_MARK "'");
+}
+
 static void read_relation(struct survey *survey, struct row row)
 {
     if (is_kind(row, "table")) {
         read_columns(survey, "table", row.name, row.body);
+        note_comment(survey, row);
     } else if (!is_stream(survey, row)) {
         struct walk walk =
             walk_of(survey, atlas_find(survey->atlas, name_key(USE_READ, row.name).text));

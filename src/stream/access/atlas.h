@@ -6,6 +6,9 @@
 #include "stream/access/needs.h"
 #include "stream/run/runtime.h"
 
+/* In the comment of a table that is for admins alone. */
+#define CREDENTIALS_MARK "holds credentials"
+
 /* All the definitions that have one key: a macro's overloads, or a name in several schemas. */
 struct atlas_entry {
     char *key;

@@ -67,6 +67,16 @@ static enum status search_rows(struct db *db, const char *table, bool *found, st
     return status;
 }
 
+enum status holds_credentials(const struct atlas *atlas, struct db *db,
+                              const struct atlas_entry *entry, bool *found, struct error *error)
+{
+    enum status status = STATUS_OK;
+    *found = json_object_get(atlas->secret, entry->key) != NULL;
+    for (size_t i = 0; !status && !*found && i < entry->tables.count; i++)
+        status = search_rows(db, entry->tables.items[i], found, error);
+    return status;
+}
+
 /* What is stored is never asked again, and the table may get credentials later. */
 static enum status judge_camera_list(const struct atlas *atlas, struct db *db,
                                      const struct atlas_entry *entry, ptrdiff_t position,
@@ -80,9 +90,8 @@ static enum status judge_camera_list(const struct atlas *atlas, struct db *db,
     if (!has_secret && all->is_stored && entry->tables.count > 0)
         needs_role(all, ROLE_ADMIN, position, "a definition that reads %s, the camera list of %s,",
                    entry->title, source);
-    for (size_t i = 0;
-         db && !status && !has_secret && all->role < ROLE_ADMIN && i < entry->tables.count; i++)
-        status = search_rows(db, entry->tables.items[i], &has_secret, error);
+    if (db && all->role < ROLE_ADMIN)
+        status = holds_credentials(atlas, db, entry, &has_secret, error);
     if (has_secret)
         needs_role(all, ROLE_ADMIN, position, "using %s, which holds credentials of %s,",
                    entry->title, source);
