@@ -15,6 +15,7 @@ struct queries {
     pthread_cond_t changed; /* also at each tick while any waits */
     struct query *first;    /* in the order that they came */
     int most;
+    uint64_t turns; /* that have been given */
 };
 
 struct queries *queries_new(int most)
@@ -37,36 +38,74 @@ void queries_free(struct queries *queries)
     free(queries);
 }
 
-/* Of those before `end`, which may be NULL. */
-static int count(const struct queries *queries, unsigned stage, const struct query *end)
+/* Those at a stage; with `like`, only those of its token. */
+static int count(const struct queries *queries, unsigned stage, const struct query *like)
 {
     int found = 0;
-    for (const struct query *one = queries->first; one != end; one = one->next)
-        found += one->stage == stage;
+    for (const struct query *one = queries->first; one; one = one->next)
+        found += one->stage == stage &&
+                 (!like || caller_is(&one->request->caller, &like->request->caller));
     return found;
 }
 
-static bool may_run(const struct queries *queries, const struct query *query)
+/* Whether there is a place for it among `most`. One token leaves a quarter of them to the others. */
+static bool has_place(const struct queries *queries, unsigned stage, const struct query *query,
+                      int most)
 {
-    int running = count(queries, QUERY_RUNNING, NULL);
-    return query->request->caller.role == ACCESS_ADMIN
-               ? running < queries->most + KEPT_FOR_ADMINS
-               : running + count(queries, QUERY_WAITING, query) < queries->most;
+    bool is_admins = query->request->caller.role == ACCESS_ADMIN;
+    if (is_admins && stage == QUERY_RUNNING)
+        most += KEPT_FOR_ADMINS;
+    return count(queries, stage, NULL) < most &&
+           (is_admins || count(queries, stage, query) < most - most / 4);
 }
 
+static void give_turn(struct queries *queries, struct query *query)
+{
+    query->stage = QUERY_RUNNING;
+    query->turn = ++queries->turns;
+    for (struct query *one = queries->first; one; one = one->next)
+        if (caller_is(&one->request->caller, &query->request->caller))
+            one->turn = query->turn;
+}
+
+/* Tokens take turns, so that one with many waiting holds up no other for long. */
+static void give_turns(struct queries *queries)
+{
+    for (;;) {
+        struct query *next = NULL;
+        for (struct query *one = queries->first; one; one = one->next)
+            if (one->stage == QUERY_WAITING && (!next || one->turn < next->turn) &&
+                !atomic_load(&one->stop) && has_place(queries, QUERY_RUNNING, one, queries->most))
+                next = one;
+        if (!next)
+            break;
+        give_turn(queries, next);
+    }
+    pthread_cond_broadcast(&queries->changed);
+}
+
+/* It is in the list, and still outside. */
 static void wait_for_turn(struct queries *queries, struct query *query)
 {
     if (query->request->caller.is_local) {
         query->stage = QUERY_UNCOUNTED;
         return;
     }
-    bool has_room = count(queries, QUERY_WAITING, query) < WAITING_FOR_EACH * queries->most;
+    for (const struct query *one = queries->first; one != query; one = one->next)
+        if (caller_is(&one->request->caller, &query->request->caller))
+            query->turn = one->turn;
+    if (has_place(queries, QUERY_RUNNING, query, queries->most)) {
+        give_turn(queries, query);
+        return;
+    }
+    bool may_wait = has_place(queries, QUERY_WAITING, query, WAITING_FOR_EACH * queries->most);
     double end_s = server_clock_s() + MAX_WAIT_S;
-    while (has_room && !may_run(queries, query) && !atomic_load(&query->stop) &&
+    query->stage = QUERY_WAITING;
+    while (may_wait && query->stage == QUERY_WAITING && !atomic_load(&query->stop) &&
            server_clock_s() < end_s)
         pthread_cond_wait(&queries->changed, &queries->lock);
-    if (may_run(queries, query) && !atomic_load(&query->stop))
-        query->stage = QUERY_RUNNING;
+    if (query->stage == QUERY_WAITING)
+        query->stage = QUERY_OUTSIDE;
 }
 
 bool query_enter(struct query *query)
@@ -77,9 +116,8 @@ bool query_enter(struct query *query)
     while (*end)
         end = &(*end)->next;
     *end = query;
-    query->stage = QUERY_WAITING;
     wait_for_turn(queries, query);
-    bool has_turn = query->stage != QUERY_WAITING;
+    bool has_turn = query->stage != QUERY_OUTSIDE;
     pthread_mutex_unlock(&queries->lock);
     if (has_turn)
         return true;
@@ -88,8 +126,8 @@ bool query_enter(struct query *query)
         reply_error(query->request, MHD_HTTP_CONFLICT, "interrupted", "cancelled before it ran");
     else
         reply_error(query->request, MHD_HTTP_SERVICE_UNAVAILABLE, "busy",
-                    "the server is running as many queries as --max-queries allows; this one has "
-                    "not run");
+                    "the server is running as many queries as --max-queries allows, for all or "
+                    "for one token; this one has not run");
     return false;
 }
 
@@ -123,11 +161,11 @@ bool query_turn_live(struct query *query, bool keeps_deadline)
 {
     struct queries *queries = query->request->server->queries;
     pthread_mutex_lock(&queries->lock);
-    bool has_room = count(queries, QUERY_LIVE, NULL) < MAX_LIVE;
+    bool has_room = has_place(queries, QUERY_LIVE, query, MAX_LIVE);
     if (has_room) {
         query->stage = QUERY_LIVE;
         query->deadline_s = keeps_deadline ? query->deadline_s : 0;
-        pthread_cond_broadcast(&queries->changed);
+        give_turns(queries);
     }
     pthread_mutex_unlock(&queries->lock);
     return has_room;
@@ -161,7 +199,7 @@ void query_leave(struct query *query)
     }
     query->stage = QUERY_OUTSIDE;
     query->session = NULL;
-    pthread_cond_broadcast(&queries->changed);
+    give_turns(queries);
     pthread_mutex_unlock(&queries->lock);
 }
 

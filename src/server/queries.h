@@ -27,6 +27,7 @@ struct query {
         QUERY_UNCOUNTED,
         QUERY_LIVE
     } stage;
+    uint64_t turn; /* the last that its token was given, or 0 */
     struct sightline *session;
     struct topics topics; /* of its present statement */
     double deadline_s;    /* 0 for none */

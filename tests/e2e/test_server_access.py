@@ -1,17 +1,19 @@
 """Who may call the server: tokens, cookies, addresses and TLS."""
 
 import json
+import select
 import signal
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from live import until
-from serving import ENDLESS, LINES, serving
+from program import HANG_SECONDS
+from serving import ENDLESS, LINES, callers, serving
 
 DESCRIPTION = json.loads((Path(__file__).parents[2] / "src/server/openapi.json").read_text())
 ROLES = ["anyone", "reader", "writer", "admin"]
@@ -125,6 +127,29 @@ def test_past_a_short_queue_queries_are_refused_but_an_admins(admin, reader):
     assert {(r.status, r.error["code"], r.headers["Retry-After"]) for r in refused} == {
         (503, "busy", "1")
     }
+
+
+def test_one_token_leaves_places_to_others(sightline):
+    with serving(sightline, "--max-queries", "4") as server, ExitStack() as stack:
+        _, hog, other = callers(server)
+        unread = {"sql": "FROM range(1e15::BIGINT)", "timeout_seconds": 0}
+        for _ in range(3):
+            assert stack.enter_context(hog.open("POST", "/v1/sql", unread, LINES)).status == 200
+        more = [
+            stack.enter_context(closing(hog.send("POST", "/v1/sql", {"sql": "SELECT 1"})))
+            for _ in range(25)
+        ]
+        answered = select.select([one.sock for one in more], [], [], HANG_SECONDS)[0]
+        assert next(one for one in more if one.sock in answered).getresponse().status == 503
+        assert other.rows("SELECT 2") == [(2,)]
+
+
+def test_a_client_that_reads_nothing_loses_its_turn_at_its_limit(reader, writer):
+    unread = {"sql": "FROM range(1e15::BIGINT)", "timeout_seconds": 1}
+    with closing(reader.send("POST", "/v1/sql", unread, LINES)) as connection:
+        response = connection.getresponse()
+        until(lambda: writer.sql("SELECT 1").status == 200)
+        assert "time limit" in json.loads(response.read().splitlines()[-1])["error"]["message"]
 
 
 def test_wrong_tokens_are_slowed_and_lock_nobody_out(admin, reader):
