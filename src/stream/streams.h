@@ -43,6 +43,9 @@ void definition_free(struct definition *definition);
 /* Whether they have retention = 0. */
 bool options_keep_nothing(const struct option_list *options);
 
+/* Whether they have a retention or a max_size. */
+bool options_limit_rows(const struct option_list *options);
+
 /* Whether it is a source without FROM. */
 bool definition_takes_inserts(const struct definition *definition);
 

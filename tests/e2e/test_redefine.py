@@ -104,6 +104,26 @@ def test_a_refused_change_leaves_all_as_it_was_and_running(site, module_sightlin
     until(lambda: (module_sightline.folder / "k.csv").read_text().count("\n") == 4)
 
 
+def test_no_limit_comes_or_goes_if_a_view_could_not_be_opened_again(server):
+    state = "FROM intervals({}, ts, n {}, partition_by := k)"
+    server.rows(f"""
+        CREATE SOURCE s (ts INT, k INT, n INT); CREATE SOURCE t (ts INT, k INT, n INT);
+        CREATE SOURCE u (ts INT, k INT, n INT) WITH (retention = 5);
+        CREATE MATERIALIZED VIEW whole WITH (unbounded = true) AS
+          FROM s WHERE n > (SELECT avg(n) FROM s);
+        CREATE MATERIALIZED VIEW a AS {state.format("t", "> 1")};
+        CREATE MATERIALIZED VIEW b AS {state.format("u", "< 5")};
+        CREATE MATERIALIZED VIEW c AS FROM interval_intersect(a, b, partition_by := k)""")
+    assert "whole needs all of them" in server.error("ALTER SOURCE s SET (retention = 1)")
+    for change in (
+        "SOURCE t SET (max_size = '1 MB')",
+        "MATERIALIZED VIEW a SET (retention = 9)",
+        "SOURCE u RESET (retention)",
+    ):
+        assert "c would have to be computed in another way" in server.error(f"ALTER {change}")
+    server.rows("ALTER SOURCE u SET (retention = 9); ALTER MATERIALIZED VIEW c SET (retention = 9)")
+
+
 def test_a_view_is_replaced_under_those_that_read_it(sightline):
     sightline.rows(
         """CREATE SOURCE s (ts BIGINT, n BIGINT); CREATE TABLE seen (n BIGINT);

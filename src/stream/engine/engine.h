@@ -360,6 +360,9 @@ enum status node_machine_run(struct streams *streams, const struct view_state *v
 enum status view_configure(struct view_state *view, const struct option_list *options,
                            struct error *error);
 
+/* Whether its stored state suits that plan. */
+bool view_fits_plan(const struct view_state *view, const struct plan *plan);
+
 /* Makes room for the records of its operators and inputs, all zero. */
 bool view_size_records(struct view_state *view, size_t operators, size_t inputs);
 enum status view_plan(struct streams *streams, const char *query, const struct db_schema *schema,

@@ -80,6 +80,39 @@ static enum status write_all(struct streams *streams, const struct relation *rel
     return transaction_end(streams, status, error);
 }
 
+static enum status refuse_limits(const struct relation *relation, const struct relation *view,
+                                 bool needs_all, struct error *error)
+{
+    error_format(error, STATUS_SQL, "cannot %s %s: the materialized view %s %s",
+                 options_limit_rows(&relation->definition.options) ? "limit the rows of"
+                                                                   : "take the limits off",
+                 relation->definition.name, view->definition.name,
+                 needs_all ? "needs all of them" : "would have to be computed in another way");
+    error_hint(error, needs_all ? "drop that view, or give it a query that is not unbounded"
+                                : "drop that view, make this change, and create it again");
+    return STATUS_SQL;
+}
+
+/* Views are planned anew each time that the database is opened, and must come out as they are. */
+static enum status check_plans_stay(struct streams *streams, const struct relation *relation,
+                                    struct error *error)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < streams->relation_count; i++) {
+        const struct relation *view = streams->relations[i];
+        const struct view_state *state = view->view;
+        if (!state || !state->nodes || !state->plan->heeds_limits)
+            continue;
+        struct plan *plan = NULL;
+        status = view_plan(streams, view->definition.query, &view->schema, state->unbounded, &plan,
+                           error);
+        if (status == STATUS_SQL || (!status && !view_fits_plan(state, plan)))
+            status = refuse_limits(relation, view, plan == NULL, error);
+        plan_free(plan);
+    }
+    return status;
+}
+
 static enum status redefine(struct streams *streams, struct relation *relation,
                             const struct definition *definition, bool forgets_cooldowns,
                             struct error *error)
@@ -89,6 +122,9 @@ static enum status redefine(struct streams *streams, struct relation *relation,
         return error_no_memory(error);
     bool recomputes = relation->view && strcmp(relation->definition.query, parts.query) != 0;
     enum status status = exchange(streams, relation, &parts, true, error);
+    if (!status && !recomputes &&
+        options_limit_rows(&parts.options) != options_limit_rows(&definition->options))
+        status = check_plans_stay(streams, relation, error);
     bool has_replanned = !status && recomputes;
     if (!status)
         status = recomputes ? views_recompute_all(streams, relation, error)

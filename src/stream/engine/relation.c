@@ -63,6 +63,11 @@ bool options_keep_nothing(const struct option_list *options)
                              : db_parse_interval(retention, &length_us) && length_us == 0);
 }
 
+bool options_limit_rows(const struct option_list *options)
+{
+    return option_list_get(options, "retention") || option_list_get(options, "max_size");
+}
+
 enum status relation_add(struct streams *streams, const struct definition *definition,
                          struct relation **relation, struct error *error)
 {

@@ -82,9 +82,8 @@ enum status view_plan(struct streams *streams, const char *query, const struct d
     return plan_build(&request, plan, error);
 }
 
-static bool fits_records(const struct view_state *view)
+bool view_fits_plan(const struct view_state *view, const struct plan *plan)
 {
-    const struct plan *plan = view->plan;
     return plan->layout == view->layout && plan->node_count == view->operator_count &&
            plan->input_count == view->input_count &&
            memcmp(plan->inputs, view->input_ids, plan->input_count * sizeof *plan->inputs) == 0;
@@ -95,7 +94,7 @@ enum status view_attach(struct streams *streams, struct relation *view, bool cre
 {
     struct view_state *state = view->view;
     const struct plan *plan = state->plan;
-    if (!fits_records(state)) {
+    if (!view_fits_plan(state, plan)) {
         error_format(
             error, STATUS_SQL,
             "its stored state does not suit its query, since something that it reads has changed");

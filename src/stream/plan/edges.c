@@ -138,8 +138,7 @@ static bool keeps_all_rows(const struct planner *p, int64_t id)
     if (!relation)
         return true;
     const struct definition *definition = &relation->definition;
-    return !option_list_get(&definition->options, "retention") &&
-           !option_list_get(&definition->options, "max_size") &&
+    return !options_limit_rows(&definition->options) &&
            (!definition->parent || keeps_all_rows(p, definition->parent));
 }
 
@@ -148,6 +147,7 @@ static bool keeps_all_rows(const struct planner *p, int64_t id)
 static bool can_be_computed_again(const struct planner *p, const struct relation *view)
 {
     const struct plan *plan = view->view ? p->request->plan_of(view) : NULL;
+    p->plan->heeds_limits |= plan != NULL;
     bool can = plan && keeps_all_rows(p, view->definition.id);
     for (size_t i = 0; can && i < plan->input_count; i++)
         can = keeps_all_rows(p, plan->inputs[i]);

@@ -79,11 +79,11 @@ static uint64_t layout_of(const struct plan *plan)
  */
 static void require_whole_inputs(struct planner *p)
 {
+    p->plan->heeds_limits = true;
     for (size_t i = 0; !p->status && i < p->plan->input_count; i++) {
         const struct definition *input =
             &streams_find_id(p->request->streams, p->plan->inputs[i])->definition;
-        if (option_list_get(&input->options, "retention") ||
-            option_list_get(&input->options, "max_size"))
+        if (options_limit_rows(&input->options))
             p->status = error_set(p->error, STATUS_SQL,
                                   "the query needs all rows of %s, which keeps only some: it has a "
                                   "retention or max_size",

@@ -64,8 +64,7 @@ enum status limits_parse(const struct option_list *options, enum time_kind time_
 enum status retention_check(const struct option_list *options, enum time_kind time_kind,
                             bool in_place, struct error *error)
 {
-    if (in_place &&
-        (option_list_get(options, "retention") || option_list_get(options, "max_size"))) {
+    if (in_place && options_limit_rows(options)) {
         error_format(error, STATUS_INVALID,
                      "a view that is kept in place has no old rows, so it takes neither retention "
                      "nor max_size");

@@ -25,10 +25,8 @@ static const struct definition *find_reader(const struct streams *streams, int64
 
 static bool has_forgotten(const struct relation *relation)
 {
-    const struct option_list *options = &relation->definition.options;
     return relation->first_stored_id > 1 &&
-           (relation->source || option_list_get(options, "retention") ||
-            option_list_get(options, "max_size"));
+           (relation->source || options_limit_rows(&relation->definition.options));
 }
 
 /* With the lock. Whether the view, or one on it, has read rows that are no longer stored. */

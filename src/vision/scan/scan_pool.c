@@ -1,6 +1,7 @@
 #include "vision/scan/scan_pool.h"
 
 #include "base/array.h"
+#include "base/background.h"
 #include "base/clock.h"
 #include "vision/gate/gate.h"
 #include "vision/scan/scan_run.h"
