@@ -19,7 +19,9 @@ import subprocess
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from http.client import parse_headers
 from pathlib import Path
+from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
 
@@ -177,8 +179,8 @@ class Proxy:
         self.sockets = []
         in_background(self.accept)
 
-    def url(self, path):
-        return f"rtsp://{HOST}:{self.port}/{path}"
+    def url(self, path, credentials=""):
+        return f"rtsp://{credentials}{'@' * bool(credentials)}{HOST}:{self.port}/{path}"
 
     def accept(self):
         while True:
@@ -256,6 +258,51 @@ class Proxy:
         self.stalls = False
         self.sockets.append(self.listener)
         self.cut()
+
+
+def challenge(scheme):
+    return f'{scheme.title()} realm="gate"' + ', nonce="n0nce"' * (scheme == "digest")
+
+
+def is_signed(authorization, scheme, user, password, method_and_target):
+    def md5(text):
+        return hashlib.md5(text.encode()).hexdigest()
+
+    given = authorization.partition(" ")[2]
+    if scheme == "basic":
+        return given == base64.b64encode(f"{user}:{password}".encode()).decode()
+    field = parse_keqv_list(parse_http_list(given))
+    expected = md5(f"{md5(f'{user}:gate:{password}')}:n0nce:{md5(method_and_target)}")
+    return (field.get("username"), field.get("response")) == (user, expected)
+
+
+class Doorman(Proxy):
+    """Passes on only the requests that are signed. MediaMTX takes no password with a colon."""
+
+    def __init__(self, port, scheme, user, password):
+        self.scheme, self.account = scheme, (user, password)
+        super().__init__(port)
+
+    def pass_requests(self, client, server, _relay):
+        with client.makefile("rb") as requests:
+            while first := requests.read(1):
+                if first == b"$":
+                    requests.read(int.from_bytes(requests.read(3)[1:]))
+                    continue
+                start = first + requests.readline()
+                headers = parse_headers(requests)
+                signed = ":".join(start.decode().split()[:2])
+                if is_signed(headers.get("Authorization", ""), self.scheme, *self.account, signed):
+                    del headers["Authorization"]
+                    server.sendall(start + rtsp_headers(headers))
+                else:
+                    refusal = {"CSeq": headers["CSeq"], "WWW-Authenticate": challenge(self.scheme)}
+                    client.sendall(b"RTSP/1.0 401 Unauthorized\r\n" + rtsp_headers(refusal))
+        server.shutdown(socket.SHUT_RDWR)
+
+
+def rtsp_headers(headers):
+    return "".join(f"{name}: {value}\r\n" for name, value in headers.items()).encode() + b"\r\n"
 
 
 def literal(value):

@@ -10,14 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from brokers import DEPS
-from camera_rig import HOST, LIVE_H264, Group, hashed, media_server
+from camera_rig import HOST, LIVE_H264, Doorman, Group, hashed, media_server
 from clips import H264, ffmpeg, make_clip
 from live import until
 from web_camera import web_camera
 
 pytestmark = pytest.mark.xdist_group("camera_links")
 
-# MediaMTX takes no password with a colon, so that one goes by HTTP.
 ALL_MARKS = "s3cret@#:word"
 TYPED = {
     "marks": "s3cret@#word",
@@ -28,10 +27,11 @@ TYPED = {
 WORKING = [
     *["tcp", "udp", "hevc", "reordered", "rtp_jpeg", "sound", "hls", "hls_b_frames", "mjpeg"],
     *["rtsp_digest", "escaped", "by_options", "by_file", "http_basic", "http_digest", *TYPED],
-    *["rtsps", "rtsps_any", "https", "https_any"],
+    *["rtsps", "rtsps_any", "https", "https_any", "colon_basic", "colon_digest"],
 ]
 TROUBLED = {
     "wrong": ("unauthorized", "refuses the user or the password"),
+    "colon_wrong": ("unauthorized", "refuses the user or the password"),
     "http_wrong": ("unauthorized", "refuses the user or the password"),
     "nameless": ("unauthorized", "asks for a user and a password"),
     "no_path": ("down", "has no stream at that path"),
@@ -92,6 +92,10 @@ def site(module_server, tmp_path_factory):
                 folder, users={"me": "s3cret@#"}, certificate=own, rtspAuthMethods=["digest"]
             )
         )
+        basic, digest = (
+            stack.enter_context(Doorman(media.port, scheme, "me", ALL_MARKS))
+            for scheme in ("basic", "digest")
+        )
         web = stack.enter_context(web_camera(pictures, dict.fromkeys("abc", ALL_MARKS)))
         secure = stack.enter_context(web_camera(pictures, certificate=own))
         misnamed = stack.enter_context(web_camera(pictures, certificate=other))
@@ -119,6 +123,9 @@ def site(module_server, tmp_path_factory):
             "mjpeg": web.url("open"),
             **{name: media.url("locked", f"{name}:{word}") for name, word in TYPED.items()},
             "rtsp_digest": strict.url("locked", "me:s3cret@#"),
+            "colon_basic": basic.url("plain", f"me:{ALL_MARKS}"),
+            "colon_digest": digest.url("plain", f"me:{ALL_MARKS}"),
+            "colon_wrong": digest.url("plain", f"me:{ALL_MARKS}:"),
             "escaped": media.url("locked", "marks:s3cret%40%23word"),
             "by_options": {"url": locked, "user": "slash", "password": TYPED["slash"]},
             "by_file": {"url": locked, "user": "marks", "password_file": folder / "password"},

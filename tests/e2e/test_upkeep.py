@@ -16,13 +16,15 @@ from pathlib import Path
 
 import pytest
 
-from camera_rig import free_ports
+from camera_rig import PATIENT, Group, free_ports
+from clips import ffmpeg
 from live import until
 from program import HANG_SECONDS, Program
 from receivers import LineReceiver
 from serving import serving
 from subscribing import subscribed
 from test_crashes import can_mount
+from web_camera import web_camera
 
 ROOT = Path(__file__).resolve().parents[2]
 MB = 1_000_000
@@ -113,6 +115,26 @@ def test_ingest_pauses_before_the_disk_is_full_and_resumes(small_disk):
     assert_holds(server, 2)
     assert server.rows("FROM wire") == [(7,)]
     assert "opening the database again" not in server.log
+
+
+@pytest.mark.unsanitized
+def test_a_camera_s_state_follows_it_while_ingest_is_paused(small_disk, tmp_path):
+    server, folder = small_disk
+    ffmpeg("-f", "lavfi", "-i", "color=gray:160x120", "-frames:v", 1, tmp_path / "gray.jpg")
+    with web_camera([(tmp_path / "gray.jpg").read_bytes()]) as web:
+        group = Group(server, "site", {"gate": web.url("open")}, PATIENT)
+        group.await_rows("gate", suffix="_frames", count=1)
+        fill(folder, 15 * MB)
+        assert group.await_trouble("gate", "disk has room")["state"] == "paused"
+        web.is_on = False
+        until(lambda: group.status("gate")["state"] == "down")
+        assert "The camera gate is down" in server.get("/v1/health").text
+        web.is_on = True
+        group.await_trouble("gate", "disk has room")
+        (folder / "filler").unlink()
+        group.await_rows("gate", "AND reason = 'down' AND end_ts NOTNULL", "_gaps", 1)
+        until(lambda: group.status("gate")["state"] == "running")
+        group.check_history()
 
 
 @pytest.mark.unsanitized

@@ -1,7 +1,5 @@
 """A camera that speaks HTTP: MJPEG, with or without a password, and any files that a test gives."""
 
-import base64
-import hashlib
 import itertools
 import ssl
 import threading
@@ -9,13 +7,8 @@ import time
 from collections import Counter
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.request import parse_http_list, parse_keqv_list
 
-from camera_rig import HOST
-
-
-def md5(text):
-    return hashlib.md5(text.encode()).hexdigest()
+from camera_rig import HOST, challenge, is_signed
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -25,14 +18,8 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def is_signed(self, scheme, user):
-        password = self.server.users[user]
-        _, _, given = self.headers.get("Authorization", "").partition(" ")
-        if scheme == "basic":
-            signed = given == base64.b64encode(f"{user}:{password}".encode()).decode()
-        else:
-            field = parse_keqv_list(parse_http_list(given))
-            secret, request = md5(f"{user}:gate:{password}"), md5(f"GET:{self.path}")
-            signed = field.get("response") == md5(f"{secret}:n0nce:{request}")
+        given = self.headers.get("Authorization", "")
+        signed = is_signed(given, scheme, user, self.server.users[user], f"GET:{self.path}")
         self.server.refusals[user] += bool(given) and not signed
         return signed
 
@@ -44,8 +31,7 @@ class Handler(BaseHTTPRequestHandler):
         elif kind not in ("open", "basic", "digest"):
             self.answer(404)
         elif kind != "open" and not self.is_signed(kind, user):
-            nonce = ', nonce="n0nce"' * (kind == "digest")
-            self.answer(401, WWW_Authenticate=f'{kind.title()} realm="gate"{nonce}')
+            self.answer(401, WWW_Authenticate=challenge(kind))
         else:
             with suppress(OSError):
                 self.send_pictures()

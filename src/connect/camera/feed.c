@@ -157,7 +157,7 @@ void feed_destroy(struct feed *feed)
     pthread_mutex_destroy(&feed->lock);
 }
 
-struct feed_status feed_status(struct feed *feed, int64_t now_us, struct camera_report *report)
+struct feed_status feed_status(struct feed *feed, int64_t now_us)
 {
     pthread_mutex_lock(&feed->lock);
     struct feed_status status = {.floor_us = now_us, .in_run = feed->in_run};
@@ -165,11 +165,22 @@ struct feed_status feed_status(struct feed *feed, int64_t now_us, struct camera_
         status.floor_us = FFMAX(feed->next_us, now_us - feed->settings->latency_us);
     status.notices_until_us =
         feed->notice_count ? feed->notices[feed->notice_count - 1].after_us + 1 : TICK_START;
+    pthread_mutex_unlock(&feed->lock);
+    return status;
+}
+
+void feed_report(struct feed *feed, struct camera_report *report)
+{
+    pthread_mutex_lock(&feed->lock);
     report->state = feed->state;
     report->fps = feed->fps;
     memcpy(report->trouble, feed->trouble, sizeof report->trouble);
     pthread_mutex_unlock(&feed->lock);
-    return status;
+    struct recorder_status recorder = recorder_status(feed->recorder);
+    report->is_recording = recorder.recording && report->state == CAMERA_RUNNING;
+    if (*recorder.trouble && !*report->trouble)
+        snprintf(report->trouble, sizeof report->trouble, "its recording: %.230s",
+                 recorder.trouble);
 }
 
 bool feed_take_notice(struct feed *feed, int64_t time_us, struct gap_cause *cause)

@@ -59,8 +59,10 @@ struct feed_status {
     int64_t notices_until_us; /* all frames before this time are with the watch, or past it */
 };
 
-/* Also sets the state, the trouble and the rate in `report`. */
-struct feed_status feed_status(struct feed *feed, int64_t now_us, struct camera_report *report);
+struct feed_status feed_status(struct feed *feed, int64_t now_us);
+
+/* Sets the state, the trouble, the rate and whether it is being recorded. */
+void feed_report(struct feed *feed, struct camera_report *report);
 
 /* The oldest notice, if it concerns what follows a frame before `time_us`. */
 bool feed_take_notice(struct feed *feed, int64_t time_us, struct gap_cause *cause);

@@ -80,19 +80,20 @@ enum status live_camera_open(struct live_camera *camera, struct live_context *co
         return error->status;
     camera->report = camera_memory_report(memory);
     roster_update(camera->entry, &camera->report);
-    roster_set_watch(camera->entry, camera->watch);
     camera->feed.settings = &camera->settings;
     camera->feed.watch = camera->watch;
     camera->feed.clock = &context->clock;
     camera->feed.news = &context->news;
+    roster_set_feed(camera->entry, &camera->feed);
     return STATUS_OK;
 }
 
 void live_camera_close(struct live_camera *camera, const struct live_context *context)
 {
+    feed_join(&camera->feed);
+    roster_leave(camera->entry, scan_setup_has_source(context->setup));
     feed_destroy(&camera->feed);
     recorder_close(camera->feed.recorder);
-    roster_leave(camera->entry, scan_setup_has_source(context->setup));
     watch_close(camera->watch);
     regions_free(&camera->regions);
     camera_settings_free(&camera->settings);
@@ -157,16 +158,6 @@ static void take_frame(struct live_camera *camera, const struct live_context *co
     camera_log_add(&memory->log, ledger, &played);
 }
 
-static void report_recording(struct live_camera *camera)
-{
-    struct camera_report *report = &camera->report;
-    struct recorder_status recorder = recorder_status(camera->feed.recorder);
-    report->is_recording = recorder.recording && report->state == CAMERA_RUNNING;
-    if (*recorder.trouble && !*report->trouble)
-        snprintf(report->trouble, sizeof report->trouble, "its recording: %.230s",
-                 recorder.trouble);
-}
-
 static void drain_failed(struct live_camera *camera, struct ledger *ledger, int64_t now_us)
 {
     struct gap_cause cause = {.reason = GAP_DOWN, .since_us = now_us};
@@ -188,7 +179,8 @@ enum status live_camera_drain(struct live_camera *camera, const struct live_cont
     }
     /* In the order that packets flow, so that none slips between two of these. */
     struct camera_report heard = {0};
-    struct feed_status feed = feed_status(&camera->feed, now_us, &heard);
+    feed_report(&camera->feed, &heard);
+    struct feed_status feed = feed_status(&camera->feed, now_us);
     struct watch_item item;
     do {
         if (watch_peek(camera->watch, &item, error))
@@ -212,8 +204,8 @@ enum status live_camera_drain(struct live_camera *camera, const struct live_cont
     camera->report = camera_memory_report(memory);
     camera->report.state = heard.state;
     camera->report.fps = heard.fps;
+    camera->report.is_recording = heard.is_recording;
     camera->report.late_frames = camera->late_frames;
     memcpy(camera->report.trouble, heard.trouble, sizeof heard.trouble);
-    report_recording(camera);
     return STATUS_OK;
 }

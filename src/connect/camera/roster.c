@@ -2,8 +2,8 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "connect/camera/feed.h"
 #include "connect/video/ledger.h"
-#include "vision/live/watch.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ struct roster_entry {
     bool is_live;
     json_t *card;
     struct camera_report report;
-    struct watch *watch;
+    struct feed *feed;
     struct watch_status last_seen; /* when it left */
     bool has_left;
     int visitors;
@@ -93,7 +93,25 @@ static json_t *trouble_json(const char *trouble)
     return json;
 }
 
-static json_t *describe(const struct roster_entry *entry)
+static struct watch *watch_of(const struct roster_entry *entry)
+{
+    return entry->feed ? entry->feed->watch : NULL;
+}
+
+static struct camera_report report_in_pause(const struct roster_entry *entry)
+{
+    struct camera_report report = entry->report;
+    if (entry->feed)
+        feed_report(entry->feed, &report);
+    if (report.state == CAMERA_RUNNING) {
+        report.state = CAMERA_PAUSED;
+        snprintf(report.trouble, sizeof report.trouble,
+                 "its frames are not stored until the database's disk has room");
+    }
+    return report;
+}
+
+static json_t *describe(const struct roster_entry *entry, const struct camera_report *report)
 {
     static const char *const states[] = {
         [CAMERA_CONNECTING] = "connecting",
@@ -101,11 +119,11 @@ static json_t *describe(const struct roster_entry *entry)
         [CAMERA_DOWN] = "down",
         [CAMERA_UNAUTHORIZED] = "unauthorized",
         [CAMERA_STALLED] = "stalled",
+        [CAMERA_PAUSED] = "paused",
         [CAMERA_FAILED] = "failed",
         [CAMERA_ENDED] = "ended",
     };
-    const struct camera_report *report = &entry->report;
-    struct watch_status seen = entry->watch ? watch_status(entry->watch) : entry->last_seen;
+    struct watch_status seen = entry->feed ? watch_status(watch_of(entry)) : entry->last_seen;
     bool live = entry->is_live;
     bool runs = report->state == CAMERA_RUNNING;
     json_t *camera = json_object();
@@ -134,7 +152,7 @@ static json_t *describe(const struct roster_entry *entry)
         {"looks", count_json(live, seen.looks)},
         {"shed_looks", json_integer(seen.shed_looks)},
         {"shed_frames", json_integer(seen.shed_frames + report->late_frames)},
-        {"shedding", json_pack("s?", entry->watch ? seen.shedding : NULL)},
+        {"shedding", json_pack("s?", entry->feed ? seen.shedding : NULL)},
         {"gaps", json_integer(report->gaps)},
         {"last_ts", time_json(report->last_us)},
         {"recording", json_boolean(report->is_recording && !entry->has_left)},
@@ -148,15 +166,18 @@ static json_t *describe(const struct roster_entry *entry)
     return NULL;
 }
 
-json_t *roster_list(struct roster *roster)
+json_t *roster_list(struct roster *roster, bool is_paused)
 {
     json_t *list = json_array();
     if (!roster)
         return list;
     int failed = 0;
     pthread_mutex_lock(&roster->lock);
-    for (size_t i = 0; !failed && i < roster->count; i++)
-        failed = json_array_append_new(list, describe(roster->entries[i]));
+    for (size_t i = 0; !failed && i < roster->count; i++) {
+        const struct roster_entry *entry = roster->entries[i];
+        struct camera_report report = is_paused ? report_in_pause(entry) : entry->report;
+        failed = json_array_append_new(list, describe(entry, &report));
+    }
     pthread_mutex_unlock(&roster->lock);
     if (!failed)
         return list;
@@ -176,7 +197,7 @@ bool roster_visit(struct roster *roster, const char *name,
             found = roster->entries[i];
     if (found) {
         struct visited_camera camera = {found->name, found->source, found->report.state,
-                                        found->is_live, found->watch};
+                                        found->is_live, watch_of(found)};
         found->visitors++;
         pthread_mutex_unlock(&roster->lock);
         visit(context, &camera);
@@ -298,12 +319,12 @@ bool roster_recall(struct roster *roster, const char *source, const char *name, 
     return entry != NULL;
 }
 
-void roster_set_watch(struct roster_entry *entry, struct watch *watch)
+void roster_set_feed(struct roster_entry *entry, struct feed *feed)
 {
     if (!entry)
         return;
     pthread_mutex_lock(&entry->roster->lock);
-    entry->watch = watch;
+    entry->feed = feed;
     pthread_mutex_unlock(&entry->roster->lock);
 }
 
@@ -322,9 +343,9 @@ void roster_leave(struct roster_entry *entry, bool stays)
         return;
     struct roster *roster = entry->roster;
     pthread_mutex_lock(&roster->lock);
-    if (entry->watch)
-        entry->last_seen = watch_status(entry->watch);
-    entry->watch = NULL;
+    if (entry->feed)
+        entry->last_seen = watch_status(watch_of(entry));
+    entry->feed = NULL;
     while (entry->visitors > 0)
         pthread_cond_wait(&roster->visit_ended, &roster->lock);
     entry->report.state = CAMERA_ENDED;

@@ -9,6 +9,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+struct feed;
 struct roster;
 struct roster_entry;
 struct watch;
@@ -19,6 +20,7 @@ enum camera_state {
     CAMERA_DOWN,
     CAMERA_UNAUTHORIZED,
     CAMERA_STALLED,
+    CAMERA_PAUSED,
     CAMERA_FAILED,
     CAMERA_ENDED,
 };
@@ -34,8 +36,9 @@ void roster_destroy(struct roster *roster);
 /* ---- For those who look ---- */
 
 /* An array with an object for each camera, in order of source and name, as GET /v1/cameras gives
- * them. `roster` may be NULL. NULL when out of memory. */
-json_t *roster_list(struct roster *roster);
+ * them. `roster` may be NULL. NULL when out of memory. While ingest `is_paused`, sources wait and
+ * report nothing, so each feed is asked instead. */
+json_t *roster_list(struct roster *roster, bool is_paused);
 
 /* All of it is borrowed for the visit. */
 struct visited_camera {
@@ -74,8 +77,8 @@ enum status roster_join(struct roster *roster, const char *source, const char *n
 bool roster_recall(struct roster *roster, const char *source, const char *name, bool is_live,
                    const struct camera_report *report);
 
-/* Borrows `watch` until roster_leave. */
-void roster_set_watch(struct roster_entry *entry, struct watch *watch);
+/* Borrows `feed`, with its watch and its recorder, until roster_leave. */
+void roster_set_feed(struct roster_entry *entry, struct feed *feed);
 void roster_update(struct roster_entry *entry, const struct camera_report *report);
 
 /* Waits for its visitors. Unless it `stays`, it is removed; else its state is CAMERA_ENDED. */

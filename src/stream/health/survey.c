@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "base/redact.h"
 #include "connect/camera/live_parts.h"
-#include "connect/camera/roster.h"
 #include "stream/health/findings.h"
 #include "stream/rule_engine.h"
+#include "stream/run/camera_listing.h"
 #include "stream/run/condition.h"
 #include "vision/live/watch.h"
 
@@ -186,6 +186,6 @@ void survey_live_parts(const struct runtime *runtime, json_t *findings)
     json_t *detector = json_object_get(findings, "detector");
     json_object_set_new(detector, "workers", json_integer(pool.workers));
     json_object_set_new(detector, "busy", json_real(pool.busy));
-    json_object_set_new(findings, "cameras", roster_list(streams->live->roster));
+    json_object_set_new(findings, "cameras", camera_listing(runtime));
     json_object_set_new(findings, "subscribers", json_integer(streams->subscriber_count));
 }

@@ -2,6 +2,7 @@
 
 #include "connect/camera/live_parts.h"
 #include "connect/camera/roster.h"
+#include "db/room.h"
 #include "stream/run/request.h"
 #include "stream/run/waiting.h"
 
@@ -33,7 +34,8 @@ struct listing {
 
 json_t *camera_listing(const struct runtime *runtime)
 {
-    return roster_list(runtime->streams ? runtime->streams->live->roster : NULL);
+    const struct streams *streams = runtime->streams;
+    return streams ? roster_list(streams->live->roster, db_awaits_room(streams->db)) : json_array();
 }
 
 static enum status bind(const struct db_table_function *function,

@@ -27,15 +27,16 @@ export function dismiss(id: number): void {
 /** Pops up each alert that comes after the console was opened. */
 export function followAlerts(stop: AbortSignal): Promise<void> {
   let after: number | undefined;
-  return repeat(1000, stop, async () => {
-    const wanted = after === undefined ? { limit: 1 } : { limit: MOST_AT_ONCE, after };
-    // The page of alerts shows a failure; here it only means trying again.
-    const fresh = await loadAlerts(wanted, stop).catch(() => undefined);
-    if (!fresh) return;
-    if (after !== undefined && fresh.length > 0) {
+  const look = async () => {
+    // Ids go back when a backup is restored, so the newest is asked for whatever its id.
+    const newest = (await loadAlerts({ limit: 1 }, stop))[0]?.id ?? 0;
+    if (after !== undefined && newest > after) {
+      const fresh = await loadAlerts({ limit: MOST_AT_ONCE, after, before: newest + 1 }, stop);
       popups.value = [...fresh, ...popups.value].slice(0, MOST_POPUPS);
       unseenAlerts.value += fresh.length;
     }
-    after = fresh[0]?.id ?? after ?? 0;
-  });
+    after = newest;
+  };
+  // The page of alerts shows a failure; here it only means trying again.
+  return repeat(1000, stop, () => look().catch(() => undefined));
 }
