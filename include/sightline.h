@@ -115,6 +115,12 @@ SIGHTLINE_API enum sightline_status sightline_connect(struct sightline *db,
  * with their waits and the reading of their rows. 0, the default, is no limit. */
 SIGHTLINE_API void sightline_set_time_limit(struct sightline *db, double seconds);
 
+/* For a program that stands in for DuckDB's allocator, as the command does: false if a block of
+ * that size would take the statement that this thread runs past its limit on memory, and so should
+ * fail. There is no need to ask of one below SIGHTLINE_LARGE_ALLOCATION. */
+#define SIGHTLINE_LARGE_ALLOCATION ((size_t)4 << 20)
+SIGHTLINE_API bool sightline_may_allocate(size_t bytes);
+
 /* ---- Servers ----
  * The statements of a remote handle run in a session of `sightline serve`, so the files that they
  * name are the server's. It has queries, results, callbacks, interrupts, origins, time limits and
@@ -202,7 +208,8 @@ SIGHTLINE_API bool sightline_is_blank(const char *text, size_t length);
 /* `text` as a SQL string, with its quotes. The caller frees it with free. NULL if out of memory. */
 SIGHTLINE_API char *sightline_quote(const char *text);
 
-/* Overwrites the credentials in each URL with asterisks, as is done in errors and warnings. */
+/* Replaces the credentials in each URL with ***, as is done in errors and warnings. The text may
+ * get shorter, and never longer. */
 SIGHTLINE_API void sightline_redact(char *text);
 
 /* ---- Queries ---- */

@@ -187,10 +187,12 @@ static enum status run_select(struct converter *converter, enum db_form form, st
 {
     duckdb_result result = {0};
     enum status status = STATUS_OK;
+    struct db *outer = ration_swap(converter->db);
     if (duckdb_execute_prepared(converter->selects[form], &result) != DuckDBSuccess)
         status = db_fail(converter->db, duckdb_result_error(&result), error);
     else
         converter->converted[form] = duckdb_fetch_chunk(result);
+    ration_swap(outer);
     duckdb_destroy_result(&result);
     if (!status && duckdb_data_chunk_get_size(converter->converted[form]) !=
                        duckdb_data_chunk_get_size(converter->db->converting)) {

@@ -236,7 +236,10 @@ static enum status run_on(struct db *db, duckdb_connection connection, const cha
 {
     duckdb_result result;
     enum status status = STATUS_OK;
-    if (duckdb_query(connection, sql, &result) != DuckDBSuccess) {
+    struct db *outer = ration_swap(db);
+    duckdb_state state = duckdb_query(connection, sql, &result);
+    ration_swap(outer);
+    if (state != DuckDBSuccess) {
         status = db_fail(db, duckdb_result_error(&result), error);
         error->position = -1;
     }
@@ -274,6 +277,7 @@ static enum status select_text_on(struct db *db, duckdb_connection connection, c
     duckdb_prepared_statement prepared = NULL;
     duckdb_result result = {0};
     enum status status = STATUS_OK;
+    struct db *outer = ration_swap(db);
     if (duckdb_prepare(connection, sql, &prepared) != DuckDBSuccess ||
         (parameter && duckdb_bind_varchar(prepared, 1, parameter) != DuckDBSuccess))
         status = db_fail(db, duckdb_prepare_error(prepared), error);
@@ -281,6 +285,7 @@ static enum status select_text_on(struct db *db, duckdb_connection connection, c
         status = db_fail(db, duckdb_result_error(&result), error);
     else
         status = first_text(result, text, error);
+    ration_swap(outer);
     if (status)
         error->position = -1;
     duckdb_destroy_result(&result);

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/background.h"
 #include "base/clock.h"
+#include "db/internal.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,7 @@ static const int64_t shortest_pause_us = 200;
 static const int64_t longest_pause_us = 5000;
 
 struct helpers {
+    struct db_shared *shared;
     duckdb_task_state tasks;
     pthread_mutex_t lock; /* of the rest */
     pthread_cond_t changed;
@@ -37,6 +39,7 @@ static void *help(void *context)
 {
     struct helpers *helpers = context;
     background_yield(HUMBLE_NICENESS);
+    ration_help(helpers->shared);
     pthread_mutex_lock(&helpers->lock);
     size_t number = helpers->numbered++;
     pthread_mutex_unlock(&helpers->lock);
@@ -51,12 +54,13 @@ static void *help(void *context)
     return NULL;
 }
 
-struct helpers *helpers_create(duckdb_database database)
+struct helpers *helpers_create(struct db_shared *shared)
 {
     struct helpers *helpers = calloc(1, sizeof *helpers);
     if (!helpers)
         return NULL;
-    helpers->tasks = duckdb_create_task_state(database);
+    helpers->shared = shared;
+    helpers->tasks = duckdb_create_task_state(shared->database);
     pthread_mutex_init(&helpers->lock, NULL);
     pthread_cond_init(&helpers->changed, NULL);
     return helpers;

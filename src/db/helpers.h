@@ -3,7 +3,6 @@
  * such as a view's step, run on their callers' threads and wait for no other. */
 #pragma once
 
-#include <duckdb.h>
 #include <stddef.h>
 
 /* Well below the threads of cameras, and yet not so low that a lock they hold is never freed. */
@@ -11,10 +10,11 @@ enum {
     HUMBLE_NICENESS = 10,
 };
 
+struct db_shared;
 struct helpers;
 
 /* With no threads yet. NULL when out of memory. */
-struct helpers *helpers_create(duckdb_database database);
+struct helpers *helpers_create(struct db_shared *shared);
 
 /* Before the database closes. `helpers` may be NULL. */
 void helpers_destroy(struct helpers *helpers);

@@ -47,6 +47,8 @@ struct db {
     duckdb_client_context side_context;
     idx_t user_id, side_id;
     atomic_bool has_statement;
+    _Atomic int64_t ration; /* see ration.h, as for the next */
+    atomic_bool was_refused;
     bool runs_alone;
     duckdb_data_chunk converting; /* what sightline_batch() gives; see convert.c */
 };
@@ -69,6 +71,13 @@ struct caller caller_swap(struct caller caller);
 /* For a scalar function: notes its caller as it is bound, and gives that when it is called. */
 struct caller caller_bind(struct db *db, duckdb_bind_info info);
 struct caller caller_of_call(struct db *db, duckdb_function_info info);
+
+/* Sets whose ration this thread's allocations have, and gives what to put back afterwards. Only for
+ * calls into DuckDB that catch its exceptions, as those that run SQL do. */
+struct db *ration_swap(struct db *db);
+
+/* For a thread that runs any statement's tasks. */
+void ration_help(struct db_shared *shared);
 
 struct db_batch {
     duckdb_data_chunk chunk;

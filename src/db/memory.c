@@ -2,6 +2,9 @@
 
 #include "db/internal.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum status db_measure_memory(struct db_worker *worker, struct db_memory *memory,
                               struct error *error)
 {
@@ -24,6 +27,21 @@ enum status db_measure_memory(struct db_worker *worker, struct db_memory *memory
     }
     db_rows_free(&rows);
     return status;
+}
+
+/* DuckDB writes it as in "18.7 GiB". */
+int64_t db_memory_limit(struct db *db)
+{
+    static const char units[] = "bKMGTP";
+    const int64_t greatest = INT64_C(1) << 50;
+    char *text = db_setting_text(db->side_context, "max_memory");
+    char *at = text;
+    int64_t tenths = text ? strtoll(text, &at, 10) * 10 : 0;
+    if (text && *at == '.')
+        tenths += strtoll(at + 1, &at, 10);
+    const char *unit = text && at[0] == ' ' && at[1] ? strchr(units, at[1]) : NULL;
+    duckdb_free(text);
+    return !unit || *unit == 'P' ? greatest : (tenths << 10 * (unit - units)) / 10;
 }
 
 void db_set_relief(struct db *db, struct db_relief relief)

@@ -15,6 +15,9 @@ struct db_memory {
 enum status db_measure_memory(struct db_worker *worker, struct db_memory *memory,
                               struct error *error);
 
+/* The setting memory_limit, rounded down to two or more digits. On the handle's own thread. */
+int64_t db_memory_limit(struct db *db);
+
 struct db_relief {
     void (*relieve)(void *context);
     void *context;

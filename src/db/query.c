@@ -112,8 +112,11 @@ size_t db_query_step_count(const struct db_query *query)
 enum status db_query_prepare(struct db_query *query, size_t step, struct error *error)
 {
     drop_step(query);
-    if (duckdb_prepare_extracted_statement(query->db->user, query->steps, step, &query->prepared) !=
-        DuckDBSuccess)
+    struct db *outer = ration_swap(query->db); /* constants are computed here */
+    duckdb_state state =
+        duckdb_prepare_extracted_statement(query->db->user, query->steps, step, &query->prepared);
+    ration_swap(outer);
+    if (state != DuckDBSuccess)
         return db_fail(query->db, duckdb_prepare_error(query->prepared), error);
     return STATUS_OK;
 }
@@ -150,6 +153,7 @@ enum status db_query_start(struct db_query *query, const atomic_bool *cancelled,
     /* Only reads are streamed: a write must not depend on whether its rows are all fetched. */
     duckdb_statement_type type = duckdb_prepared_statement_type(query->prepared);
     duckdb_pending_result pending = NULL;
+    struct db *outer = ration_swap(query->db);
     duckdb_state state = type == DUCKDB_STATEMENT_TYPE_SELECT && !query->never_streams
                              ? duckdb_pending_prepared_streaming(query->prepared, &pending)
                              : duckdb_pending_prepared(query->prepared, &pending);
@@ -161,6 +165,7 @@ enum status db_query_start(struct db_query *query, const atomic_bool *cancelled,
         status = db_fail(query->db, message, error);
     else if (duckdb_execute_pending(pending, &query->result) != DuckDBSuccess)
         status = db_fail(query->db, duckdb_result_error(&query->result), error);
+    ration_swap(outer);
     duckdb_destroy_pending(&pending);
     if (!status)
         note_result(query);
@@ -169,7 +174,10 @@ enum status db_query_start(struct db_query *query, const atomic_bool *cancelled,
 
 enum status db_query_run_whole(struct db_query *query, const char *sql, struct error *error)
 {
-    if (duckdb_query(query->db->user, sql, &query->result) != DuckDBSuccess)
+    struct db *outer = ration_swap(query->db);
+    duckdb_state state = duckdb_query(query->db->user, sql, &query->result);
+    ration_swap(outer);
+    if (state != DuckDBSuccess)
         return db_fail(query->db, duckdb_result_error(&query->result), error);
     note_result(query);
     return STATUS_OK;
@@ -203,8 +211,10 @@ enum status db_query_column_type(struct db_query *query, size_t column, char **t
 enum status db_query_fetch(struct db_query *query, size_t *rows, struct error *error)
 {
     drop_batch(query);
+    struct db *outer = ration_swap(query->db);
     query->batch = query->running && query->may_have_more ? work_for_chunk(query->db, query->result)
                                                           : duckdb_fetch_chunk(query->result);
+    ration_swap(outer);
     *rows = query->batch ? duckdb_data_chunk_get_size(query->batch) : 0;
     query->may_have_more = *rows >= FEW_ROWS || query->fetches++ > 0;
     const char *message = duckdb_result_error(&query->result);

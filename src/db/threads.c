@@ -40,7 +40,7 @@ static void dismiss_pool_if_idle(struct db *db)
     int threads = db_threads(db);
     struct error locked;
     if (!shared->helpers)
-        shared->helpers = helpers_create(shared->database);
+        shared->helpers = helpers_create(shared);
     if (!shared->helpers || set_number(db, "external_threads", threads, &locked))
         return;
     helpers_set_count(shared->helpers, (size_t)threads - 1);

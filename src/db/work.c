@@ -22,6 +22,7 @@ static void *run_yielding(void *context)
 {
     struct work *work = context;
     background_yield(HUMBLE_NICENESS);
+    ration_swap(work->db);
     work->run(work);
     return NULL;
 }

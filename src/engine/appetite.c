@@ -48,12 +48,17 @@ void appetite_charge(struct appetite *appetite, const struct memory_sample *befo
     appetite->spilled = at_least(appetite->spilled + after->db.spilled - before->db.spilled, 0);
 }
 
+int64_t resident_allowance(int64_t memory_limit)
+{
+    return at_least(memory_limit / 2, least_resident_allowance);
+}
+
 double appetite_share(const struct appetite *appetite, const struct memory_sample *now)
 {
     int64_t allowance = at_least(now->db.limit / 2, 1);
     double of_counted = (double)appetite->counted / (double)allowance;
     double of_resident =
-        (double)appetite->resident / (double)at_least(allowance, least_resident_allowance);
+        (double)appetite->resident / (double)resident_allowance(now->db.limit);
     return of_counted > of_resident ? of_counted : of_resident;
 }
 

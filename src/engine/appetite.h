@@ -25,5 +25,8 @@ void appetite_charge(struct appetite *appetite, const struct memory_sample *befo
 /* As a part of what one statement may have. */
 double appetite_share(const struct appetite *appetite, const struct memory_sample *now);
 
+/* By how much one statement may raise the size of the process. */
+int64_t resident_allowance(int64_t memory_limit);
+
 /* Whether statements together leave too little for the rest. */
 bool memory_is_short(const struct memory_sample *now);

@@ -2,6 +2,7 @@
 
 #include "base/redact.h"
 #include "base/text.h"
+#include "db/ration.h"
 #include "remote/remote.h"
 #include "sql/tokenizer.h"
 
@@ -209,6 +210,11 @@ void sightline_set_time_limit(struct sightline *db, double seconds)
         seconds > 0 && seconds < longest ? (int64_t)ceil(seconds * 1e6) : 0;
     if (db->remote)
         remote_set_time_limit(db->remote, seconds);
+}
+
+bool sightline_may_allocate(size_t bytes)
+{
+    return bytes < SIGHTLINE_LARGE_ALLOCATION || db_may_allocate(bytes);
 }
 
 void sightline_set_origin(struct sightline *db, enum sightline_origin origin)

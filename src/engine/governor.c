@@ -2,6 +2,7 @@
 
 #include "base/background.h"
 #include "base/clock.h"
+#include "db/ration.h"
 #include "db/room.h"
 #include "db/threads.h"
 #include "engine/engine.h"
@@ -128,6 +129,17 @@ static void watch_memory(struct governor *governor)
     governor->has_baseline = measured || (any && governor->has_baseline);
 }
 
+/* What it has been charged may be another's, so only one that is to blame gets next to nothing. */
+static void set_ration(const struct sightline *db)
+{
+    const struct governed *governed = &db->governed;
+    int64_t left = governed->allowance - governed->appetite.resident;
+    int64_t least =
+        governed->breach == BREACH_MEMORY ? 1 : (int64_t)((double)governed->allowance * least_blamed_share);
+    if (governed->allowance)
+        db_set_ration(db->session.db, governed->is_abandoned ? 0 : left > least ? left : least);
+}
+
 /* Gives the time at which to look again. */
 static int64_t enforce(struct governor *governor, int64_t now_us)
 {
@@ -138,6 +150,7 @@ static int64_t enforce(struct governor *governor, int64_t now_us)
             governed->breach = BREACH_TIME;
         if (governed->breach)
             stop(db);
+        set_ration(db);
         if (governed->is_abandoned)
             continue;
         if (governed->breach || has_joined(db))
@@ -224,6 +237,8 @@ enum status governor_watch(struct sightline *db, struct error *error)
     governed->breach = BREACH_NONE;
     if (!governed->time_limit_us && !has_joined(db))
         return STATUS_OK;
+    governed->allowance = has_joined(db) ? resident_allowance(db_memory_limit(db->session.db)) : 0;
+    db_take_refusal(db->session.db);
     pthread_mutex_lock(&governor->lock);
     enum status status = governor->has_thread
                              ? STATUS_OK
@@ -235,6 +250,7 @@ enum status governor_watch(struct sightline *db, struct error *error)
             governed->time_limit_us ? governed->started_us + governed->time_limit_us : INT64_MAX;
         governed->is_working = governed->has_worked = governed->is_abandoned = false;
         governed->appetite = (struct appetite){0};
+        set_ration(db);
         governed->next = governor->watched;
         governor->watched = db;
         if (governed->deadline_us < governor->wakes_at_us ||
@@ -256,19 +272,22 @@ void governor_release(struct sightline *db)
     while (*link != db)
         link = &(*link)->governed.next;
     *link = db->governed.next;
+    db_set_ration(db->session.db, 0);
     pthread_mutex_unlock(&governor->lock);
 }
 
 enum status governor_explain(const struct sightline *db, enum status status, struct error *error)
 {
     const struct governed *governed = &db->governed;
-    if (status != STATUS_INTERRUPTED || !governed->breach)
+    bool was_refused = status == STATUS_NO_MEMORY && db_take_refusal(db->session.db);
+    enum breach breach = was_refused ? BREACH_MEMORY : governed->breach;
+    if (!was_refused && (status != STATUS_INTERRUPTED || !breach))
         return status;
-    if (governed->breach == BREACH_DISK)
+    if (breach == BREACH_DISK)
         return error_set(
             error, STATUS_LIMIT,
             "the statement was stopped, since the disk has no room for what it spills");
-    if (governed->breach == BREACH_MEMORY) {
+    if (breach == BREACH_MEMORY) {
         error_format(error, STATUS_LIMIT,
                      "the statement was stopped, since it took memory that streams need");
         error_hint(error, "a statement may take half of the setting memory_limit");

@@ -21,6 +21,7 @@ enum breach {
 struct governed {
     int64_t time_limit_us; /* for later statements, or 0 */
     bool is_watched;
+    int64_t allowance; /* of the process's memory, for the last statement; or 0 */
     _Atomic enum breach breach;
     /* Held by a call that runs the statement. Between those, the governor may take it. */
     pthread_mutex_t in_use;

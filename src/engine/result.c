@@ -17,6 +17,7 @@ struct column {
     enum db_kind kind;
     char *text; /* the last text or JSON that was asked for */
     size_t capacity;
+    size_t length; /* of the last value that was asked for */
 };
 
 struct sightline_result {
@@ -27,6 +28,7 @@ struct sightline_result {
     struct db_query *query; /* NULL if it has no columns */
     struct column *columns;
     size_t column_count;
+    size_t row_bytes; /* the sum of their lengths */
     size_t batch_rows;
     size_t rows_taken; /* of the batch; the present row is the last of them */
 };
@@ -258,6 +260,21 @@ bool sightline_is_null(const struct sightline_result *result, size_t column)
            db_query_is_null(result->query, column, result->rows_taken - 1);
 }
 
+/* One value in DuckDB can fill any number of columns, and each is copied on its way out. */
+static enum status check_row_size(struct sightline_result *result, size_t column, size_t length,
+                                  struct error *error)
+{
+    const int copies = 4;
+    size_t most = (size_t)result->db->governed.allowance / copies;
+    result->row_bytes += length - result->columns[column].length;
+    result->columns[column].length = length;
+    if (!most || result->row_bytes <= most)
+        return STATUS_OK;
+    error_format(error, STATUS_LIMIT, "a row of the result is over %zu MiB", most >> 20);
+    error_hint(error, "a row may take an eighth of the setting memory_limit");
+    return STATUS_LIMIT;
+}
+
 static enum status read_value(struct sightline_result *result, size_t column, enum db_form form,
                               struct db_value *value, struct error *error)
 {
@@ -267,7 +284,14 @@ static enum status read_value(struct sightline_result *result, size_t column, en
         return error_set(error, STATUS_INVALID, "the result is not on a row");
     if (result->remote)
         return remote_value(result->remote, column, form, value, error);
-    return db_query_value(result->query, column, result->rows_taken - 1, form, value, error);
+    pthread_mutex_lock(&result->db->governed.in_use); /* so that converting it is charged */
+    enum status status =
+        db_query_value(result->query, column, result->rows_taken - 1, form, value, error);
+    pthread_mutex_unlock(&result->db->governed.in_use);
+    if (status)
+        return governor_explain(result->db, status, error);
+    bool is_text = !value->is_null && form != FORM_INT64 && form != FORM_DOUBLE;
+    return check_row_size(result, column, is_text ? value->text.length : 0, error);
 }
 
 static enum status keep_text(struct column *column, struct db_text text, struct error *error)

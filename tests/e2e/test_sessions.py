@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from camera_rig import PATIENT
 from live import until
 
@@ -51,3 +53,11 @@ def test_a_camera_goes_on_beside_runaways(server, clip):
     assert "took memory" in server.error("FROM range(1e12::BIGINT) ORDER BY -range")
     await_frames()
     assert server.rows("SELECT count(*) FROM gate_gaps") == [(0,)]
+
+
+@pytest.mark.unsanitized
+def test_one_huge_value_is_stopped(server):
+    server.rows("SET memory_limit = '200MB'")
+    for value in ("range(3e8::BIGINT)", "repeat('x', 2e9::BIGINT)", "printf('%2000000000d', 1)"):
+        assert "took memory" in server.error(f"SELECT len({value})"), value
+    assert server.rows("SELECT len(repeat('x', 1e7::BIGINT))") == [(10**7,)]
