@@ -22,6 +22,8 @@ bool streams_is_behind(const struct relation *relation);
 /* A statement's wait for views to have seen all that their inputs have now. */
 struct catching_up {
     int64_t origin; /* that relation and all views on it; or 0 for all views */
+    bool upstream;  /* the views that it reads instead, directly or not, and itself */
+    bool for_rules; /* only those of them that a rule reads, directly or not */
     bool is_done;
 
     int64_t view_id; /* the one that it has come to */
@@ -31,6 +33,9 @@ struct catching_up {
 /* Takes one slice. Release the lock before the next. A view that fails is stopped. */
 enum status streams_catch_up(struct streams *streams, struct catching_up *wait,
                              struct error *error);
+
+/* Whether it would take a slice. */
+bool streams_must_catch_up(const struct streams *streams, const struct catching_up *wait);
 
 /* Whether streams_create_view has left the view unfinished. Until it has caught up and is finished,
  * it has no name in SQL, and does not outlast the process. */

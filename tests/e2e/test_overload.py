@@ -234,6 +234,27 @@ def test_a_rule_passes_over_what_is_computed_anew_and_over_nothing_else(site):
     site.rows("DROP RULE r")
 
 
+def test_a_rule_gets_the_rows_of_a_view_that_is_behind_and_no_older_ones(sightline):
+    """With one row to a slice, the view is still behind when each statement comes."""
+    with serving(sightline, env={"SIGHTLINE_STEP_ROWS": 1}) as server:
+        server.rows(
+            f"""{URGENT}; CREATE SOURCE s (ts INT); CREATE TABLE fired (ts INT);
+            CREATE MATERIALIZED VIEW v AS FROM s;
+            CREATE MATERIALIZED VIEW w WITH ({NEVER_MET}) AS FROM v;
+            ALTER MATERIALIZED VIEW w SET (priority = -1)"""
+        )
+        for start, statement in [
+            (0, "SELECT 1"),
+            (50, "CREATE RULE r ON w DO INSERT INTO fired VALUES (new.ts)"),
+            (100, "REFRESH MATERIALIZED VIEW v"),
+            (150, "CREATE OR REPLACE MATERIALIZED VIEW v AS FROM s WHERE ts >= 0"),
+        ]:
+            send(server, "s", [{"ts": ts} for ts in range(start, start + 50)])
+            server.rows(statement, timeout_seconds=600)
+        assert "v falls behind" in server.log
+        assert server.rows("FROM fired ORDER BY ts") == [(ts,) for ts in range(100, 200)]
+
+
 def flood(server, name, batches=6, start=0):
     """Gives the sum of the receipts. A tenth of the rows are important."""
     total = {"accepted": 0, "shed": 0}

@@ -2,8 +2,6 @@
  * meanwhile, and takes part in the steps again once a round is a single slice. */
 #include "stream/engine/round.h"
 
-#include <stdlib.h>
-
 enum {
     BLOCK_ROWS = 8192,
     SURVEY_ROWS = 1 << 20,
@@ -132,36 +130,50 @@ enum status slice_take(struct streams *streams, struct relation *view, struct er
     return status ? recover(streams, view, status, error) : STATUS_OK;
 }
 
-/* The first from the wait's place on that is behind, and is or reads its origin. */
-static enum status find_awaited(const struct streams *streams, const struct catching_up *wait,
-                                struct relation **found, struct error *error)
+static void mark_scope(const struct streams *streams, const struct catching_up *wait)
 {
-    bool *reads = calloc(streams->relation_count + 1, sizeof *reads);
-    if (!reads)
-        return error_no_memory(error);
-    for (size_t i = 0; !*found && i < streams->relation_count; i++) {
+    size_t count = streams->relation_count;
+    for (size_t step = 0; step < count; step++) {
+        size_t i = wait->upstream ? count - 1 - step : step;
+        int64_t id = streams->relations[i]->definition.id;
+        bool is_in = !wait->origin || id == wait->origin;
+        for (size_t j = 0; streams->relations[i]->view && !is_in && j < step; j++) {
+            const struct relation *other = streams->relations[wait->upstream ? count - 1 - j : j];
+            is_in = other->stored->is_marked &&
+                    (wait->upstream ? streams_depends(streams, other->definition.id, id)
+                                    : streams_depends(streams, id, other->definition.id));
+        }
+        streams->relations[i]->stored->is_marked = is_in;
+    }
+}
+
+/* The first from the wait's place on that is behind, and within its scope. */
+static struct relation *find_awaited(const struct streams *streams, const struct catching_up *wait)
+{
+    mark_scope(streams, wait);
+    for (size_t i = 0; i < streams->relation_count; i++) {
         struct relation *relation = streams->relations[i];
         int64_t id = relation->definition.id;
-        reads[i] = !wait->origin || id == wait->origin;
-        for (size_t j = 0; relation->view && !reads[i] && j < i; j++)
-            reads[i] =
-                reads[j] && streams_depends(streams, id, streams->relations[j]->definition.id);
         bool has_seen = id < wait->view_id || (id == wait->view_id && relation->view &&
                                                relation->view->lag.seen_step > wait->since_step);
-        if (reads[i] && !has_seen && streams_is_behind(relation))
-            *found = relation;
+        if (relation->stored->is_marked && !has_seen && streams_is_behind(relation) &&
+            (!wait->for_rules || relation->stored->feeds_rule))
+            return relation;
     }
-    free(reads);
-    return STATUS_OK;
+    return NULL;
+}
+
+bool streams_must_catch_up(const struct streams *streams, const struct catching_up *wait)
+{
+    return find_awaited(streams, wait) != NULL;
 }
 
 enum status streams_catch_up(struct streams *streams, struct catching_up *wait, struct error *error)
 {
-    struct relation *view = NULL;
-    enum status status = find_awaited(streams, wait, &view, error);
+    struct relation *view = find_awaited(streams, wait);
     wait->is_done = !view || streams->engine->read_only;
-    if (status || wait->is_done)
-        return status;
+    if (wait->is_done)
+        return STATUS_OK;
     if (view->definition.id != wait->view_id) {
         wait->view_id = view->definition.id;
         wait->since_step = streams->engine->step;

@@ -10,15 +10,16 @@ enum {
     ROUNDS_IN_TURNS = 4,
 };
 
+static const int64_t owed_rows_patience_us = 10 * SECOND_US;
+
 static const char stored_row_hint[] =
     "a stored row may make it fail: leave that out with WHERE, try_cast or CASE";
 
-enum status wait_for_views(struct runtime *runtime, int64_t origin, int64_t deadline_us,
+static enum status await(struct runtime *runtime, struct catching_up wait, int64_t deadline_us,
                            struct error *error)
 {
     if (!runtime->sinks || !streams_any_behind(runtime->streams))
         return STATUS_OK;
-    struct catching_up wait = {.origin = origin};
     enum status status = STATUS_OK;
     size_t turns = session_yield_turn(runtime->session);
     while (!status && !wait.is_done && clock_monotonic_us() < deadline_us) {
@@ -28,6 +29,17 @@ enum status wait_for_views(struct runtime *runtime, int64_t origin, int64_t dead
     }
     session_resume_turn(runtime->session, turns);
     return status;
+}
+
+enum status wait_for_views(struct runtime *runtime, int64_t origin, int64_t deadline_us,
+                           struct error *error)
+{
+    return await(runtime, (struct catching_up){.origin = origin}, deadline_us, error);
+}
+
+enum status wait_until_current(struct runtime *runtime, int64_t view, struct error *error)
+{
+    return await(runtime, (struct catching_up){.origin = view, .upstream = true}, INT64_MAX, error);
 }
 
 enum status script_waits_for_views(struct runtime *runtime, struct error *error)
@@ -98,25 +110,53 @@ enum status finish_altered_view(struct runtime *runtime, int64_t id, int64_t rej
     return status;
 }
 
+/* With the lock, which it lets others have between the slices of the first rounds. The rows of the
+ * last round are few, and no more may come before the view is computed anew. */
+static enum status take_round(struct runtime *runtime, struct catching_up wait, int round,
+                              int64_t deadline_us, struct error *error)
+{
+    enum status status = STATUS_OK;
+    while (!status && !wait.is_done && clock_monotonic_us() < deadline_us) {
+        if (round < ROUNDS_IN_TURNS) {
+            runtime_unlock(runtime);
+            runtime_lock(runtime);
+        }
+        status = streams_catch_up(runtime->streams, &wait, error);
+    }
+    return status;
+}
+
+/* Rules pass over all that is computed anew, so they must first have the rows that views which are
+ * behind still owe them. But a view may be replaced just because it cannot catch up. */
 enum status rehearse_view(struct runtime *runtime, struct relation *view,
                           const struct definition *definition, int64_t *understudy,
                           struct error *error)
 {
+    struct streams *streams = runtime->streams;
+    const struct catching_up owed = {.origin = view->definition.id, .for_rules = true};
+    int64_t patience_us = owed_rows_patience_us;
     struct relation *made = NULL;
-    enum status status = streams_start_understudy(runtime->streams, view, definition, &made, error);
-    if (!made)
+    enum status status = streams_start_understudy(streams, view, definition, &made, error);
+    *understudy = made ? made->definition.id : 0;
+    for (int round = 0; !status && ((made && streams_is_behind(made)) ||
+                                    (patience_us > 0 && streams_must_catch_up(streams, &owed)));
+         round++) {
+        if (made)
+            status = take_round(runtime, (struct catching_up){.origin = *understudy}, round,
+                                INT64_MAX, error);
+        int64_t deadline_us = clock_monotonic_us() + patience_us;
+        status = status ? status : take_round(runtime, owed, round, deadline_us, error);
+        patience_us = deadline_us - clock_monotonic_us();
+    }
+    if (status)
         return status;
-    *understudy = made->definition.id;
-    /* The rows of the last round are few, and no more may come before it hands over. */
-    for (int round = 0; !status && streams_is_behind(made); round++)
-        for (struct catching_up wait = {.origin = *understudy}; !status && !wait.is_done;) {
-            if (round < ROUNDS_IN_TURNS) {
-                runtime_unlock(runtime);
-                runtime_lock(runtime);
-            }
-            status = streams_catch_up(runtime->streams, &wait, error);
-        }
-    return status ? status : check_view(made, stored_row_hint, error);
+    if (streams_must_catch_up(streams, &owed))
+        monitor_warn(&runtime->session->monitor, WARNING_NOTICE,
+                     "%s, or a view on it, is too far behind to wait for; rules pass over the rows "
+                     "that it has not reached",
+                     view->definition.name);
+    rules_follow(runtime->rules);
+    return made ? check_view(made, stored_row_hint, error) : STATUS_OK;
 }
 
 /* What a cancelled statement cannot drop is dropped without it. */

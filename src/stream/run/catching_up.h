@@ -9,6 +9,9 @@
 enum status wait_for_views(struct runtime *runtime, int64_t origin, int64_t deadline_us,
                            struct error *error);
 
+/* For that view to have all the rows that its sources' stored rows give. */
+enum status wait_until_current(struct runtime *runtime, int64_t view, struct error *error);
+
 /* For all views, unless the statements come from a terminal. */
 enum status script_waits_for_views(struct runtime *runtime, struct error *error);
 
@@ -23,7 +26,7 @@ enum status finish_altered_view(struct runtime *runtime, int64_t id, int64_t rej
                                 struct error *error);
 
 /* With the turn, which it keeps, and the lock, which others have meanwhile: lets an understudy
- * catch up, if the view needs one. Gives its id, or 0, for dismiss_understudy, also on failure. */
+ * catch up, if the view needs one, and rules get the rows that they are owed. Gives its id, or 0, for dismiss_understudy, also on failure. */
 enum status rehearse_view(struct runtime *runtime, struct relation *view,
                           const struct definition *definition, int64_t *understudy,
                           struct error *error);

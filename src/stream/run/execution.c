@@ -56,7 +56,7 @@ static enum status prepare_change(const struct request *request)
     const struct relation *view =
         !status && input ? streams_find(request->runtime->streams, input) : NULL;
     if (view && view->view)
-        status = wait_for_views(request->runtime, view->definition.id, INT64_MAX, request->error);
+        status = wait_until_current(request->runtime, view->definition.id, request->error);
     return status || verb == COMMAND_DROP ? status
                                           : wait_for_finite(request->runtime, request->error);
 }
