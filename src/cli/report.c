@@ -40,8 +40,9 @@ static size_t place_in_redacted(const char *typed, size_t length, size_t byte, c
             continue;
         }
         size_t next = to + strspn(shown + to, "*");
-        const char *rest =
-            shown[next] ? memmem(typed + from, length - from, shown + next, strcspn(shown + next, "*")) : NULL;
+        const char *rest = shown[next] ? memmem(typed + from, length - from, shown + next,
+                                                strcspn(shown + next, "*"))
+                                       : NULL;
         if (next == to || !rest || rest > typed + byte)
             break;
         from = (size_t)(rest - typed);
@@ -74,7 +75,8 @@ static void write_excerpt(const char *typed, char *line, size_t length, size_t c
 /* As in pwd = '...', which may be a wrong guess at an option's name. */
 static bool sets_a_secret(const char *text, size_t length)
 {
-    static const char *const endings[] = {"pw", "pwd", "pass", "sword", "secret", "token", "headers", NULL};
+    static const char *const endings[] = {"pw",     "pwd",   "pass",    "sword",
+                                          "secret", "token", "headers", NULL};
     for (size_t at = 0; at < length; at++) {
         size_t end = text[at] == '=' ? at : 0;
         size_t value = at + 1;
@@ -82,7 +84,8 @@ static bool sets_a_secret(const char *text, size_t length)
             end--;
         while (end > 0 && value < length && text[value] == ' ')
             value++;
-        for (const char *const *ending = endings; value < length && text[value] == '\'' && *ending; ending++)
+        for (const char *const *ending = endings; value < length && text[value] == '\'' && *ending;
+             ending++)
             if (end >= strlen(*ending) &&
                 strncasecmp(text + end - strlen(*ending), *ending, strlen(*ending)) == 0)
                 return true;

@@ -57,8 +57,7 @@ double appetite_share(const struct appetite *appetite, const struct memory_sampl
 {
     int64_t allowance = at_least(now->db.limit / 2, 1);
     double of_counted = (double)appetite->counted / (double)allowance;
-    double of_resident =
-        (double)appetite->resident / (double)resident_allowance(now->db.limit);
+    double of_resident = (double)appetite->resident / (double)resident_allowance(now->db.limit);
     return of_counted > of_resident ? of_counted : of_resident;
 }
 

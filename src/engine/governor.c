@@ -134,8 +134,9 @@ static void set_ration(const struct sightline *db)
 {
     const struct governed *governed = &db->governed;
     int64_t left = governed->allowance - governed->appetite.resident;
-    int64_t least =
-        governed->breach == BREACH_MEMORY ? 1 : (int64_t)((double)governed->allowance * least_blamed_share);
+    int64_t least = governed->breach == BREACH_MEMORY
+                        ? 1
+                        : (int64_t)((double)governed->allowance * least_blamed_share);
     if (governed->allowance)
         db_set_ration(db->session.db, governed->is_abandoned ? 0 : left > least ? left : least);
 }

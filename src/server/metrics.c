@@ -15,8 +15,8 @@ struct metric {
 
 static const char *const health_states[] = {"ok", "degraded", "paused", NULL};
 static const char *const engine_states[] = {"ready", "busy", "stuck", NULL};
-static const char *const camera_states[] = {"connecting", "running", "down",  "unauthorized",
-                                            "stalled", "paused", "failed",  "ended", NULL};
+static const char *const camera_states[] = {
+    "connecting", "running", "down", "unauthorized", "stalled", "paused", "failed", "ended", NULL};
 static const char *const source_states[] = {"running", "retrying", "paused",
                                             "failed",  "ended",    NULL};
 static const char *const view_states[] = {"running", "behind", "stopped", "paused", NULL};

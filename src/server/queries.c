@@ -48,7 +48,8 @@ static int count(const struct queries *queries, unsigned stage, const struct que
     return found;
 }
 
-/* Whether there is a place for it among `most`. One token leaves a quarter of them to the others. */
+/* Whether there is a place for it among `most`. One token leaves a quarter of them to the others.
+ */
 static bool has_place(const struct queries *queries, unsigned stage, const struct query *query,
                       int most)
 {

@@ -63,8 +63,8 @@ static bool is_cut_short(const struct tokens *tokens, size_t index)
     static const char *const after_values[] = {",", ")", "]", "|", ":", ";", NULL};
     struct token token = tokens->items[index];
     bool is_option = is_value_of_secret(tokens, index) && !token.partner;
-    if (!is_option && !(token.kind == TOKEN_STRING && memmem(tokens->text + token.start,
-                                                             token.end - token.start, "://", 3)))
+    if (!is_option && !(token.kind == TOKEN_STRING &&
+                        memmem(tokens->text + token.start, token.end - token.start, "://", 3)))
         return false;
     if (tokens->items[tokens->count - 1].kind == TOKEN_UNCLOSED)
         return true;

@@ -17,12 +17,10 @@ static void hides_what_is_secret_and_no_more(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"rtsp://admin:p@ss#1@cam:554/a", "rtsp://***@cam:554/a"},
-        {"cannot open 'rtsp://u:a b?c@cam/a': refused",
-         "cannot open 'rtsp://***@cam/a': refused"},
+        {"cannot open 'rtsp://u:a b?c@cam/a': refused", "cannot open 'rtsp://***@cam/a': refused"},
         {"http://cam/v.cgi?user=a&password=p@ss", "http://***"},
         {"http://cam/v.cgi?user=a&pwd=b c", "http://cam/v.cgi?***"},
-        {"rtsp://cam/user=admin_password=x_channel=1",
-         "rtsp://cam/user=***"},
+        {"rtsp://cam/user=admin_password=x_channel=1", "rtsp://cam/user=***"},
         {"'rtsp://admin:secret10.0.0.1/a' is bad", "'rtsp://admin:***' is bad"},
         {"no file '/home/admin:secret@cam/a'", "no file '/home/admin:***@cam/a'"},
         {"('rtsp://u:p@a/x','gate'), ('tcp://b:1', 'me@x')",

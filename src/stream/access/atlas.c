@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Rows of kind, schema, name, text, and a macro's parameters or a table's comment. Its functions are
- * named in full, since a macro may hide any. */
+/* Rows of kind, schema, name, text, and a macro's parameters or a table's comment. Its functions
+ * are named in full, since a macro may hide any. */
 static const char catalog_sql[] =
     "SELECT system.main.to_json(system.main.list([kind, place, name, body, parameters]))::VARCHAR "
     "FROM (SELECT DISTINCT CASE WHEN database_name = 'system' THEN 'built-in' "

@@ -145,7 +145,7 @@ struct plan {
     struct text_list names;         /* of the tables, plain views and macros that it reads */
     int64_t inputs[PLAN_MAX_NODES]; /* the relations that it reads */
     size_t input_count;
-    uint64_t layout; /* equal for plans that keep the same states */
+    uint64_t layout;   /* equal for plans that keep the same states */
     bool heeds_limits; /* it might be another if a retention or max_size came or went */
     struct arena *arena;
 };

@@ -80,8 +80,7 @@ static enum status find_watched(struct retention *retention, const struct relati
     const struct relation *owner = owner_of(retention->streams, relation);
     const struct option_list *options = &owner->definition.options;
     *found = NULL;
-    if (relation->in_place ||
-        !(stores_only_for_holds(relation) || options_limit_rows(options)))
+    if (relation->in_place || !(stores_only_for_holds(relation) || options_limit_rows(options)))
         return STATUS_OK;
     for (size_t i = 0; !*found && i < retention->watched_count; i++)
         if (retention->watched[i].limited.id == relation->definition.id &&

@@ -16,7 +16,7 @@ static const char stored_row_hint[] =
     "a stored row may make it fail: leave that out with WHERE, try_cast or CASE";
 
 static enum status await(struct runtime *runtime, struct catching_up wait, int64_t deadline_us,
-                           struct error *error)
+                         struct error *error)
 {
     if (!runtime->sinks || !streams_any_behind(runtime->streams))
         return STATUS_OK;

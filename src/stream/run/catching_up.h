@@ -26,7 +26,8 @@ enum status finish_altered_view(struct runtime *runtime, int64_t id, int64_t rej
                                 struct error *error);
 
 /* With the turn, which it keeps, and the lock, which others have meanwhile: lets an understudy
- * catch up, if the view needs one, and rules get the rows that they are owed. Gives its id, or 0, for dismiss_understudy, also on failure. */
+ * catch up, if the view needs one, and rules get the rows that they are owed. Gives its id, or 0,
+ * for dismiss_understudy, also on failure. */
 enum status rehearse_view(struct runtime *runtime, struct relation *view,
                           const struct definition *definition, int64_t *understudy,
                           struct error *error);
