@@ -11,7 +11,7 @@
 void streams_start_catching_up(struct streams *streams);
 void streams_stop_catching_up(struct streams *streams);
 
-/* It needs no lock. */
+/* Unfinished views do not count. It needs no lock. */
 bool streams_any_behind(const struct streams *streams);
 
 /* The rest need the lock. */
@@ -24,6 +24,7 @@ struct catching_up {
     int64_t origin; /* that relation and all views on it; or 0 for all views */
     bool upstream;  /* the views that it reads instead, directly or not, and itself */
     bool for_rules; /* only those of them that a rule reads, directly or not */
+    bool creates;   /* the origin, which is unfinished; other waits pass over such a view */
     bool is_done;
 
     int64_t view_id; /* the one that it has come to */

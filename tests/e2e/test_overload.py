@@ -192,9 +192,10 @@ def test_rows_come_in_while_a_view_is_created_and_a_cancel_leaves_nothing(site):
     for ts in range(20001, 20004):
         assert send(site, "s", [{"ts": ts}])["accepted"] == 1
     assert "v does not exist" in site.error("FROM v")
+    site.rows("INSERT INTO s (ts) VALUES (20004)", timeout_seconds=60)
     creating.close()
     until(lambda: site.sql("CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM s").status == 200)
-    assert site.rows("FROM v") == [(20004,)]
+    assert site.rows("FROM v") == [(20005,)]
 
 
 def test_a_row_that_fails_in_a_slice(site):
@@ -239,15 +240,17 @@ def test_a_rule_gets_the_rows_of_a_view_that_is_behind_and_no_older_ones(sightli
     with serving(sightline, env={"SIGHTLINE_STEP_ROWS": 1}) as server:
         server.rows(
             f"""{URGENT}; CREATE SOURCE s (ts INT); CREATE TABLE fired (ts INT);
-            CREATE MATERIALIZED VIEW v AS FROM s;
-            CREATE MATERIALIZED VIEW w WITH ({NEVER_MET}) AS FROM v;
-            ALTER MATERIALIZED VIEW w SET (priority = -1)"""
+            CREATE MATERIALIZED VIEW v WITH (priority = -1) AS FROM s;
+            CREATE MATERIALIZED VIEW w WITH (priority = -1) AS FROM v"""
         )
         for start, statement in [
             (0, "SELECT 1"),
             (50, "CREATE RULE r ON w DO INSERT INTO fired VALUES (new.ts)"),
             (100, "REFRESH MATERIALIZED VIEW v"),
-            (150, "CREATE OR REPLACE MATERIALIZED VIEW v AS FROM s WHERE ts >= 0"),
+            (
+                150,
+                "CREATE OR REPLACE MATERIALIZED VIEW v WITH (priority = -1) AS FROM s WHERE true",
+            ),
         ]:
             send(server, "s", [{"ts": ts} for ts in range(start, start + 50)])
             server.rows(statement, timeout_seconds=600)

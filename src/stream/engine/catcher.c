@@ -21,7 +21,7 @@ static struct relation *choose_view(const struct streams *streams, int64_t *due_
     *due_us = INT64_MAX;
     for (size_t i = 0; i < streams->relation_count; i++) {
         struct relation *view = streams->relations[i];
-        if (!view->view || !view->view->behind)
+        if (!view->view || !view->view->behind || view->view->unfinished)
             continue;
         const struct lag *lag = &view->view->lag;
         if (!streams_is_behind(view) && now_us < lag->rejoin_us)

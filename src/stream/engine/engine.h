@@ -124,7 +124,7 @@ struct engine {
     struct turns turns;
     struct watchdog watchdog;
     struct catcher catcher;
-    atomic_size_t behind_count; /* of views */
+    atomic_size_t behind_count; /* of views, but for unfinished ones */
     bool has_ranks;             /* some relations are more urgent than others */
     int64_t tightest_us;        /* of all latencies */
     bool has_deliveries;        /* since it was opened */

@@ -39,6 +39,26 @@ bool lag_read_cursors(struct relation *view)
     return rest != NULL;
 }
 
+static void set_standing(struct streams *streams, struct view_state *view, bool behind,
+                         bool unfinished)
+{
+    bool counted = view->behind && !view->unfinished;
+    view->behind = behind;
+    view->unfinished = unfinished;
+    if (!counted && behind && !unfinished)
+        atomic_fetch_add(&streams->engine->behind_count, 1);
+    else if (counted && (!behind || unfinished))
+        atomic_fetch_sub(&streams->engine->behind_count, 1);
+}
+
+void lag_set_unfinished(struct streams *streams, struct relation *view, bool unfinished)
+{
+    view->definition.temporary = unfinished;
+    set_standing(streams, view->view, view->view->behind, unfinished);
+    if (view->view->behind && !unfinished)
+        catcher_wake(streams);
+}
+
 void lag_follow(struct streams *streams, struct relation *view)
 {
     struct view_state *state = view->view;
@@ -49,10 +69,9 @@ void lag_follow(struct streams *streams, struct relation *view)
     round_free(state->lag.round);
     state->lag.round = NULL;
     if (!state->behind) {
-        state->behind = true;
+        set_standing(streams, state, true, state->unfinished);
         state->lag =
             (struct lag){.seen_us = clock_monotonic_us(), .warned_us = state->lag.warned_us};
-        atomic_fetch_add(&streams->engine->behind_count, 1);
         view_set_holding(streams, state, true);
     }
     state->lag.stirred = true;
@@ -63,10 +82,9 @@ void lag_end(struct streams *streams, struct view_state *view)
 {
     if (!view->behind)
         return;
-    view->behind = false;
+    set_standing(streams, view, false, view->unfinished);
     round_free(view->lag.round);
     view->lag.round = NULL;
-    atomic_fetch_sub(&streams->engine->behind_count, 1);
     view_set_holding(streams, view, false);
 }
 

@@ -49,6 +49,10 @@ void lag_follow(struct streams *streams, struct relation *view);
 /* In memory only, as it is detached or has caught up. */
 void lag_end(struct streams *streams, struct view_state *view);
 
+/* Only the statement that is creating an unfinished view takes its slices, so that they end with
+ * that statement's time limit, and nobody else waits for a view that they cannot read. */
+void lag_set_unfinished(struct streams *streams, struct relation *view, bool unfinished);
+
 /* An input of a view that is behind has moved. */
 void lag_stir(struct streams *streams, struct view_state *view);
 

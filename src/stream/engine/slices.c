@@ -157,7 +157,8 @@ static struct relation *find_awaited(const struct streams *streams, const struct
         bool has_seen = id < wait->view_id || (id == wait->view_id && relation->view &&
                                                relation->view->lag.seen_step > wait->since_step);
         if (relation->stored->is_marked && !has_seen && streams_is_behind(relation) &&
-            (!wait->for_rules || relation->stored->feeds_rule))
+            (!wait->for_rules || relation->stored->feeds_rule) &&
+            (!streams_is_unfinished(relation) || (wait->creates && id == wait->origin)))
             return relation;
     }
     return NULL;

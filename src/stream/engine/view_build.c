@@ -162,7 +162,7 @@ static enum status leave_unfinished(struct streams *streams, struct relation *vi
     enum status status =
         db_worker_run(streams->engine->writer, sql.failed ? NULL : sql.bytes, NULL, NULL, error);
     text_free(&sql);
-    view->view->unfinished = view->definition.temporary = true;
+    lag_set_unfinished(streams, view, true);
     return status ? status : catalog_write(streams, &view->definition, view, error);
 }
 
@@ -202,7 +202,7 @@ enum status streams_finish_view(struct streams *streams, struct relation *view, 
     status = relation_create_name(streams, view, error);
     status = transaction_end(
         streams, status ? status : catalog_write(streams, &view->definition, view, error), error);
-    view->view->unfinished = view->definition.temporary = status != STATUS_OK;
+    lag_set_unfinished(streams, view, status != STATUS_OK);
     return status;
 }
 

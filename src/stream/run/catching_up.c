@@ -18,7 +18,7 @@ static const char stored_row_hint[] =
 static enum status await(struct runtime *runtime, struct catching_up wait, int64_t deadline_us,
                          struct error *error)
 {
-    if (!runtime->sinks || !streams_any_behind(runtime->streams))
+    if (!runtime->sinks || !(wait.creates || streams_any_behind(runtime->streams)))
         return STATUS_OK;
     enum status status = STATUS_OK;
     size_t turns = session_yield_turn(runtime->session);
@@ -73,7 +73,8 @@ enum status finish_new_view(struct runtime *runtime, int64_t id, struct error *e
     struct streams *streams = runtime->streams;
     if (!streams_is_unfinished(streams_find_id(streams, id)))
         return STATUS_OK;
-    enum status status = wait_for_views(runtime, id, INT64_MAX, error);
+    enum status status =
+        await(runtime, (struct catching_up){.origin = id, .creates = true}, INT64_MAX, error);
     streams_lock(streams, NULL); /* undoing it cannot be cancelled */
     struct relation *view = streams_find_id(streams, id);
     if (!status)
