@@ -29,6 +29,7 @@ struct governor {
     struct sightline *watched; /* linked by `governed.next`, newest first */
     int64_t wakes_at_us;
     struct memory_sample sample; /* the last */
+    bool sample_is_wanted;       /* although nobody works: the limit may have changed since */
     int64_t relief_ends_us;
 };
 
@@ -105,7 +106,8 @@ static void charge(struct governor *governor, const struct memory_sample *sample
 /* It gives up the lock meanwhile. */
 static void watch_memory(struct governor *governor)
 {
-    bool any = false;
+    bool was_wanted = governor->sample_is_wanted;
+    bool any = was_wanted;
     for (struct sightline *db = governor->watched; db; db = db->governed.next) {
         bool was_working = db->governed.is_working;
         db->governed.is_working = has_joined(db) && is_working(db);
@@ -126,6 +128,7 @@ static void watch_memory(struct governor *governor)
         charge(governor, &sample, room.full);
         stop_hungriest(governor, memory_is_short(&sample) ? least_blamed_share : 1);
     }
+    governor->sample_is_wanted &= !was_wanted;
     governor->has_baseline = measured || (any && governor->has_baseline);
 }
 
@@ -170,7 +173,7 @@ static void *govern(void *context)
         watch_memory(governor);
         governor->wakes_at_us = enforce(governor, clock_monotonic_us());
         pthread_cond_broadcast(&governor->has_looked);
-        if (!governor->stopping)
+        if (!governor->stopping && !governor->sample_is_wanted)
             condition_wait_until(&governor->changed, &governor->lock, governor->wakes_at_us);
     }
     pthread_mutex_unlock(&governor->lock);
@@ -192,8 +195,9 @@ static void relieve(void *context)
     struct governor *governor = context;
     pthread_mutex_lock(&governor->lock);
     int64_t deadline_us = clock_monotonic_us() + longest_relief_us;
+    governor->sample_is_wanted = governor->watched != NULL;
     pthread_cond_signal(&governor->changed);
-    if (governor->watched) /* for what has been taken since the last look */
+    while (governor->sample_is_wanted && clock_monotonic_us() < deadline_us)
         condition_wait_until(&governor->has_looked, &governor->lock, deadline_us);
     stop_hungriest(governor, least_blamed_share);
     pthread_cond_signal(&governor->changed);

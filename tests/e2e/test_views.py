@@ -396,7 +396,7 @@ def test_a_collation_holds_across_commits(sightline, query):
     ("definition", "cause"),
     [
         ("AS FROM a WHERE k < getvariable('n')", "variable"),
-        ("AS SELECT ? FROM a", "parameters"),
+        ("AS SELECT ? FROM a", "no value is given for the parameter"),
         ("WITH (unbounded = true) AS FROM histogram(a, k)", "cannot tell"),
         ("WITH (unbounded = true) AS SELECT sum(ts) OVER (ORDER BY ts) FROM short", "retention"),
     ],

@@ -54,7 +54,7 @@ static void bad_concepts(void **state)
         {"CREATE CONCEPT a AS (b) WHERE x) OR (true", "a bracket without its partner"},
         {"CREATE CONCEPT a AS (b) WHERE x IN (FROM t)", "a subquery"},
         {"CREATE CONCEPT a AS (b) WHERE x > lag(x) OVER ()", "more than one row"},
-        {"CREATE CONCEPT a AS (b) WHERE x = $1", "a parameter"},
+        {"CREATE CONCEPT a AS (b) WHERE x = $1", "the parameter $1"},
         {"CREATE CONCEPT a AS (b) WHERE x = = 1", "syntax error"},
     };
     run_all(*state, steps, COUNT_OF(steps));

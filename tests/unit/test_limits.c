@@ -98,7 +98,7 @@ static void time_runs_while_another_has_the_turn(void **state)
     sightline_set_time_limit(other, 0.1);
     struct outcome outcome = {0};
     for (; !slow.done && !outcome.error.status; nap())
-        outcome = try_sql(other, "INSERT INTO s VALUES (1, 1)");
+        outcome = try_sql(other, "DROP SOURCE IF EXISTS absent");
     assert_failure(outcome, SIGHTLINE_ERROR_LIMIT, "time limit");
     sightline_set_time_limit(other, 0);
     expect(other, "SELECT count(*) FROM s WHERE v = 7", "1");
@@ -195,6 +195,8 @@ static void a_view_gets_the_memory_that_a_query_holds(void **state)
     struct sightline *holder = connect_to(*state);
     struct sightline_result *result = NULL;
     assert_int_equal(sightline_query(holder, holding, strlen(holding), &result, NULL), 0);
+    expect(*state, "SELECT sleep_ms(100)",
+           "NULL"); /* past the last look that its work brings about */
     char sql[128];
     snprintf(sql, sizeof sql, "SET memory_limit = '%ldB'",
              strtol(try_sql(*state, "SELECT sum(memory_usage_bytes) FROM duckdb_memory()").text,
