@@ -17,6 +17,8 @@ enum {
     /* The most rows that an arrival should have: one of DuckDB's row groups. */
     ARRIVAL_ROWS = 122880,
     MAX_COMPANIONS = 4,
+    /* A replay that keeps up commits no more often, or dense rows would take a whole core. */
+    REPLAY_BEAT_US = 50000,
 };
 
 /* A row that could not be read. All of it is UTF-8. */

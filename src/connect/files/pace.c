@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "connect/source.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,7 +36,9 @@ bool pace_load(struct pace *pace, const struct db_rows *rows, const struct db_sc
 
 size_t pace_take_due(struct pace *pace, size_t first, int64_t now_us, int64_t *wait_us)
 {
-    *wait_us = 0;
+    *wait_us = pace->beat_us > now_us ? pace->beat_us - now_us : 0;
+    if (*wait_us > 0)
+        return first;
     for (size_t row = first; row < pace->count; row++) {
         /* A row whose date is wrong must not stall the replay: it is due with the next one. */
         double seconds = pace->seconds[row];
@@ -54,6 +57,7 @@ size_t pace_take_due(struct pace *pace, size_t first, int64_t now_us, int64_t *w
             (seconds - pace->origin_s) / pace->speed - to_seconds(now_us - pace->origin_us);
         if (ahead_s > 0) {
             *wait_us = (int64_t)ceil(fmin(ahead_s, 3600) * (double)SECOND_US);
+            pace->beat_us = row > first ? now_us + REPLAY_BEAT_US : 0;
             return row;
         }
     }

@@ -9,6 +9,7 @@ struct pace {
     double origin_s; /* the row's time that is due at `origin_us`; numbers count as seconds */
     int64_t origin_us;
     double reached_s;
+    int64_t beat_us; /* no rows are due before it */
 
     double *seconds; /* for each of the loaded rows */
     size_t count, capacity;

@@ -53,6 +53,7 @@ struct reader {
     struct waker waker;
     bool has_waker;
     int64_t first_us, began_us; /* the time of its first row, and the clock's then */
+    int64_t beat_us;            /* by the clock; no rows are due before it */
 };
 
 static bool claims(const struct source_spec *spec)
@@ -223,17 +224,20 @@ static enum status keep_pace(struct reader *reader, const struct timed_rows *row
     }
     double next_offset_us = (double)(next_us - reader->first_us);
     for (;;) {
-        double played_us = (double)(clock_monotonic_us() - reader->began_us) * reader->speed;
-        if (played_us >= next_offset_us) {
+        int64_t now_us = clock_monotonic_us();
+        double played_us = (double)(now_us - reader->began_us) * reader->speed;
+        if (played_us >= next_offset_us && now_us >= reader->beat_us) {
             int64_t due_us = reader->first_us + (int64_t)fmin(played_us, next_offset_us + 1e15);
             int64_t undue_us = timed_rows_next_time(rows, due_us + 1);
-            if (undue_us < *cut_us)
+            if (undue_us < *cut_us) {
                 *cut_us = due_us + 1;
+                reader->beat_us = now_us + REPLAY_BEAT_US;
+            }
             return STATUS_OK;
         }
-        waker_wait(
-            &reader->waker, -1, 0,
-            (int64_t)ceil(fmin((next_offset_us - played_us) / reader->speed, longest_wait_us)));
+        double wait_us =
+            fmax((next_offset_us - played_us) / reader->speed, (double)(reader->beat_us - now_us));
+        waker_wait(&reader->waker, -1, 0, (int64_t)ceil(fmin(wait_us, longest_wait_us)));
         if (check_stopped(reader, error))
             return STATUS_INTERRUPTED;
     }

@@ -12,6 +12,7 @@ struct run {
     int64_t anchor_ts_us;
     bool anchored;
     bool troubled;
+    int64_t beat_us; /* no frame of a replay is due before it */
 };
 
 struct survey {
@@ -141,10 +142,13 @@ static enum status take_or_wait(struct run *run, const struct survey *survey, st
         wake_us = now_us + ASK_SCANS_EVERY_US;
     } else if (survey->earliest) {
         int64_t due_us = find_due(run, survey, now_us);
+        due_us = due_us > run->beat_us ? due_us : run->beat_us;
         takes = due_us <= now_us;
         wake_us = least(wake_us, due_us);
     }
     bool more_soon = takes || survey->busy > 0;
+    if (!more_soon && merge->speed > 0 && ledger_size(merge->ledger) > 0)
+        run->beat_us = now_us + REPLAY_BEAT_US;
     if ((!more_soon || now_us - run->delivered_us >= DELIVER_EVERY_US || merge->ledger->failed ||
          ledger_size(merge->ledger) >= ARRIVAL_ROWS) &&
         deliver(run, error))
