@@ -19,6 +19,7 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +37,7 @@ SIGHTLINE = os.environ.get("SIGHTLINE", str(REPOSITORY / "build" / "sightline"))
 FRAMES, FPS = 795, 10
 CLOCK_SECONDS = 1  # of the early rows
 CUT_OFF_SECONDS = 15  # three times --request-timeout
+FULL_AT = (0.7, 0.9)  # of that time, when the stalled socket must be full
 PATIENCE_SECONDS = 30
 QUIET_SECONDS = 2  # after which no more is taken to come
 UNNOTICED_MS = 20  # a stalled subscriber delays the others if their p99 grows by this, and a fifth
@@ -146,8 +148,10 @@ def listen(subscribers: Sequence[Subscriber], until: float, quiet_seconds: float
                 heard = now if quiet_seconds else heard
 
 
-def unsent_bytes(server: Server, subscriber: Subscriber) -> int:
-    """What the server's kernel holds for it."""
+def unsent_bytes(server: Server, subscriber: Subscriber, moment: float) -> int:
+    """What the server's kernel holds for it then. The kernel is slow to list so many sockets, so
+    this is not for the thread that notes times."""
+    time.sleep(max(0, moment - time.monotonic()))
     ports = f":{server.port:04X}", f":{subscriber.socket.getsockname()[1]:04X}"
     for line in Path("/proc/net/tcp").read_text().splitlines():
         _, local, remote, _, queues = line.split()[:5]
@@ -235,12 +239,15 @@ def run(data: Dataset, arguments: argparse.Namespace, stalls: bool) -> dict[str,
                 "not all had subscribed when the cameras started; give a longer --lead"
             )
         cpu, own_cpu, began = server.cpu_seconds(), time.process_time(), time.monotonic()
-        listen(listening, start + min(arguments.seconds, CUT_OFF_SECONDS) * 0.7)
-        unsent = unsent_bytes(server, whole)
-        listen(listening, start + min(arguments.seconds, CUT_OFF_SECONDS) * 0.9)
-        if stalls and not 0 < unsent == unsent_bytes(server, whole):
+        span = min(arguments.seconds, CUT_OFF_SECONDS)
+        with ThreadPoolExecutor(2) as aside:
+            probes = [
+                aside.submit(unsent_bytes, server, whole, start + span * at) for at in FULL_AT
+            ]
+            listen(listening, start + arguments.seconds)
+        unsent, unsent_later = (probe.result() for probe in probes)
+        if stalls and not 0 < unsent == unsent_later:
             raise BenchError("the stalled subscriber's socket did not fill; run for longer")
-        listen(listening, start + arguments.seconds)
         seconds = time.monotonic() - began
         cpu, own_cpu = server.cpu_seconds() - cpu, time.process_time() - own_cpu
         peak_mb = server.peak_mb()

@@ -80,9 +80,15 @@ PAGES = {
         },
     ),
 }
-# Programs of their own, each of which prints a section of docs/benchmarks-scenes.md.
-SCENES = {path.stem: path for path in sorted((REPOSITORY / "bench").glob("scene_*.py"))}
-CHOICES = [*PAGES, *(part for page in PAGES.values() for part in page.parts), "scenes", *SCENES]
+# Programs of their own, each of which prints a section of docs/benchmarks-TITLE.md.
+PROGRAMS = {
+    "scenes": [path.stem for path in sorted((REPOSITORY / "bench").glob("scene_*.py"))],
+    "live": ["live_cameras", "live_latency", "live_subscribers", "live_overload", "live_soak"],
+}
+CHOICES = [
+    *(name for title, page in PAGES.items() for name in (title, *page.parts)),
+    *(name for title, programs in PROGRAMS.items() for name in (title, *programs)),
+]
 
 
 def positive(text: str) -> int:
@@ -98,7 +104,7 @@ def parse_arguments() -> argparse.Namespace:
         "--only",
         nargs="+",
         choices=CHOICES,
-        default=[*PAGES, "scenes"],
+        default=[*PAGES, *PROGRAMS],
         metavar="PART",
         help=f"any of: {', '.join(CHOICES)}",
     )
@@ -144,14 +150,15 @@ def run_page(harness: Harness, title: str, names: list[str], publish: bool, keep
             shutil.copy(harness.folder / picture, path.parent)
 
 
-def run_scenes(harness: Harness, names: list[str]) -> None:
+def run_programs(harness: Harness, title: str, names: list[str]) -> None:
     """One that fails does not stop the others."""
     variables = {**os.environ, "SIGHTLINE": harness.sightline, "FFMPEG": harness.ffmpeg}
     sections, failed = [], []
     for name in names:
         print(name, file=sys.stderr)
-        command = [sys.executable, str(SCENES[name])]
-        if "add_data_option" in SCENES[name].read_text():
+        program = REPOSITORY / "bench" / f"{name}.py"
+        command = [sys.executable, str(program)]
+        if "add_data_option" in program.read_text():
             command += ["--data", str(harness.data.root)]
         done = subprocess.run(
             command, env=variables, cwd=REPOSITORY, stdout=subprocess.PIPE, text=True, check=False
@@ -160,7 +167,7 @@ def run_scenes(harness: Harness, names: list[str]) -> None:
             failed.append(name)
         sections.append(f"## {name}\n\n{done.stdout}")
         print(sections[-1], flush=True)
-        (harness.folder / "scenes.md").write_text("\n".join(sections))
+        (harness.folder / f"{title}.md").write_text("\n".join(sections))
     if failed:
         raise BenchError(f"{', '.join(failed)} failed")
 
@@ -176,7 +183,9 @@ def main() -> None:
     for title, page in PAGES.items():
         if names := [name for name in page.parts if {name, title} & set(arguments.only)]:
             run_page(harness, title, names, arguments.publish, arguments.keep)
-    run_scenes(harness, [name for name in SCENES if {name, "scenes"} & set(arguments.only)])
+    for title, programs in PROGRAMS.items():
+        chosen = [name for name in programs if {name, title} & set(arguments.only)]
+        run_programs(harness, title, chosen)
     print(f"The results are in {harness.folder}", file=sys.stderr)
 
 
