@@ -15,6 +15,8 @@ dependencies:
   # DejaVu Sans, which is compiled in for labels.
   - font-ttf-dejavu-sans-mono=2.37
   - geos=3.14.1
+  # libmicrohttpd's TLS, whose certificates the server loads.
+  - gnutls=3.8.13
   # Time zones of calendar windows. DuckDB uses the same.
   - icu=78.3
   - jansson=2.15.0
