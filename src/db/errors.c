@@ -76,6 +76,11 @@ static void take_failure(const char *kept, struct error *error)
         *error = failure;
 }
 
+bool is_pruning_fault(const char *message)
+{
+    return message && strstr(message, "Attempted to access index 0 within vector of size 0");
+}
+
 enum status db_fail(struct db *db, const char *message, struct error *error)
 {
     if (!message)
@@ -89,6 +94,9 @@ enum status db_fail(struct db *db, const char *message, struct error *error)
         error_interrupted(error);
     else
         error_format(error, status_of(type), "%s", text);
+    if (strcmp(type, "INTERNAL") == 0 && is_pruning_fault(text))
+        error_hint(error,
+                   "DuckDB can fail so on a min or max of no rows; write max(x) FILTER (true)");
     room_heed_error(db, type, text);
     const char *marker = strstr(text, db->shared->failure_marker);
     if (marker)

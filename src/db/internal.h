@@ -22,6 +22,7 @@ struct db_shared {
     atomic_bool written;
     atomic_bool was_joined;
     struct db_relief relief;
+    _Atomic int64_t workers_ration; /* see ration.h */
 
     pthread_mutex_t lock;      /* of these three; it is taken last */
     struct db *handles;        /* linked by `next` */
@@ -72,9 +73,15 @@ struct caller caller_swap(struct caller caller);
 struct caller caller_bind(struct db *db, duckdb_bind_info info);
 struct caller caller_of_call(struct db *db, duckdb_function_info info);
 
+/* Whether DuckDB's message is that of the fault which BY_SCAN avoids. */
+bool is_pruning_fault(const char *message);
+
 /* Sets whose ration this thread's allocations have, and gives what to put back afterwards. Only for
  * calls into DuckDB that catch its exceptions, as those that run SQL do. */
 struct db *ration_swap(struct db *db);
+
+/* The same for a worker's calls. */
+struct db_shared *ration_swap_worker(struct db_shared *shared);
 
 /* For a thread that runs any statement's tasks. */
 void ration_help(struct db_shared *shared);

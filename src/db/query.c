@@ -12,6 +12,7 @@ enum {
 
 struct db_query {
     struct db *db;
+    char *sql;
     duckdb_extracted_statements steps;
     size_t step_count;
     duckdb_prepared_statement prepared;
@@ -39,9 +40,13 @@ enum status db_query_parse(struct db *db, const char *sql, struct db_query **que
                            struct error *error)
 {
     struct db_query *parsed = calloc(1, sizeof *parsed);
-    if (!parsed)
+    char *copy = parsed ? strdup(sql) : NULL;
+    if (!copy) {
+        free(parsed);
         return error_no_memory(error);
+    }
     parsed->db = db;
+    parsed->sql = copy;
     parsed->converter = (struct converter){.db = db, .source = &parsed->result};
     parsed->step_count = duckdb_extract_statements(db->user, sql, &parsed->steps);
     const char *message = duckdb_extract_statements_error(parsed->steps);
@@ -101,12 +106,26 @@ void db_query_free(struct db_query *query)
         return;
     drop_step(query);
     duckdb_destroy_extracted(&query->steps);
+    free(query->sql);
     free(query);
 }
 
 size_t db_query_step_count(const struct db_query *query)
 {
     return query->step_count;
+}
+
+/* Leaving out only the rule at fault would change a setting that other connections read with no
+ * lock. Inside a transaction this fails too, since the first error has aborted it. */
+static bool prepare_unoptimised(struct db_query *query)
+{
+    struct error ignored;
+    if (query->step_count != 1 || db_run(query->db, "PRAGMA disable_optimizer", &ignored))
+        return false;
+    duckdb_destroy_prepare(&query->prepared);
+    duckdb_state state = duckdb_prepare(query->db->user, query->sql, &query->prepared);
+    db_run(query->db, "PRAGMA enable_optimizer", &ignored);
+    return state == DuckDBSuccess;
 }
 
 enum status db_query_prepare(struct db_query *query, size_t step, struct error *error)
@@ -116,9 +135,10 @@ enum status db_query_prepare(struct db_query *query, size_t step, struct error *
     duckdb_state state =
         duckdb_prepare_extracted_statement(query->db->user, query->steps, step, &query->prepared);
     ration_swap(outer);
-    if (state != DuckDBSuccess)
-        return db_fail(query->db, duckdb_prepare_error(query->prepared), error);
-    return STATUS_OK;
+    if (state == DuckDBSuccess ||
+        (is_pruning_fault(duckdb_prepare_error(query->prepared)) && prepare_unoptimised(query)))
+        return STATUS_OK;
+    return db_fail(query->db, duckdb_prepare_error(query->prepared), error);
 }
 
 bool db_query_is_select(const struct db_query *query)

@@ -26,6 +26,10 @@ enum db_running {
     RUNNING_GREATEST,
 };
 
+/* Follows the min or max of a column, in an ungrouped query of a table with a WHERE. DuckDB 1.5.1
+ * would take it from statistics, and fail if the condition falls between two row groups. */
+#define BY_SCAN " FILTER (true)"
+
 struct db_loan {
     const struct db_schema *schema;
     const struct db_rows *rows; /* NULL for none */

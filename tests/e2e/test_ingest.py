@@ -132,3 +132,14 @@ def test_a_key_commits_with_its_rows(sightline):
         assert send(server, "3", key="k" * 256).status == 400
         assert not send(server, "1\n2", key="a", path="t/rows").json["repeated"]
         assert server.rows("FROM s") == [(1,), (2,)]
+
+
+def test_keys_from_before_and_after_a_restart(sightline):
+    """They are in two row groups, between which some keys' hashes fall."""
+    sightline.rows("CREATE SOURCE s (ts BIGINT)", "--db", "site.db")
+    for keys in (range(3), range(3, 40)):
+        with serving(sightline, "--db", "site.db") as server:
+            for key in keys:
+                assert send(server, f"{key}", key=str(key)).status == 200
+            assert server.rows("SELECT count(*) FROM s") == [(keys.stop,)]
+            assert server.stop() == 0

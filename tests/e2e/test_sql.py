@@ -230,3 +230,14 @@ def test_an_outer_interval_join_inside_a_view(sightline):
         CREATE VIEW pairs AS FROM a LEFT JOIN b ON b.ts BETWEEN a.ts AND a.ts + 1;"""
     assert len(sightline.rows(made + "FROM pairs", "--db", "site.db")) == 2000
     assert len(sightline.rows("FROM pairs", "--db", "site.db")) == 2000
+
+
+def test_min_and_max_of_a_range_between_two_row_groups(sightline):
+    """DuckDB's optimiser fails on them. The second run starts a new group."""
+    db = ("--db", "site.db")
+    sightline.rows("CREATE SOURCE s (ts INT, n INT); INSERT INTO s VALUES (10, 1), (30, 2)", *db)
+    query = "SELECT max(n), min(ts), count(*) FROM s WHERE ts BETWEEN 33 AND 36;"
+    mended = query.replace("max(n)", "max(n) FILTER (true)")
+    result = sightline.sql(f"INSERT INTO s VALUES (40, 3); {query} BEGIN; {mended} {query}", *db)
+    assert result.rows == [(None, None, 0)] * 2
+    assert "FILTER (true)" in result.message

@@ -69,7 +69,8 @@ static enum status select_number(struct alert_log *log, struct text *sql, int64_
 enum status alert_log_last(struct alert_log *log, int64_t *firing, struct error *error)
 {
     struct text sql = {0};
-    text_add(&sql, "SELECT max(firing) FROM " MARKS " WHERE identity = '%s'", log->identity);
+    text_add(&sql, "SELECT max(firing)" BY_SCAN " FROM " MARKS " WHERE identity = '%s'",
+             log->identity);
     return select_number(log, &sql, firing, error);
 }
 

@@ -29,7 +29,7 @@ enum status keys_look_up(struct engine *engine, struct relation *source,
     if (!status)
         status = db_worker_runf(engine->writer, &rows, error,
                                 "SELECT (SELECT max(serial) FROM " KEYS_TABLE
-                                "), count(*), max(content), "
+                                "), count(*), max(content)" BY_SCAN ", "
                                 "max(accepted), max(rejected), max(shed) FROM " KEYS_TABLE
                                 " WHERE high = %" PRId64 " AND low = %" PRId64,
                                 id, id, key->name[0], key->name[1]);

@@ -205,22 +205,24 @@ static enum status find_young(const struct limited *limited, struct db_worker *w
     int64_t now = limited->now;
     enum status status = STATUS_OK;
     if (now == TICK_END)
-        status = take_value(
-            db_worker_runf(worker, &rows, error, "SELECT max(%s) FROM %s WHERE %s <= %" PRId64,
-                           limited->tick, limited->table, limited->tick, limited->horizon),
-            &rows, &now);
+        status = take_value(db_worker_runf(worker, &rows, error,
+                                           "SELECT max(%s)" BY_SCAN " FROM %s WHERE %s <= %" PRId64,
+                                           limited->tick, limited->table, limited->tick,
+                                           limited->horizon),
+                            &rows, &now);
     *id = limited->keep_id;
     if (status || now == TICK_START || now == TICK_END)
         return status;
     int64_t found = 0;
     for (int64_t step = FIRST_SEARCH_ROWS; !status && !found && *id < limited->end_id;) {
         int64_t end = search_end(limited, *id, &step);
-        status = take_value(db_worker_runf(worker, &rows, error,
-                                           "SELECT min(" ID_COLUMN ") FROM %s WHERE " ID_RANGE
-                                           " AND %s BETWEEN %" PRId64 " AND %" PRId64,
-                                           limited->table, *id, end, limited->tick,
-                                           oldest_kept_tick(limited, now), limited->horizon),
-                            &rows, &found);
+        status =
+            take_value(db_worker_runf(worker, &rows, error,
+                                      "SELECT min(" ID_COLUMN ")" BY_SCAN " FROM %s WHERE " ID_RANGE
+                                      " AND %s BETWEEN %" PRId64 " AND %" PRId64,
+                                      limited->table, *id, end, limited->tick,
+                                      oldest_kept_tick(limited, now), limited->horizon),
+                       &rows, &found);
         *id = found ? found : end;
     }
     return status;
@@ -235,12 +237,12 @@ static enum status spare_leaps(const struct limited *limited, struct db_worker *
     if (end == limited->keep_id || limited->horizon == TICK_END)
         return STATUS_OK;
     *id = limited->keep_id;
-    return take_value(db_worker_runf(worker, &rows, error,
-                                     "SELECT max(" ID_COLUMN ") + 1 FROM %s WHERE " ID_RANGE
-                                     " AND (%s > %" PRId64 ") IS NOT TRUE",
-                                     limited->table, limited->keep_id, end, limited->tick,
-                                     limited->horizon),
-                      &rows, id);
+    return take_value(
+        db_worker_runf(worker, &rows, error,
+                       "SELECT max(" ID_COLUMN ")" BY_SCAN " + 1 FROM %s WHERE " ID_RANGE
+                       " AND (%s > %" PRId64 ") IS NOT TRUE",
+                       limited->table, limited->keep_id, end, limited->tick, limited->horizon),
+        &rows, id);
 }
 
 static enum status pass_old_rows(struct limited *limited, struct db_worker *worker,

@@ -124,7 +124,7 @@ static void find_least_end(struct rules *rules, struct rule *rule)
     struct db_rows rows = {0};
     struct error ignored;
     rule->knows_least_end = db_worker_runf(rules->writer, &rows, &ignored,
-                                           "SELECT coalesce(min(end_tick), %" PRId64
+                                           "SELECT coalesce(min(end_tick)" BY_SCAN ", %" PRId64
                                            ") FROM " COOLDOWN_TABLE " WHERE end_tick >= %" PRId64,
                                            TICK_END, rule->id, rule->least_end_tick) == STATUS_OK;
     if (rule->knows_least_end)

@@ -140,6 +140,14 @@ static enum status decode(struct streams *streams, const struct upload *upload,
     return status;
 }
 
+static bool has_target(struct streams *streams, int64_t id)
+{
+    const struct streams *objects = streams_borrow_list(streams);
+    bool is_there = streams_find_id(objects, id) != NULL;
+    streams_return_list(objects);
+    return is_there;
+}
+
 enum status upload_rows(struct streams *streams, const struct upload *upload,
                         struct row_receipt *receipt, struct error *error)
 {
@@ -160,6 +168,8 @@ enum status upload_rows(struct streams *streams, const struct upload *upload,
         status = decode(streams, upload, &target,
                         lines.bytes ? (struct db_text){lines.bytes, lines.length} : upload->body,
                         receipt, error);
+    if (status == STATUS_SQL && target.id && has_target(streams, target.id))
+        status = error->status = STATUS_IO; /* STATUS_SQL means that there is no such source */
     if (status)
         text_list_free(&receipt->reasons);
     text_free(&lines);
