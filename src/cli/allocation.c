@@ -9,12 +9,15 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 
+#define DEFAULT_ALLOCATE "_ZN6duckdb9Allocator15DefaultAllocateEPNS_20PrivateAllocatorDataEm"
+#define DEFAULT_REALLOCATE "_ZN6duckdb9Allocator17DefaultReallocateEPNS_20PrivateAllocatorDataEPhmm"
 #define STANDS_IN_FOR(symbol) __asm__(symbol) __attribute__((visibility("default")))
 
 void *new_object(size_t bytes) STANDS_IN_FOR("_Znwm");
 void *new_array(size_t bytes) STANDS_IN_FOR("_Znam");
-void *allocate(size_t bytes) STANDS_IN_FOR("duckdb_je_malloc");
-void *reallocate(void *old, size_t bytes) STANDS_IN_FOR("duckdb_je_realloc");
+void *allocate(void *owner, size_t bytes) STANDS_IN_FOR(DEFAULT_ALLOCATE);
+void *reallocate(void *owner, void *old, size_t old_bytes, size_t bytes)
+    STANDS_IN_FOR(DEFAULT_REALLOCATE);
 
 /* Libraries allocate before main. */
 static void *original(void *_Atomic *kept, const char *symbol)
@@ -27,15 +30,11 @@ static void *original(void *_Atomic *kept, const char *symbol)
     return function;
 }
 
-static bool is_refused(size_t bytes)
-{
-    return bytes >= SIGHTLINE_LARGE_ALLOCATION && !sightline_may_allocate(bytes);
-}
-
-/* C++'s own throws std::bad_alloc for a size that no system has. */
+/* Each of the originals throws, or has its caller throw, for a size that no system has. */
 static size_t size_to_ask(size_t bytes)
 {
-    return is_refused(bytes) ? SIZE_MAX / 2 : bytes;
+    return bytes < SIGHTLINE_LARGE_ALLOCATION || sightline_may_allocate(bytes) ? bytes
+                                                                               : SIZE_MAX / 2;
 }
 
 void *new_object(size_t bytes)
@@ -50,19 +49,18 @@ void *new_array(size_t bytes)
     return ((void *(*)(size_t))original(&kept, "_Znam"))(size_to_ask(bytes));
 }
 
-void *allocate(size_t bytes)
+void *allocate(void *owner, size_t bytes)
 {
     static void *_Atomic kept;
-    return is_refused(bytes) ? NULL
-                             : ((void *(*)(size_t))original(&kept, "duckdb_je_malloc"))(bytes);
+    return ((void *(*)(void *, size_t))original(&kept, DEFAULT_ALLOCATE))(owner,
+                                                                          size_to_ask(bytes));
 }
 
-void *reallocate(void *old, size_t bytes)
+void *reallocate(void *owner, void *old, size_t old_bytes, size_t bytes)
 {
     static void *_Atomic kept;
-    return is_refused(bytes)
-               ? NULL
-               : ((void *(*)(void *, size_t))original(&kept, "duckdb_je_realloc"))(old, bytes);
+    return ((void *(*)(void *, void *, size_t, size_t))original(&kept, DEFAULT_REALLOCATE))(
+        owner, old, old_bytes, size_to_ask(bytes));
 }
 
 #endif

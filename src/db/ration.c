@@ -3,11 +3,16 @@
 #include "db/internal.h"
 
 static _Thread_local struct db *working_for;
-static _Thread_local struct db_shared *helping;
+static _Thread_local struct db_shared *helping, *worker_of;
 
 void db_set_ration(struct db *db, int64_t bytes)
 {
     atomic_store(&db->ration, bytes);
+}
+
+void db_set_workers_ration(struct db *db, int64_t bytes)
+{
+    atomic_store(&db->shared->workers_ration, bytes);
 }
 
 bool db_take_refusal(struct db *db)
@@ -22,9 +27,16 @@ struct db *ration_swap(struct db *db)
     return before;
 }
 
+struct db_shared *ration_swap_worker(struct db_shared *shared)
+{
+    struct db_shared *before = worker_of;
+    worker_of = shared;
+    return before;
+}
+
 void ration_help(struct db_shared *shared)
 {
-    helping = shared;
+    helping = worker_of = shared;
 }
 
 static bool fits(struct db *db, size_t bytes)
@@ -49,5 +61,7 @@ static bool fits_all(struct db_shared *shared, size_t bytes)
 
 bool db_may_allocate(size_t bytes)
 {
-    return working_for ? fits(working_for, bytes) : !helping || fits_all(helping, bytes);
+    int64_t workers = worker_of ? atomic_load(&worker_of->workers_ration) : 0;
+    return (working_for ? fits(working_for, bytes) : !helping || fits_all(helping, bytes)) &&
+           (!workers || bytes <= (size_t)workers);
 }

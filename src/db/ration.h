@@ -10,6 +10,9 @@
 /* 0 is no limit. Safe from any thread. */
 void db_set_ration(struct db *db, int64_t bytes);
 
+/* The same for all workers of the database, which compute views and rules. */
+void db_set_workers_ration(struct db *db, int64_t bytes);
+
 /* Whether a block has been refused since this was last asked. */
 bool db_take_refusal(struct db *db);
 

@@ -125,9 +125,11 @@ static enum status execute(struct db_worker *worker, duckdb_prepared_statement p
                            struct db_schema *schema, struct db_rows *rows, struct error *error)
 {
     duckdb_pending_result pending = NULL;
+    struct db_shared *outer = ration_swap_worker(worker->db->shared);
     duckdb_state state = duckdb_pending_prepared(prepared, &pending);
     if (state == DuckDBSuccess)
         work_until_ready(worker->db, pending, NULL);
+    ration_swap_worker(outer);
     const char *message = duckdb_pending_error(pending);
     enum status status =
         state != DuckDBSuccess || (message && *message) ? fail(worker, message, error) : STATUS_OK;
@@ -152,11 +154,13 @@ enum status db_worker_run(struct db_worker *worker, const char *sql, struct db_s
     for (idx_t i = 0; !status && i < count; i++) {
         duckdb_prepared_statement prepared = NULL;
         bool is_last = i + 1 == count;
-        status =
-            duckdb_prepare_extracted_statement(worker->connection, statements, i, &prepared) ==
-                    DuckDBSuccess
-                ? execute(worker, prepared, is_last ? schema : NULL, is_last ? rows : NULL, error)
-                : fail(worker, duckdb_prepare_error(prepared), error);
+        struct db_shared *outer = ration_swap_worker(worker->db->shared);
+        duckdb_state state =
+            duckdb_prepare_extracted_statement(worker->connection, statements, i, &prepared);
+        ration_swap_worker(outer);
+        status = state == DuckDBSuccess ? execute(worker, prepared, is_last ? schema : NULL,
+                                                  is_last ? rows : NULL, error)
+                                        : fail(worker, duckdb_prepare_error(prepared), error);
         duckdb_destroy_prepare(&prepared);
     }
     duckdb_destroy_extracted(&statements);
@@ -183,7 +187,10 @@ enum status worker_prepare(struct db_worker *worker, const char *sql,
     if (!prepared)
         return error_no_memory(error);
     prepared->worker = worker;
-    if (duckdb_prepare(worker->connection, sql, &prepared->prepared) != DuckDBSuccess) {
+    struct db_shared *outer = ration_swap_worker(worker->db->shared);
+    duckdb_state state = duckdb_prepare(worker->connection, sql, &prepared->prepared);
+    ration_swap_worker(outer);
+    if (state != DuckDBSuccess) {
         enum status status = fail(worker, duckdb_prepare_error(prepared->prepared), error);
         db_statement_free(prepared);
         return status ? status : STATUS_SQL;

@@ -243,6 +243,8 @@ enum status governor_watch(struct sightline *db, struct error *error)
     if (!governed->time_limit_us && !has_joined(db))
         return STATUS_OK;
     governed->allowance = has_joined(db) ? resident_allowance(db_memory_limit(db->session.db)) : 0;
+    if (governed->allowance)
+        db_set_workers_ration(db->session.db, governed->allowance);
     db_take_refusal(db->session.db);
     pthread_mutex_lock(&governor->lock);
     enum status status = governor->has_thread

@@ -60,4 +60,11 @@ def test_one_huge_value_is_stopped(server):
     server.rows("SET memory_limit = '200MB'")
     for value in ("range(3e8::BIGINT)", "repeat('x', 2e9::BIGINT)", "printf('%2000000000d', 1)"):
         assert "took memory" in server.error(f"SELECT len({value})"), value
+    server.rows(
+        """CREATE SOURCE s (ts BIGINT);
+        CREATE MATERIALIZED VIEW v AS SELECT ts, md5(repeat('x', ts)) FROM s;
+        INSERT INTO s VALUES (2e9)"""
+    )
+    assert server.rows("SHOW MATERIALIZED VIEWS")[0][:2] == ("v", "stopped")
+    assert server.get("/v1/health").json["process"]["memory_bytes"] < 1e9
     assert server.rows("SELECT len(repeat('x', 1e7::BIGINT))") == [(10**7,)]
