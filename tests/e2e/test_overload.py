@@ -183,10 +183,20 @@ def fill(server, rows):
     send(server, "s", [{"ts": rows, "v": "1"}])
 
 
+@pytest.mark.unsanitized
+def test_a_new_view_cannot_hold_up_live_sources_for_long(site):
+    fill(site, 2)
+    create = f"CREATE MATERIALIZED VIEW v AS SELECT ts, {ENDLESS} FROM s"
+    assert "kept live sources waiting" in site.error(create, timeout_seconds=600)
+    assert site.rows("SHOW MATERIALIZED VIEWS") == []
+
+
 def test_rows_come_in_while_a_view_is_created_and_a_cancel_leaves_nothing(site):
     fill(site, 20000)
     slow = "(SELECT sum(hash(i) % 2) FROM range(2000000) r(i) WHERE hash(i, ts) % 2 = 0)"
-    create = f"CREATE MATERIALIZED VIEW v AS SELECT ts, {slow} FROM s"
+    create = (
+        f"CREATE MATERIALIZED VIEW v WITH (max_step_time = '1 hour') AS SELECT ts, {slow} FROM s"
+    )
     creating = site.send("POST", "/v1/sql", {"sql": create, "timeout_seconds": 600})
     until(lambda: "is being created" in site.error("CREATE SINK k FROM v INTO 'k.csv'"))
     for ts in range(20001, 20004):

@@ -70,6 +70,7 @@ struct view_state {
     int64_t
         yields_to_us; /* the tightest latency of all that are more urgent; 0 if it never yields */
     int64_t cost_us;  /* in the last turn that brought rows */
+    bool is_new;      /* within the first transaction of its CREATE */
     bool behind, unfinished;
     struct lag lag;
     int64_t understudy; /* the id of its last one, or 0 */

@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-enum {
-    /* Over fewer stored rows, a statement runs a view at once. */
-    GRADUAL_ROWS = 4096,
-};
-
 static const int64_t quiet_us = 60 * SECOND_US;
 
 enum status lag_save(struct relation *view, struct error *error)
@@ -209,5 +204,5 @@ bool lag_suits_backlog(const struct streams *streams, const struct view_state *v
         rows += input->next_id -
                 (from_id > input->stored->first_id ? from_id : input->stored->first_id);
     }
-    return rows > GRADUAL_ROWS || rows > (int64_t)engine->step_rows;
+    return rows > 1; /* even few may be slow */
 }

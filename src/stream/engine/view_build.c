@@ -171,9 +171,11 @@ static enum status build_new(struct streams *streams, struct relation *view, str
 {
     bool is_temporary = view->definition.temporary;
     enum status status = relation_create(streams, view, error);
+    view->view->is_new = true;
     if (!status)
         status = view_build(streams, view, !is_temporary || view->view->plan->form == FORM_STREAM,
                             error);
+    view->view->is_new = false;
     return status || is_temporary || !view->view->behind ? status
                                                          : leave_unfinished(streams, view, error);
 }

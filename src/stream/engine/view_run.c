@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 static const int64_t usual_max_step_us = 30 * SECOND_US;
+static const int64_t new_max_step_us = 5 * SECOND_US;
 /* Undoing a step takes time too. */
 static const int64_t earliest_cut_off_us = 20000;
 
@@ -72,6 +73,12 @@ static enum status check_state(const struct relation *view, struct error *error)
     return STATUS_LIMIT;
 }
 
+/* Nothing depends on it yet, so it is better refused than let to hold up live sources. */
+static bool is_on_trial(const struct engine *engine, const struct view_state *view)
+{
+    return engine->has_deliveries && !view->max_step_us && (view->is_new || view->unfinished);
+}
+
 /* A statement can be cancelled, and takes stored rows in large steps. */
 static int64_t step_limit_us(const struct engine *engine, const struct view_state *view)
 {
@@ -79,6 +86,8 @@ static int64_t step_limit_us(const struct engine *engine, const struct view_stat
         return INT64_MAX;
     if (view->max_step_us)
         return view->max_step_us;
+    if (is_on_trial(engine, view))
+        return new_max_step_us;
     return !engine->cancelled || view->behind ? usual_max_step_us : INT64_MAX;
 }
 
@@ -111,6 +120,13 @@ static enum status run_in_time(struct streams *streams, struct relation *view, v
     if (!status || !overran || streams_is_cancelled(streams))
         return status;
     engine->must_yield = yield_us < limit_us;
+    if (is_on_trial(engine, state)) {
+        error_format(error, STATUS_LIMIT,
+                     "a step kept live sources waiting for %g seconds, which only max_step_time "
+                     "allows a new view",
+                     to_seconds(limit_us));
+        return blame(engine, view, 0, STATUS_LIMIT);
+    }
     error_format(error, STATUS_LIMIT, "a step took longer than max_step_time, %g seconds",
                  to_seconds(limit_us));
     error_hint(error, "ALTER MATERIALIZED VIEW ... RESUME tries again; or make the view anew with "
