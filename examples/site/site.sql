@@ -15,8 +15,9 @@ FROM (VALUES
 
 CREATE SOURCE depot FROM (FROM site_cameras) WITH (retention = '14 days');
 
-CREATE ZONE entrance ON gate AS 'LINESTRING(640 200, 640 700)';
-CREATE ZONE bay ON dock AS 'POLYGON((200 300, 900 300, 900 700, 200 700, 200 300))';
+CREATE ZONE entrance ON gate AS 'LINESTRING(640 200, 640 700)' WITH (picture = '1280x720');
+CREATE ZONE bay ON dock AS 'POLYGON((200 300, 900 300, 900 700, 200 700, 200 300))'
+  WITH (picture = '1280x720');
 
 CREATE MATERIALIZED VIEW entries WITH (priority = 1, retention = '1 year') AS
   SELECT * FROM crossings(depot, 'entrance') WHERE direction = 'in';

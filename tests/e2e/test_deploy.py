@@ -190,3 +190,16 @@ def test_the_example_twice_and_then_with_another_camera(sightline):
             assert 'sightline_camera_state{camera="gate",source="depot",state="running"} 0' in (
                 server.get("/metrics").text
             )
+
+
+def test_a_zone_that_was_taken_is_taken_again_at_any_size_of_picture(sightline, clip, tmp_path):
+    clip("gate.mp4")
+    (tmp_path / "site.sql").write_text(
+        "CREATE ZONE far ON gate AS 'LINESTRING(500 0, 500 100)';"
+        "CREATE SOURCE gate FROM 'gate.mp4';"
+    )
+    for _ in range(2):
+        assert sightline.run("deploy", "--db", "site.db", "site.sql").status == 0
+        sightline.rows("FROM gate", "--db", "site.db")
+    moved = "CREATE OR REPLACE ZONE far ON gate AS 'LINESTRING(501 0, 501 100)'"
+    assert "wholly outside" in sightline.error(f"FROM gate; {moved}", "--db", "site.db")

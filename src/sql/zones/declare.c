@@ -100,9 +100,30 @@ static enum status check_shape(struct session *session, struct zone *zone, struc
     return STATUS_OK;
 }
 
+static bool is_of_same_camera(const struct zone *a, const struct zone *b)
+{
+    return a->camera && b->camera ? strcmp(a->camera, b->camera) == 0 : a->camera == b->camera;
+}
+
+static bool is_declared(struct session *session, const struct zone *zone)
+{
+    struct site_loan loan = site_borrow(session->site, &zone_kind);
+    const struct zone_set *set = loan.compiled;
+    bool found = false;
+    for (const struct zone *old = set->zones; !found && old < set->zones + set->count; old++)
+        found = is_of_same_camera(zone, old) && strcasecmp(zone->name, old->name) == 0 &&
+                strcmp(zone->wkt, old->wkt) == 0 && zone->in_fractions == old->in_fractions &&
+                memcmp(&zone->picture, &old->picture, sizeof zone->picture) == 0;
+    site_give_back(loan);
+    return found;
+}
+
 static enum status check_place(struct session *session, const struct zone *zone,
                                struct error *error)
 {
+    /* A deploy that was applied once must apply again, whatever size the camera has by now. */
+    if (is_declared(session, zone))
+        return STATUS_OK;
     struct picture_size size =
         zone->picture.width ? zone->picture : zones_picture_size(session->site, zone->camera);
     if (zone->in_fractions)
@@ -120,10 +141,8 @@ static void warn_of_other_size(struct session *session, const struct zone *zone)
     struct site_loan loan = site_borrow(session->site, &zone_kind);
     const struct zone_set *set = loan.compiled;
     for (const struct zone *other = set->zones; other < set->zones + set->count; other++) {
-        bool is_same_camera = zone->camera && other->camera
-                                  ? strcmp(zone->camera, other->camera) == 0
-                                  : zone->camera == other->camera;
-        if (!is_same_camera || !other->picture.width || strcasecmp(zone->name, other->name) == 0 ||
+        if (!is_of_same_camera(zone, other) || !other->picture.width ||
+            strcasecmp(zone->name, other->name) == 0 ||
             memcmp(&zone->picture, &other->picture, sizeof zone->picture) == 0)
             continue;
         monitor_warn(
