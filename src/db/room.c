@@ -97,7 +97,7 @@ static void judge(struct db_room *room, struct db_room_status *status)
     bool full = reserve > 0 && status->free_bytes >= 0 && lacking > 0;
     room->pauses += full && !room->full;
     room->full = status->full = full;
-    status->lacking_bytes = full ? lacking : 0;
+    status->lacking_bytes = full ? lacking + reserve + reserve / 4 - wanted : 0;
     status->reserve_bytes = reserve;
     status->pauses = room->pauses;
     memcpy(status->failure, room->failure, sizeof status->failure);
@@ -217,7 +217,9 @@ bool db_fits_checkpoint(struct db *db)
 {
     struct db_room_status status;
     look(db->shared->room, false, &status);
-    return !*status.failure && (!status.full || status.free_bytes >= status.reserve_bytes / 2);
+    return !*status.failure &&
+           (!status.full || (status.free_bytes >= status.reserve_bytes / 2 &&
+                             status.free_bytes >= room_log_bytes(db->shared->room)));
 }
 
 void db_reclaim_room(struct db *db, struct db_worker *worker)
