@@ -197,6 +197,8 @@ def test_the_browser_keeps_no_credential(tab):
         """SELECT 'kept', 'rtsp://u:hunter1@h', 'https://h/?api_key=hunter2'; -- ftp://u:hunter3@h
         NOT SQL WITH (password = 'hunter4''s', "Password" = 7654321, secret $$hunter5$$,
           headers = ['Authorization: hunter6', 'X: hunter7'], user = 'ann', author = 'bo');
+        FROM 'ann:hunter@x#hunter@h:1/cam', 'rtsp:/ann:hunter hunter@h', 'h/?password=hunter',
+          ann:hunter@h, rtsp://ann:hunter@h, ['08:00','bo@h'], x::TEXT||'@'; -- ann:hunter@h
         DEPLOY $d$ SELECT 'hunter8' AS password
           WHERE passengers > 5 AND sasl_password = 'hunter9' $d$"""
     )
@@ -207,6 +209,7 @@ def test_the_browser_keeps_no_credential(tab):
     for place in (newest, tab.editor):
         expect(place).to_contain_text(re.compile("'kept', 'rtsp://u:\\*+@h'.*'ann'", re.DOTALL))
         expect(place).to_contain_text(re.compile(r"'bo'.*passengers > 5 .* \$d\$", re.DOTALL))
+        expect(place).to_contain_text("['08:00','bo@h'], x::TEXT||'@'")
     assert not re.search("hunter|7654321", tab.page.evaluate("JSON.stringify(localStorage)"))
 
 
@@ -224,16 +227,35 @@ def test_the_map_takes_tiles_from_the_host_that_was_given(tab, site, tile_host, 
 
 
 def test_signing_in_and_a_server_that_goes_away(browser, sightline):
-    [(token,)] = sightline.rows("CREATE TOKEN guest ROLE reader", "--db", "site.db")
     with (
         serving(sightline, "--db", "site.db") as server,
         browsing(browser, server.url) as tab,
     ):
-        tab.go("cameras")
-        field = tab.page.get_by_label("Token")
-        expect(field).to_be_focused()
-        assert tab.complaints == []
         tab.may_fail_requests = True
+        tab.go("sql")
+        field = tab.page.get_by_label("Token", exact=True)
+        dialog = tab.page.get_by_role("dialog")
+        # The first token ends the session, and so does replacing one's own.
+        for sql in (
+            "CREATE TOKEN me ROLE admin; SELECT no",
+            "CREATE OR REPLACE TOKEN me ROLE admin",
+        ):
+            tab.run(sql)
+            expect(field).to_be_attached()
+            secret = dialog.locator("pre").inner_text()
+            tab.button("Sign in with it").click()
+            expect(tab.button("Signed in")).to_be_visible()
+            tab.button("Done").click()
+            expect(tab.editor).to_be_visible()
+            assert secret not in tab.page.content() + tab.page.evaluate(
+                "JSON.stringify(localStorage)"
+            )
+        [(token,)] = server.using(secret).rows("CREATE TOKEN guest ROLE reader")
+
+        tab.go("cameras")
+        tab.button("Sign out").click()
+        expect(field).to_be_focused()
+        expect(tab.page.get_by_text('sightline --db site.db -c "CREATE TOKEN')).to_be_visible()
         field.fill("wrong")
         field.press("Enter")
         expect(tab.page.get_by_role("alert")).to_contain_text("token")
@@ -256,5 +278,3 @@ def test_signing_in_and_a_server_that_goes_away(browser, sightline):
             expect(add).to_be_visible()
             tab.go("health")
             expect(tab.page.get_by_text("All is well")).to_be_visible()
-            tab.button("Sign out").click()
-            expect(field).to_be_visible()

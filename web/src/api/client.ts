@@ -4,6 +4,8 @@ import { signal } from "@preact/signals";
 export const reachable = signal(true);
 /** True once the server has asked for a token. */
 export const signedOut = signal(false);
+/** Counts them, so that the late refusal of a request from before one does not undo it. */
+export const signIns = signal(0);
 
 export class ApiError extends Error {
   constructor(
@@ -51,6 +53,7 @@ export async function request<T>(
   read: (response: Response) => Promise<T>,
 ): Promise<T> {
   const stop = new AbortController();
+  const signInsBefore = signIns.peek();
   const abort = () => stop.abort();
   const timer = seconds && setTimeout(abort, seconds * 1000);
   signal?.addEventListener("abort", abort);
@@ -65,7 +68,7 @@ export async function request<T>(
       body: body && JSON.stringify(body),
       signal: stop.signal,
     });
-    if (response.status === 401) signedOut.value = true;
+    if (response.status === 401 && signIns.peek() === signInsBefore) signedOut.value = true;
     if (!response.ok) throw await refusal(response);
     const value = await read(response);
     reachable.value = true;

@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { requestJson, requestText, signedOut } from "./client";
+import { requestJson, requestText, signedOut, signIns } from "./client";
 import type { Me, Role } from "./types";
 
 export const me = signal<Me | null>(null);
@@ -12,6 +12,7 @@ export async function loadSession(signal?: AbortSignal): Promise<void> {
 
 export async function signIn(token: string): Promise<void> {
   await requestText("/v1/login", { body: { token } });
+  signIns.value++;
   await loadSession();
 }
 

@@ -14,10 +14,12 @@ import { HealthPage } from "../health/health-page";
 import { sleep, usePolled } from "../lib/poll";
 import { href, route } from "../lib/router";
 import { MapPage } from "../map/map-page";
+import { newTokens } from "../sql/new-tokens";
 import { SqlPage } from "../sql/sql-page";
 import { Button } from "../ui/button";
 import { Empty, Loaded } from "../ui/states";
 import { Navigation } from "./navigation";
+import { NewTokenDialog } from "./new-token-dialog";
 import { SignIn } from "./sign-in";
 
 function CurrentPage() {
@@ -116,6 +118,8 @@ export function App() {
       ) : (
         <Loaded from={session}>{() => null}</Loaded>
       )}
+      {/* Outside the shell, which goes when a new token ends this session. */}
+      {newTokens.value.length > 0 && <NewTokenDialog />}
     </div>
   );
 }

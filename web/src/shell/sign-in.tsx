@@ -42,7 +42,8 @@ export function SignIn() {
         </Button>
       </form>
       <p class="muted">
-        An admin makes one with <code>CREATE TOKEN name ROLE reader</code>
+        Ask an admin for one, or run this on the server's machine, with the path of its database:
+        <code>sightline --db site.db -c "CREATE TOKEN me ROLE admin"</code>
       </p>
     </main>
   );

@@ -6,6 +6,7 @@ import { streamQuery, type Arriving } from "../api/sql-stream";
 import { go } from "../lib/router";
 import { maskSql } from "../lib/secrets";
 import { stored } from "../lib/stored";
+import { takeNewTokens } from "./new-tokens";
 
 const HISTORY_ENTRIES = 50;
 const LONGEST_ENTRY = 20_000;
@@ -66,13 +67,16 @@ export async function execute(from = 0, to?: number): Promise<void> {
   });
   const isCurrent = () => run.value?.state === "running" && run.value.stop === stop;
   const show = () => {
+    takeNewTokens(answer.results);
     answer.seconds = (performance.now() - started) / 1000;
     run.value = { state: "running", stop, answer: soFar() };
   };
   const timer = setInterval(() => isCurrent() && show(), REDRAW_MS);
   show();
   try {
-    await streamQuery(sql, { signal: stop.signal, max_rows: rowLimit.value }, answer);
+    const options = { signal: stop.signal, max_rows: rowLimit.value };
+    // A token has been made even if a later statement fails.
+    await streamQuery(sql, options, answer).finally(() => takeNewTokens(answer.results));
     if (isCurrent()) run.value = { state: "done", answer };
   } catch (thrown) {
     if (!isCurrent()) return;
