@@ -18,7 +18,7 @@ static const char help[] =
     "the detector are fetched once. All else is in a temporary folder, which is then deleted.\n"
     "\n"
     "  --video PATH        play this file, or up to 16 in this folder, in place of the samples\n"
-    "  --model PATH        an ONNX detector, or its folder\n"
+    "  --model PATH        an ONNX detector, or its folder; also for cameras that you add\n"
     "  --listen HOST:PORT  default: 127.0.0.1:8470; port 0 picks a free one\n"
     "  -h, --help          show this help\n";
 
@@ -96,6 +96,11 @@ int demo_command(int argc, char **argv)
     enum exit_status status = EXIT_OK;
     if (!command_parse(argc, argv, flags, help, &status))
         return (int)status;
+    /* Cameras that are added later, and blurring, must not go and fetch the default detector. */
+    if (site.model && setenv("SIGHTLINE_MODEL", site.model, true) != 0) {
+        console_say("error: cannot set the model: ", strerror(errno));
+        return EXIT_ERROR;
+    }
     serve_hold_signals();
     char *folder = path_format("%s/sightline-demo-XXXXXX", temporary_folder());
     if (!folder || !mkdtemp(folder)) {

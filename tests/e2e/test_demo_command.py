@@ -22,12 +22,16 @@ def offline(tmp_path):
 def test_it_counts_and_alerts_on_a_folder_of_videos_and_leaves_nothing(sightline, offline):
     for name in ("it's north.mp4", "south.mkv"):
         runner_clip(sightline.folder / "videos" / name, fps=10, frames=32)
-    with serving(sightline, "--video", "videos", command="demo", env=offline) as server:
+    flags = ["--video", "videos", "--model", sightline.env["SIGHTLINE_MODEL"]]
+    env = offline | {"SIGHTLINE_MODEL": None}
+    with serving(sightline, *flags, command="demo", env=env) as server:
         assert b"<html" in server.get("/").body
         until(lambda: len(server.rows("SELECT DISTINCT camera FROM middle")) == 2)
         until(lambda: server.get("/v1/alerts").json["alerts"])
         placed = "SELECT camera FROM cameras() WHERE longitude IS NOT NULL ORDER BY ALL"
         assert server.rows(placed) == [("it's north",), ("south",)]
+        # It gets the demo's model, as the default one cannot be fetched.
+        server.rows("CREATE SOURCE added FROM 'videos/south.mkv' WITH (loop = true)")
     assert not list(offline["TMPDIR"].iterdir())
 
 
