@@ -12,7 +12,7 @@ export interface Zone {
   shape: string;
 }
 
-export function loadZones(signal: AbortSignal): Promise<Zone[]> {
+export function loadZones(signal?: AbortSignal): Promise<Zone[]> {
   return select<Zone>("SHOW ZONES", { signal });
 }
 
