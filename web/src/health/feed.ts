@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import { asApiError, requestJson, type ApiError } from "../api/client";
-import type { Health } from "../api/types";
+import type { Camera, Health } from "../api/types";
 import { repeat } from "../lib/poll";
 
 const EVERY_MS = 2500;
@@ -58,4 +58,10 @@ export function followHealth(stop: AbortSignal): Promise<void> {
       if (!stop.aborted) health.value = { data: before, error: asApiError(thrown) };
     }
   });
+}
+
+export function cameraNamed(name: string | null): Camera | undefined {
+  const named = health.value.data?.cameras.filter(({ camera }) => camera === name) ?? [];
+  // Of two sources with a camera of one name, the server shows the live one.
+  return named.find(({ live }) => live) ?? named[0];
 }

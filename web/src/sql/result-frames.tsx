@@ -2,6 +2,9 @@ import { ImageOff, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { cellText } from "../api/sql";
 import type { Cell, Result } from "../api/types";
+import { isUnrecorded } from "../cameras/footage";
+import { NotRecorded } from "../cameras/not-recorded";
+import { cameraNamed } from "../health/feed";
 import { maskUrls } from "../lib/secrets";
 import { Button } from "../ui/button";
 import { Still } from "../ui/still";
@@ -12,8 +15,13 @@ const AT_A_TIME = 24;
 export function ResultFrames(props: { result: Result; onOpen: (row: Cell[]) => void }) {
   const { columns, rows } = props.result;
   const [shown, setShown] = useState(AT_A_TIME);
+  const unrecorded = rows
+    .slice(0, shown)
+    .map((row) => cameraNamed(momentOf(columns, row).camera))
+    .find((camera) => camera && isUnrecorded(camera));
   return (
     <div class="result-frames">
+      <NotRecorded camera={unrecorded} />
       <div class="gallery small">
         {rows.slice(0, shown).map((row, index) => {
           const { title, snapshot, values } = momentOf(columns, row, 480);

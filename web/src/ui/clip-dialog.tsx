@@ -3,6 +3,8 @@ import { useRef, useState } from "preact/hooks";
 import { asApiError, requestBlob } from "../api/client";
 import { cellText } from "../api/sql";
 import type { Cell } from "../api/types";
+import { NotRecorded } from "../cameras/not-recorded";
+import { cameraNamed } from "../health/feed";
 import { sentence } from "../lib/format";
 import { href } from "../lib/router";
 import { maskUrls } from "../lib/secrets";
@@ -53,6 +55,7 @@ export function ClipDialog({ moment, onClose }: { moment: Moment; onClose: () =>
             <p>{trouble}</p>
           </div>
         )}
+        {(!clip || trouble) && <NotRecorded camera={cameraNamed(camera)} />}
         <dl class="facts">
           {values.map(([name, value], index) => (
             <div key={index}>
