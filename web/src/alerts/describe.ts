@@ -1,21 +1,15 @@
 import { cellText } from "../api/sql";
-import type { Alert, Camera } from "../api/types";
-import { health } from "../health/feed";
+import type { Alert, Cell } from "../api/types";
+import { hasFootage } from "../cameras/footage";
+import { cameraNamed } from "../health/feed";
 import { localTime, parseTime, sentence } from "../lib/format";
 import { clipAround } from "../sql/moments";
 import type { Moment } from "../ui/clip-dialog";
-
-/** A live camera holds 20 by default, and a clip begins some before its alert. */
-const SECONDS_IN_MEMORY = 14;
 
 /** As "Person in · Door" for a crossing, and otherwise the rule's name. */
 export function headline({ rule, label, row }: Alert): string {
   if (!label || !row?.zone) return rule;
   return `${sentence(label)} ${cellText(row.direction)} · ${cellText(row.zone)}`;
-}
-
-function cameraNamed(name: string | null): Camera | undefined {
-  return health.value.data?.cameras.find(({ camera }) => camera === name);
 }
 
 export function whereAndWhen(alert: Alert): string {
@@ -35,10 +29,22 @@ function clipOf({ id, has_clip, camera, ts, track_id }: Alert): string | null {
   const from = cameraNamed(camera);
   const at = parseTime(ts ?? "");
   if (!from || Number.isNaN(at)) return null;
-  const inMemory = parseTime(from.last_ts ?? "") - at < SECONDS_IN_MEMORY;
-  return from.recording || !from.live || inMemory
-    ? clipAround(from.camera, at, at, track_id)
-    : null;
+  return hasFootage(from, at) ? clipAround(from.camera, at, at, track_id) : null;
+}
+
+/** A column of the alert's row, for a person to read. */
+function fact([name, value]: [string, Cell]): [string, Cell] {
+  const words = name === "ts" ? "time" : name.replace(/_ts$/, "").replaceAll("_", " ");
+  return [sentence(words), readable(name, value)];
+}
+
+function readable(name: string, value: Cell): Cell {
+  if (typeof value === "number" && !Number.isInteger(value)) return Number(value.toPrecision(7));
+  if (typeof value !== "string") return value;
+  if (name === "camera") return cameraNamed(value)?.title || value;
+  // A day alone has no time zone.
+  const seconds = value.includes(":") ? parseTime(value) : NaN;
+  return Number.isNaN(seconds) ? value : localTime(seconds);
 }
 
 export function alertMoment(alert: Alert): Moment {
@@ -48,10 +54,12 @@ export function alertMoment(alert: Alert): Moment {
     camera,
     snapshot: alert.has_snapshot ? `/v1/alerts/${id}/snapshot` : null,
     clip: clipOf(alert),
-    values: Object.entries({
+    values: Object.entries<Cell>({
       rule,
       ...row,
       ...(alert.trouble && { trouble: alert.trouble }),
-    }).filter(([name]) => !name.startsWith("sightline_")),
+    })
+      .filter(([name, value]) => value !== null && !name.startsWith("sightline_"))
+      .map(fact),
   };
 }
