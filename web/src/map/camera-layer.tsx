@@ -1,13 +1,16 @@
-import { divIcon, marker, type Map } from "leaflet";
+import { divIcon, marker, type Map, type Point } from "leaflet";
 import { Cctv } from "lucide-preact";
-import { createPortal } from "preact";
+import { createPortal, type ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Camera } from "../api/types";
-import { stateOf, titleOf } from "../cameras/cameras";
+import { inTrouble, stateOf, titleOf } from "../cameras/cameras";
+import { plural } from "../lib/format";
 import { stateName, toneOf } from "../ui/status";
 
 /** Its width in pixels, with its margin. */
 const PREVIEW = 352;
+/** Cameras that are nearer than this many pixels would hide each other, so they share a pin. */
+const OVERLAP = 14;
 
 export type Placed = Camera & { latitude: number; longitude: number };
 
@@ -15,18 +18,35 @@ export function isPlaced(camera: Camera): camera is Placed {
   return camera.latitude !== null && camera.longitude !== null;
 }
 
+type Pile = [Placed, ...Placed[]];
+
+function pileUp(cameras: Placed[], map: Map, zoom: number) {
+  const piles: { spot: Point; cameras: Pile }[] = [];
+  for (const camera of cameras) {
+    const spot = map.project([camera.latitude, camera.longitude], zoom);
+    const pile = piles.find((other) => other.spot.distanceTo(spot) < OVERLAP);
+    if (pile) pile.cameras.push(camera);
+    else piles.push({ spot, cameras: [camera] });
+  }
+  return piles;
+}
+
 interface PinProps {
   map: Map;
-  camera: Placed;
+  cameras: Pile;
   named: boolean;
   selected: boolean;
   onSelect: (camera: string) => void;
 }
 
 /** Preact draws inside Leaflet's marker, so the camera's name never passes as HTML. */
-function Pin({ map, camera, named, selected, onSelect }: PinProps) {
+function Pin({ map, cameras, named, selected, onSelect }: PinProps) {
   const element = useMemo(() => document.createElement("div"), []);
-  const { latitude, longitude } = camera;
+  const { latitude, longitude } = cameras[0];
+  // One in trouble must not hide behind those that are well.
+  const camera = cameras.find(inTrouble) ?? cameras[0];
+  const name = cameras.length > 1 ? plural(cameras.length, "camera") : titleOf(camera);
+  const states = cameras.map((each) => `${titleOf(each)}: ${stateName(stateOf(each))}`);
   useLayoutEffect(() => {
     const icon = divIcon({ html: element, className: "", iconSize: [28, 28] });
     const pin = marker([latitude, longitude], { icon, keyboard: false, riseOnHover: true });
@@ -37,14 +57,14 @@ function Pin({ map, camera, named, selected, onSelect }: PinProps) {
     <button
       type="button"
       class={`pin ${toneOf(camera.state)}`}
-      aria-label={`${titleOf(camera)}: ${stateName(stateOf(camera))}`}
+      aria-label={states.join(", ")}
       aria-pressed={selected}
       // The list beside the map has the same cameras, in an order that suits the keyboard.
       tabIndex={-1}
       onClick={() => onSelect(camera.camera)}
     >
-      <Cctv />
-      <span class={named || selected ? "" : "crowded"}>{titleOf(camera)}</span>
+      {cameras.length > 1 ? <b>{cameras.length}</b> : <Cctv />}
+      <span class={named || selected ? "" : "crowded"}>{name}</span>
     </button>,
     element,
   );
@@ -53,9 +73,11 @@ function Pin({ map, camera, named, selected, onSelect }: PinProps) {
 interface Props extends Pick<PinProps, "map" | "onSelect"> {
   cameras: Placed[];
   selected: string | null;
+  /** Draws the preview, given all the cameras on the selected one's pin. */
+  children: (together: Camera[]) => ComponentChildren;
 }
 
-export function CameraLayer({ map, cameras, selected, onSelect }: Props) {
+export function CameraLayer({ map, cameras, selected, onSelect, children }: Props) {
   const [zoom, setZoom] = useState(map.getZoom());
   useEffect(() => {
     const follow = () => setZoom(map.getZoom());
@@ -74,7 +96,9 @@ export function CameraLayer({ map, cameras, selected, onSelect }: Props) {
     });
   }, [map, selected]);
 
-  const spots = cameras.map(({ latitude, longitude }) => map.project([latitude, longitude], zoom));
+  const piles = pileUp(cameras, map, zoom);
+  const chosen = piles.find((pile) => pile.cameras.some(({ camera }) => camera === selected));
+  const spots = piles.map(({ spot }) => spot);
   const hasRoom = (index: number) =>
     spots.every((spot, other) => {
       const { x, y } = spot.subtract(spots[index] ?? spot);
@@ -82,16 +106,17 @@ export function CameraLayer({ map, cameras, selected, onSelect }: Props) {
     });
   return (
     <>
-      {cameras.map((camera, index) => (
+      {piles.map((pile, index) => (
         <Pin
-          key={`${camera.source} ${camera.camera}`}
+          key={`${pile.cameras[0].source} ${pile.cameras[0].camera}`}
           map={map}
-          camera={camera}
+          cameras={pile.cameras}
           named={hasRoom(index)}
-          selected={camera.camera === selected}
+          selected={pile === chosen}
           onSelect={onSelect}
         />
       ))}
+      {children(chosen?.cameras ?? [])}
     </>
   );
 }

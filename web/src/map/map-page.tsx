@@ -15,12 +15,25 @@ import { Status } from "../ui/status";
 import { BaseMap } from "./base-map";
 import { CameraLayer, isPlaced } from "./camera-layer";
 
-function Preview({ camera, onClose }: { camera: Camera; onClose: () => void }) {
+interface PreviewProps {
+  camera: Camera;
+  /** All that share its pin. */
+  together: Camera[];
+  onSelect: (camera: string | null) => void;
+}
+
+function Preview({ camera, together, onSelect }: PreviewProps) {
   const zones = zonesOf(useZones().data ?? [], camera.camera);
   return (
     <section class="tile map-preview" aria-label="Preview" style={tileShape([camera])}>
       <div class="tile-picture">
-        <LiveView camera={camera} zones={zones} layers={SMALL_LAYERS} every={200} />
+        <LiveView
+          key={camera.camera}
+          camera={camera}
+          zones={zones}
+          layers={SMALL_LAYERS}
+          every={200}
+        />
       </div>
       <div class="tile-foot">
         <div class="tile-text">
@@ -30,8 +43,24 @@ function Preview({ camera, onClose }: { camera: Camera; onClose: () => void }) {
         <a class="button" href={href("cameras", camera.camera)}>
           Open
         </a>
-        <Button icon={X} look="quiet" label="Close the preview" onClick={onClose} />
+        <Button icon={X} look="quiet" label="Close the preview" onClick={() => onSelect(null)} />
       </div>
+      {together.length > 1 && (
+        <ul class="picks" aria-label="Cameras at this place">
+          {together.map((each) => (
+            <li key={`${each.source} ${each.camera}`}>
+              <button
+                type="button"
+                aria-pressed={each === camera}
+                onClick={() => onSelect(each.camera)}
+              >
+                <b>{titleOf(each)}</b>
+                <Status state={stateOf(each)} />
+              </button>
+            </li>
+          ))}
+        </ul>
+      )}
     </section>
   );
 }
@@ -66,15 +95,16 @@ function CameraMap({ cameras }: { cameras: Camera[] }) {
         places={cameras.filter(isPlaced).map((camera) => [camera.latitude, camera.longitude])}
       >
         {(map) => (
-          <>
-            <CameraLayer
-              map={map}
-              cameras={found.filter(isPlaced)}
-              selected={selected}
-              onSelect={setSelected}
-            />
-            {chosen && <Preview key={selected} camera={chosen} onClose={() => setSelected(null)} />}
-          </>
+          <CameraLayer
+            map={map}
+            cameras={found.filter(isPlaced)}
+            selected={selected}
+            onSelect={setSelected}
+          >
+            {(together) =>
+              chosen && <Preview camera={chosen} together={together} onSelect={setSelected} />
+            }
+          </CameraLayer>
         )}
       </BaseMap>
     </div>
