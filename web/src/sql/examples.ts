@@ -1,3 +1,4 @@
+import { denied } from "../api/session";
 import { literal } from "../api/sql";
 import type { Camera } from "../api/types";
 import type { Zone } from "../counters/zones";
@@ -61,7 +62,7 @@ GROUP BY ALL EMIT CHANGES;`,
   };
 }
 
-/** Queries that run on this database as it is, for any role. */
+/** Queries that run on this database as it is, with this role. */
 export function examples(cameras: Camera[], zones: Zone[], words: Vocabulary): Example[] {
   const seeing = cameras.filter(({ last_ts }) => last_ts !== null);
   const hasZones = (camera: Camera) => zones.some((zone) => zone.camera === camera.camera);
@@ -76,6 +77,7 @@ export function examples(cameras: Camera[], zones: Zone[], words: Vocabulary): E
   const zoneExamples = ["line", "polygon"]
     .flatMap((kind) => own.find((zone) => zone.kind === kind) ?? [])
     .map((zone) => aboutZone(zone, recent));
+  const canFollow = camera.live && camera.state === "running" && !denied("writer");
   return [
     {
       title: "What was seen",
@@ -104,7 +106,7 @@ QUALIFY row_number() OVER (
 ORDER BY objects DESC LIMIT 12;`,
     },
     ...zoneExamples,
-    ...(camera.live && camera.state === "running" ? [liveExample(camera, words)] : []),
+    ...(canFollow ? [liveExample(camera, words)] : []),
     {
       title: "Cameras",
       about: "Each one's state",
