@@ -221,6 +221,9 @@ def test_an_alert_pops_up_on_another_page_and_plays_its_clip(tab, site):
     tab.go("alerts")
     tab.page.get_by_role("main").locator(".tile").last.click()
     expect(tab.page.locator("video")).to_have_js_property("videoWidth", 320)
+    facts = tab.page.get_by_role("dialog").locator(".facts")
+    expect(facts).to_contain_text(f"Camera{TITLE}")
+    expect(facts).to_contain_text(re.compile(r"Time(\d+ \w+( \d+)?, )?\d\d:\d\d:\d\d(?!\.)"))
     tab.page.keyboard.press("Escape")
     tab.go(PAGES[1])
     tab.button("Alerting").click()
@@ -291,11 +294,17 @@ def test_a_camera_that_reads_a_file_has_its_last_picture(tab, site):
     site.rows("DROP SOURCE archive")
 
 
-def test_a_camera_is_added_and_its_password_never_shown(tab, site, closed_port):
+def test_a_camera_is_added_edited_and_removed_and_its_password_never_shown(tab, site, closed_port):
     tab.go("cameras")
     tab.button("Add camera").click()
     form = tab.page.get_by_role("dialog")
     form.get_by_label("Name").fill("Back door")
+    host = f"127.0.0.1:{closed_port}"
+    for address in (host, "127.0.0.10", f"ann:hun @ter#@{host}/a.mp4", f"rtsp:/ann:hunter@{host}"):
+        form.get_by_label("Address").fill(address)
+        form.get_by_role("button", name="Add camera").click()
+        expect(form.get_by_role("alert")).to_contain_text("starts with rtsp:// or http://")
+        assert not re.search("hun|ter#|loop", form.locator("pre").text_content())
     form.get_by_label("Address").fill(f"rtsp://127.0.0.1:{closed_port}/2")
     form.get_by_label("User").fill("ann")
     form.get_by_label("Password").fill("hun'ter@2#")
@@ -307,10 +316,87 @@ def test_a_camera_is_added_and_its_password_never_shown(tab, site, closed_port):
     expect(tab.page.get_by_role("heading", level=1)).to_have_text("Back door")
     expect(tab.button("Draw a line")).to_be_disabled()
     assert "ter@2" not in tab.page.content() + tab.page.evaluate("JSON.stringify(localStorage)")
+
+    def definition():
+        return site.rows("SHOW CREATE SOURCE back_door")[0][0]
+
+    def edit(**fields):
+        tab.button("Edit").click()
+        for label, value in fields.items():
+            form.get_by_label(re.compile(f"^{label}")).fill(value)
+        shown = form.locator("pre").text_content()
+        tab.button("Save").click()
+        expect(form).to_have_count(0)
+        return shown
+
+    shown = edit(Name="Back", Latitude="51.401", Longitude="-0.902", Record="tapes")
+    assert "FROM" not in shown and "password" not in shown
+    assert "password" in definition() and "'tapes'" in definition()
+    expect(tab.page.get_by_role("heading", level=1)).to_have_text("Back")
+    edit(Address=f"rtsp://bo:hunter@{host}/3", Record="")
+    assert f"***@{host}/3" in definition() and not re.search("record|user|password", definition())
+    assert "FROM" not in edit(Tags="rear")
+    assert f"***@{host}/3" in definition() and "'rear'" in definition()
+
+    tab.go("map")
+    pin = tab.page.locator(".pin", has_text="2 cameras")
+    pin.click()
+    preview = tab.page.get_by_role("region", name="Preview")
+    expect(preview.get_by_role("listitem")).to_have_count(2)
+    preview.get_by_role("button", name="yard").click()
+    expect(preview.get_by_role("link", name="Open")).to_have_attribute("href", re.compile("yard"))
+
+    site.rows(
+        """CREATE ZONE door ON back_door AS 'LINESTRING(160 0, 160 240)';
+           CREATE MATERIALIZED VIEW through AS FROM crossings(back_door, 'door')"""
+    )
+    tab.may_fail_requests = True
+    tab.go("cameras/back_door")
     tab.button("Remove").click()
-    tab.page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    form.get_by_role("button", name="Remove").click()
+    expect(form.get_by_role("alert")).to_contain_text("Tick “Also delete")
+    form.get_by_label("Also delete").check()
+    form.get_by_role("button", name="Remove").click()
     expect(tab.page.get_by_role("heading", level=1)).to_have_text("Cameras")
     assert site.rows("FROM cameras() WHERE camera = 'back_door'") == []
+    assert stored(site) == [[], [], []]
+
+
+def test_editing_one_of_a_group_says_where_it_is_defined(tab, site, closed_port):
+    row = f"SELECT 'shed' AS camera, 'rtsp://127.0.0.1:{closed_port}/4' AS url"
+    site.rows(f"CREATE SOURCE farm FROM ({row})")
+    tab.go("cameras/shed")
+    tab.button("Edit").click()
+    expect(tab.page.get_by_role("dialog")).to_contain_text(row)
+    tab.button("Close").click()
+    tab.go("none")
+    site.rows("DROP SOURCE farm")
+
+
+def test_a_camera_that_is_not_recorded_plays_from_memory_until_that_is_turned_on(tab, site):
+    tab.may_fail_requests = True
+    site.rows(
+        """CREATE SOURCE lane FROM 'walk.mp4'
+             WITH (loop = true, latency = '1 minute', buffer = '10 minutes');
+           CREATE ZONE kerb ON lane AS 'LINESTRING(160 0, 160 240)';
+           CREATE MATERIALIZED VIEW passed AS FROM crossings(lane, 'kerb')"""
+    )
+    tab.go("cameras/lane")
+    latest = tab.page.get_by_role("region", name="Latest crossings")
+    expect(latest).to_contain_text("lane is not being recorded")
+    latest.get_by_role("listitem").last.get_by_role("button").click()
+    expect(tab.page.locator("video")).to_have_js_property("videoWidth", 320)
+
+    tab.go("sql")
+    tab.run("SELECT 'lane' AS camera, TIMESTAMP '2020-01-01' AS ts")
+    tab.page.get_by_role("radio", name="Frames").check()
+    [(counted,)] = site.rows("SELECT min(ts) FROM passed")
+    tab.button("Turn on recording").click()
+    tab.page.get_by_label("Record into").fill("tapes")
+    tab.button("Save").click()
+    expect(tab.page.get_by_text("is not being recorded")).to_have_count(0)
+    assert site.rows("SELECT min(ts) FROM passed") == [(counted,)]
+    site.rows("DROP SOURCE lane CASCADE")
 
 
 def test_of_120_cameras_only_those_on_the_screen_are_fetched(tab, site):
