@@ -21,7 +21,8 @@ if(SIGHTLINE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(SIGHTLINE_SANITIZE)
-  add_compile_options(-fsanitize=${SIGHTLINE_SANITIZE} -fno-sanitize-recover=all
+  # More optimisation, or debug information beyond lines, would double the time of the build.
+  add_compile_options(-fsanitize=${SIGHTLINE_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                       -fno-omit-frame-pointer -UNDEBUG)
   add_link_options(-fsanitize=${SIGHTLINE_SANITIZE})
   # Or a sanitizer's runtime loads the system's libstdc++ before DuckDB can ask for a newer one.

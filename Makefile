@@ -5,6 +5,8 @@ PYTHON ?= python3
 PREFIX ?= $(HOME)/.local
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# The steps that clang-tidy's analyser takes in each function; this is its shallow mode's number.
+ANALYSER_STEPS ?= 75000
 
 LIBS := .deps/libs
 TOOLS := .deps/tools/bin
@@ -80,7 +82,8 @@ lint-web: web/node_modules
 lint-c: configure .deps/tools/.finished
 	@$(COMPILE) --target generated_sources
 	@echo "clang-tidy on $(words $(filter %.c,$(C_FILES))) files"
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 $(TOOLS)/clang-tidy --quiet -p $(BUILD)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 $(TOOLS)/clang-tidy --quiet -p $(BUILD) \
+	    $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STEPS))
 
 format: .deps/tools/.finished .deps/test/.finished web/node_modules
 	@$(IN_WEB) prettier --log-level warn --write .

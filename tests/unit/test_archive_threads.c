@@ -1,5 +1,6 @@
 /* Cameras push packets while the archive's thread writes them, and others ask for footage. */
 #include "base/files.h"
+#include "library_races.h"
 #include "vision/record/archive.h"
 #include "vision/record/packet_ring.h"
 #include "vision/record/segments.h"

@@ -43,7 +43,7 @@ static void fill(struct camera_memory *memory, struct ledger *ledger, int number
 static json_t *save_site(struct camera_memories *memories, struct ledger *ledger, int count)
 {
     for (int i = 0; i < count; i++) {
-        char name[16];
+        char name[24];
         snprintf(name, sizeof name, "camera%d", i);
         fill(camera_memories_find(memories, name), ledger, i);
     }

@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "decoded_text.h"
-#include "duckdb_races.h"
+#include "library_races.h"
 
 #include <dirent.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* Publishers, subscribers and statements at once, through the public API. */
-#include "duckdb_races.h"
 #include "handles.h"
+#include "library_races.h"
 
 #include <stdlib.h>
 

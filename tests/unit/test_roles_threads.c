@@ -1,6 +1,6 @@
 /* Roles while definitions change: what one session does must not widen what another may do. */
 #include "base/array.h"
-#include "duckdb_races.h"
+#include "library_races.h"
 #include "roles.h"
 
 static void a_writer_leaves_alone_what_an_admins_work_depends_on(void **state)

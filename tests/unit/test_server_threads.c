@@ -1,6 +1,6 @@
 /* A server in this process, under remote handles on many threads. */
-#include "duckdb_races.h"
 #include "handles.h"
+#include "library_races.h"
 
 #include "server/server.h"
 #include "server/topics.h"

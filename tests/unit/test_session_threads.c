@@ -1,7 +1,7 @@
 /* Several handles on one database at once. */
 #include "base/files.h"
-#include "duckdb_races.h"
 #include "handles.h"
+#include "library_races.h"
 
 #include <stdlib.h>
 #include <unistd.h>

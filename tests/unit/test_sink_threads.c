@@ -1,6 +1,6 @@
 /* Sinks and retention at work while rows come and objects are dropped, through the public API. */
 #include "base/files.h"
-#include "duckdb_races.h"
+#include "library_races.h"
 #include "sightline.h"
 
 #include <setjmp.h>

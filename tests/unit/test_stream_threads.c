@@ -1,6 +1,6 @@
 /* Readers, an idle clock, sinks and queries at once, through the public API. */
 #include "base/files.h"
-#include "duckdb_races.h"
+#include "library_races.h"
 #include "sightline.h"
 
 #include <dirent.h>

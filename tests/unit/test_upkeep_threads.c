@@ -1,6 +1,6 @@
 /* Health is asked for, and backups are taken, while rows come and definitions change. */
-#include "duckdb_races.h"
 #include "handles.h"
+#include "library_races.h"
 
 #include <jansson.h>
 #include <stdlib.h>
