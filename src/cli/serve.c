@@ -10,6 +10,11 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 enum {
     STOP_SECONDS = 8,
@@ -224,6 +229,18 @@ static enum exit_status run_service(struct service *service)
     return status;
 }
 
+/* By default glibc makes eight heaps for each core, and lets each keep 64 MB that is free. */
+static void keep_heaps_small(void)
+{
+#ifdef __GLIBC__
+    const int large = 4 << 20;
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    mallopt(M_ARENA_MAX, cores > 2 ? (int)cores : 2);
+    mallopt(M_MMAP_THRESHOLD, large);
+    mallopt(M_TRIM_THRESHOLD, 2 * large);
+#endif
+}
+
 int serve_command(int argc, char **argv)
 {
     struct service service = {0};
@@ -262,6 +279,7 @@ int serve_command(int argc, char **argv)
         return (int)command_refuse("serve",
                                    "--map-tiles takes a URL such as https://HOST/{z}/{x}/{y}.png");
 
+    keep_heaps_small();
     serve_hold_signals();
     return (int)run_service(&service);
 }

@@ -209,6 +209,9 @@ enum status converter_run(struct converter *converter, duckdb_data_chunk batch, 
         return STATUS_OK;
     enum status status = converter_find_kinds(converter, error);
     converter->db->converting = batch;
+    converter->runs[form] = (converter->runs[form] + 1) % PLAN_RUNS;
+    if (converter->runs[form] == 0)
+        duckdb_destroy_prepare(&converter->selects[form]);
     if (!status && !converter->selects[form])
         status = prepare_select(converter, form, error);
     if (!status)

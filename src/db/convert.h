@@ -10,6 +10,7 @@ struct converter {
     duckdb_result *source;
     enum db_kind *kinds; /* found on first use, as are the rest */
     duckdb_prepared_statement selects[FORM_COUNT];
+    int runs[FORM_COUNT];
     duckdb_data_chunk converted[FORM_COUNT];
 };
 

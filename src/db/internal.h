@@ -9,6 +9,12 @@
 #include <stdatomic.h>
 
 /* What all the handles of one database share. */
+/* In DuckDB 1.5 each run adds a kilobyte or two to its plan, until that is freed. So no plan is
+ * kept for more runs than this. */
+enum {
+    PLAN_RUNS = 512,
+};
+
 struct db_shared {
     duckdb_database database;
     struct db *first;

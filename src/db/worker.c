@@ -10,7 +10,9 @@ struct db_statement {
     duckdb_prepared_statement prepared;
     duckdb_result streamed;
     bool streaming;
-    char *sql; /* if its plan can run only once */
+    char *sql;
+    bool runs_once; /* its plan keeps state */
+    int runs_left;  /* of its plan */
 };
 
 static void enlist(struct db_worker *worker)
@@ -180,20 +182,47 @@ enum status db_worker_runf(struct db_worker *worker, struct db_rows *rows, struc
     return status;
 }
 
+/* Those that are made together would otherwise all be planned again in one commit. */
+static int draw_runs(void)
+{
+    static atomic_uint drawn;
+    return PLAN_RUNS / 2 + (int)(atomic_fetch_add(&drawn, 37) % (PLAN_RUNS / 2));
+}
+
+static enum status plan(struct db_statement *statement, struct error *error)
+{
+    struct db_worker *worker = statement->worker;
+    duckdb_prepared_statement prepared = NULL;
+    struct db_shared *outer = ration_swap_worker(worker->db->shared);
+    duckdb_state state = duckdb_prepare(worker->connection, statement->sql, &prepared);
+    ration_swap_worker(outer);
+    if (state != DuckDBSuccess) {
+        enum status status = fail(worker, duckdb_prepare_error(prepared), error);
+        duckdb_destroy_prepare(&prepared);
+        return status ? status : STATUS_SQL;
+    }
+    duckdb_destroy_prepare(&statement->prepared);
+    statement->prepared = prepared;
+    statement->runs_left = draw_runs();
+    return STATUS_OK;
+}
+
+static enum status count_run(struct db_statement *statement, struct error *error)
+{
+    return statement->runs_left-- > 0 ? STATUS_OK : plan(statement, error);
+}
+
 enum status worker_prepare(struct db_worker *worker, const char *sql,
                            struct db_statement **statement, struct error *error)
 {
     struct db_statement *prepared = sql ? calloc(1, sizeof *prepared) : NULL;
     if (!prepared)
         return error_no_memory(error);
-    prepared->worker = worker;
-    struct db_shared *outer = ration_swap_worker(worker->db->shared);
-    duckdb_state state = duckdb_prepare(worker->connection, sql, &prepared->prepared);
-    ration_swap_worker(outer);
-    if (state != DuckDBSuccess) {
-        enum status status = fail(worker, duckdb_prepare_error(prepared->prepared), error);
+    *prepared = (struct db_statement){.worker = worker, .sql = strdup(sql)};
+    enum status status = prepared->sql ? plan(prepared, error) : error_no_memory(error);
+    if (status) {
         db_statement_free(prepared);
-        return status ? status : STATUS_SQL;
+        return status;
     }
     *statement = prepared;
     return STATUS_OK;
@@ -256,23 +285,18 @@ enum status db_statement_prepare(struct db_worker *worker, const char *sql,
         sql ? find_stale_joins(worker, sql, &runs_once, error) : error_no_memory(error);
     if (!status)
         status = worker_prepare(worker, sql, statement, error);
-    if (status || !runs_once)
-        return status;
-    (*statement)->sql = strdup(sql);
-    if (!(*statement)->sql) {
-        db_statement_free(*statement);
-        *statement = NULL;
-        status = error_no_memory(error);
-    }
+    if (!status)
+        (*statement)->runs_once = runs_once;
     return status;
 }
 
 enum status db_statement_run(struct db_statement *statement, struct db_rows *rows,
                              struct error *error)
 {
-    if (statement->sql)
+    if (statement->runs_once)
         return db_worker_run(statement->worker, statement->sql, NULL, rows, error);
-    return execute(statement->worker, statement->prepared, NULL, rows, error);
+    enum status status = count_run(statement, error);
+    return status ? status : execute(statement->worker, statement->prepared, NULL, rows, error);
 }
 
 static void stop_streaming(struct db_statement *statement)
@@ -289,6 +313,8 @@ static void stop_streaming(struct db_statement *statement)
 enum status db_statement_start(struct db_statement *statement, struct error *error)
 {
     stop_streaming(statement);
+    if (count_run(statement, error))
+        return error->status;
     statement->streaming = true;
     duckdb_pending_result pending = NULL;
     enum status status = STATUS_OK;
