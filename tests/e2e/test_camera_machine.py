@@ -84,7 +84,7 @@ def test_time_follows_the_clock_ahead_but_never_back(machine):
     server = machine.server
     with socket.socket() as closed:
         closed.bind((HOST, 0))
-        cameras = {"gate": {"url": machine.clip, "loop": "true"}}
+        cameras = {"gate": {"url": machine.clip, "loop": "true", "look_ahead": "1 second"}}
         cameras["dead"] = f"rtsp://{HOST}:{closed.getsockname()[1]}/x"
         group = Group(server, "site", cameras, PATIENT)
         server.rows("""

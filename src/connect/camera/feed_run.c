@@ -225,7 +225,7 @@ static bool take_packet(struct play *play, AVPacket *packet, struct fault *fault
     packet->flags = (packet->flags & AV_PKT_FLAG_CORRUPT) | (kind.is_key ? AV_PKT_FLAG_KEY : 0);
     struct wall_time now = wall_clock_read(play->feed->clock);
     if (play->in_run && now.leaps != play->leaps) {
-        notify(play, GAP_CLOCK, "this machine's clock was set ahead");
+        notify(play, GAP_CLOCK, LEAP_DETAIL);
         leave_run(play);
     }
     if (has_changed_size(play, kind))

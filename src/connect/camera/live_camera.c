@@ -112,6 +112,8 @@ static struct gap_cause cause_of_loss(const struct live_camera *camera,
 {
     if (time_us < context->disk_full_until_us)
         return (struct gap_cause){GAP_DISK, 0, "the disk was full"};
+    if (time_us <= wall_clock_read(camera->feed.clock).leapt_from_us)
+        return (struct gap_cause){GAP_CLOCK, 0, LEAP_DETAIL};
     if (time_us <= atomic_load(&camera->feed.came_late_us))
         return (struct gap_cause){GAP_STALLED, 0, "frames came later than the latency goal allows"};
     return otherwise;

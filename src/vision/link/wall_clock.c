@@ -48,6 +48,7 @@ void wall_clock_advance(struct wall_clock *clock, int64_t monotonic_us, int64_t 
     int64_t behind_us = system_us - time->now_us;
     if (behind_us > LEAP_US) {
         time->leaps++;
+        time->leapt_from_us = time->now_us;
         most_us = behind_us;
     }
     if (behind_us > most_us)

@@ -5,11 +5,14 @@
 #include <stdint.h>
 
 struct wall_time {
-    int64_t now_us;       /* since 1970 */
-    int64_t monotonic_us; /* at the same moment */
-    int64_t ahead_us;     /* of the system's clock, which was set back */
-    int leaps;            /* how often it has followed that forward by a step */
+    int64_t now_us;        /* since 1970 */
+    int64_t monotonic_us;  /* at the same moment */
+    int64_t ahead_us;      /* of the system's clock, which was set back */
+    int leaps;             /* how often it has followed that forward by a step */
+    int64_t leapt_from_us; /* the last time that it did; or 0 */
 };
+
+#define LEAP_DETAIL "this machine's clock was set ahead"
 
 struct wall_clock {
     pthread_mutex_t lock;
