@@ -101,4 +101,4 @@ package: all
 	$(LIBS)/bin/cpack --config $(BUILD)/CPackConfig.cmake -B "$(abspath $(BUILD))"
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-lint build-tsan

@@ -2,7 +2,8 @@
 
 Each seed draws streams and a share of stream_queries.txt. SIGHTLINE_SEEDS=200 or =150-200 runs
 other seeds, and SIGHTLINE_QUERIES=asof only the queries that match that regular expression.
-SIGHTLINE_ONE_WAY=1 feeds each seed half the rows, in only one of the ways, for slow builds."""
+Each seed is fed in two ways. SIGHTLINE_WAYS=4 takes twice as many, and =1 only one, with half the
+rows, for slow builds."""
 
 import os
 import random
@@ -14,8 +15,8 @@ import pytest
 
 from stream_cases import TIES_OF_VIEWS, Case, difference, script, seeds, show, shown, templates
 
-ONE_WAY = bool(os.environ.get("SIGHTLINE_ONE_WAY"))
-ROWS = 16 if ONE_WAY else 32
+WAY_COUNT = int(os.environ.get("SIGHTLINE_WAYS", "2"))
+ROWS = 16 if WAY_COUNT == 1 else 32
 SHARES = 4  # no factor in common with the number of clocks, so more seeds give every pair
 MOST_SHRINKING_RUNS = 40
 
@@ -167,8 +168,9 @@ def report(trial, faults, sightline):
 def test_views_equal_their_queries(sightline, seed):
     case = draw(seed)
     expected = None
-    ways = [*WAYS[:3], WAYS[3 + seed % 2]]
-    for way in [ways[seed % len(ways)]] if ONE_WAY else ways:
+    # Small inserts alternate with stored rows, so that any two in a row have both.
+    ways = [WAYS[0], WAYS[2], WAYS[1], WAYS[3 + seed // 2 % 2]] * 2
+    for way in ways[seed % SHARES :][:WAY_COUNT]:
         trial = Trial(case, way, seed, len(case.events) * 3 // 5)
         expected = expected or trial.expected(sightline)
         faults = trial.faults(sightline, expected)
