@@ -230,7 +230,7 @@ class Contest:
             end = numbers[-1] - MOST_SECONDS_BEHIND * FPS
             counts.append(sum(end - LOOP_SECONDS * FPS <= frame < end for frame in frames))
             delays = times - numbers / FPS
-            behind = max(behind, delays[-1] - delays.min())
+            behind = max(behind, float(delays[-1] - delays.min()))
         error = count_error(counts, self.known["reference"])
         return replace(trial, error=error, seconds_behind=behind)
 
