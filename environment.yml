@@ -11,6 +11,7 @@ dependencies:
   # Has no header: tools/deps.py pins the source package that duckdb.h comes from.
   - libduckdb=1.5.1
   - cairo=1.18.6
+  - expat=2.8.5
   - freetype=2.14.3
   # DejaVu Sans, which is compiled in for labels.
   - font-ttf-dejavu-sans-mono=2.37
@@ -22,6 +23,8 @@ dependencies:
   - jansson=2.15.0
   - libcurl=8.23.0
   - libedit=3.1.20260512
+  # BLIS, whose products are fast and start no threads.
+  - libcblas=3.11.0=*blis
   # The reference build, which starts no threads.
   - liblapacke=3.11.0=*netlib
   - libmicrohttpd=1.0.10
@@ -29,6 +32,8 @@ dependencies:
   - libsodium=1.0.22
   # libmosquitto, and the broker that the tests start.
   - mosquitto=2.0.20
+  # Geodesics, and other coordinate systems.
+  - proj=9.9.0
   - protobuf-c=1.5.2
   - zlib=1.3.2
   - cmocka=2.0.1

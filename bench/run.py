@@ -83,6 +83,7 @@ PAGES = {
 # Programs of their own, each of which prints a section of docs/benchmarks-TITLE.md.
 PROGRAMS = {
     "scenes": [path.stem for path in sorted((REPOSITORY / "bench").glob("scene_*.py"))],
+    "geo": [path.stem for path in sorted((REPOSITORY / "bench").glob("geo_*.py"))],
     "live": ["live_cameras", "live_latency", "live_subscribers", "live_overload", "live_soak"],
 }
 CHOICES = [
