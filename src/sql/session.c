@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sql/chance/evidence_functions.h"
+#include "sql/geo/functions.h"
 #include "sql/identity/functions.h"
 #include "sql/identity/photos.h"
 #include "sql/learn/learn_fluent.h"
@@ -45,6 +46,7 @@ static enum status register_functions(struct session *session, struct error *err
         similarity_register,
         allen_register,
         logic_register,
+        geo_functions_register,
         machine_functions_register,
         NULL,
     };

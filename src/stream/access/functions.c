@@ -120,6 +120,9 @@ static const char our_functions[] =
     "st_covers st_crosses st_disjoint st_equals st_intersects st_overlaps st_relate st_touches "
     "st_within topology unpack_embedding xnor zone_distance zone_overlap zone_shape zones_at ";
 
+static const char geometry_functions[] =
+    "st_geomfromtext st_makeenvelope st_makepoint st_point st_x st_y ";
+
 /* Written as calls, and not in DuckDB's catalog. */
 static const char syntax[] =
     "bpchar construct_array date datetime geometry ifnull list_comprehension nvarchar "
@@ -157,6 +160,7 @@ static const struct group functions[] = {
     {BUILTIN_HARMLESS, duckdb_j_to_p},
     {BUILTIN_HARMLESS, duckdb_q_to_z},
     {BUILTIN_HARMLESS, our_functions},
+    {BUILTIN_HARMLESS, geometry_functions},
     {BUILTIN_HARMLESS, syntax},
     {BUILTIN_HARMLESS, harmless_tables},
     {BUILTIN_WRITES, "nextval "},

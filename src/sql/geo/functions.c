@@ -1,0 +1,14 @@
+#include "sql/geo/functions.h"
+
+#include "base/array.h"
+
+enum status geo_functions_register(struct db *db, struct error *error)
+{
+    static enum status (*const parts[])(struct db *, struct error *) = {
+        geometry_functions_register,
+    };
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < COUNT_OF(parts); i++)
+        status = parts[i](db, error);
+    return status;
+}

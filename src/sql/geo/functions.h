@@ -1,0 +1,9 @@
+/* SQL's functions on shapes. A name may be registered more than once: each time adds overloads. */
+#pragma once
+
+#include "db/batch_function.h"
+
+/* All of those below. */
+enum status geo_functions_register(struct db *db, struct error *error);
+
+enum status geometry_functions_register(struct db *db, struct error *error);
