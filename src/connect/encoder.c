@@ -3,6 +3,7 @@
 #include "base/markup.h"
 #include "db/forms.h"
 #include "db/json_value.h"
+#include "geo/geojson.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -134,16 +135,6 @@ static void add_xml(const struct encoder *encoder, const struct db_batch *batch,
     add(lines, XML_ROW_END);
 }
 
-static enum status add_geometry(struct db_text wkb, struct text *lines, struct error *error)
-{
-    char *json = NULL;
-    enum status status = json_from_wkb(wkb, &json, error);
-    if (!status)
-        add(lines, json);
-    free(json);
-    return status;
-}
-
 enum status encoder_add_json(const struct encoder *encoder, const struct db_batch *batch,
                              size_t row, struct text *lines, uint32_t *starts, struct error *error)
 {
@@ -156,7 +147,7 @@ enum status encoder_add_json(const struct encoder *encoder, const struct db_batc
         if (!value.bytes)
             add(lines, "null");
         else if (encoder->kinds[i] == KIND_GEOMETRY)
-            status = add_geometry(value, lines, error);
+            status = geojson_from_wkb(value.bytes, value.length, GEOJSON_STANDARD, lines, error);
         else
             text_add_strict_json(lines, value);
     }

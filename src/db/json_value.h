@@ -9,6 +9,3 @@
  * and trailing commas. This quotes the first and drops the others. */
 void text_add_strict_json(struct text *json, struct db_text loose);
 enum status json_made_strict(struct db_text loose, char **json, struct error *error);
-
-/* A GeoJSON geometry from little-endian ISO WKB, as ST_AsWKB gives it. M values are dropped. */
-enum status json_from_wkb(struct db_text wkb, char **json, struct error *error);

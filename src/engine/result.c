@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "db/json_value.h"
 #include "engine/engine.h"
+#include "geo/geojson.h"
 #include "remote/remote.h"
 #include "sql/parameters.h"
 #include "stream/run/execution.h"
@@ -320,9 +321,15 @@ enum sightline_status sightline_get_text(struct sightline_result *result, size_t
 
 static enum status keep_json(struct column *column, struct db_text text, struct error *error)
 {
+    struct text shape = {0};
     char *json = NULL;
-    enum status status = column->kind == KIND_GEOMETRY ? json_from_wkb(text, &json, error)
-                                                       : json_made_strict(text, &json, error);
+    enum status status =
+        column->kind == KIND_GEOMETRY
+            ? geojson_from_wkb(text.bytes, text.length, GEOJSON_STANDARD, &shape, error)
+            : json_made_strict(text, &json, error);
+    if (!status && !json)
+        json = text_take(&shape);
+    text_free(&shape);
     if (status)
         return status;
     free(column->text);

@@ -5,6 +5,7 @@
 enum status geo_functions_register(struct db *db, struct error *error)
 {
     static enum status (*const parts[])(struct db *, struct error *) = {
+        geojson_functions_register,
         geometry_functions_register,
     };
     enum status status = STATUS_OK;

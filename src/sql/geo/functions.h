@@ -6,4 +6,5 @@
 /* All of those below. */
 enum status geo_functions_register(struct db *db, struct error *error);
 
+enum status geojson_functions_register(struct db *db, struct error *error);
 enum status geometry_functions_register(struct db *db, struct error *error);

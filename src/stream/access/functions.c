@@ -163,6 +163,7 @@ static const struct group functions[] = {
     {BUILTIN_HARMLESS, geometry_functions},
     {BUILTIN_HARMLESS, syntax},
     {BUILTIN_HARMLESS, harmless_tables},
+    {BUILTIN_HARMLESS, "st_asgeojson st_geomfromgeojson "},
     {BUILTIN_WRITES, "nextval "},
     {BUILTIN_RESERVED_TABLE, reserved_tables},
     {BUILTIN_RESERVED,
