@@ -1,19 +1,19 @@
 #include "geo/ground.h"
 
+#include "geo/globe.h"
+
+#include <stdio.h>
+
 static const char swapped_hint[] = "the longitude comes first, and then the latitude";
 
 static enum status check_degrees(const struct xy *places, size_t count, struct error *error)
 {
     for (size_t i = 0; i < count; i++) {
-        bool is_latitude = fabs(places[i].y) > 90;
-        int most = is_latitude ? 90 : 180;
-        if (!is_latitude && fabs(places[i].x) <= most)
-            continue;
-        error_format(error, STATUS_INVALID, "the %s of point %zu is %.10g, outside -%d to %d",
-                     is_latitude ? "latitude" : "longitude", i + 1,
-                     is_latitude ? places[i].y : places[i].x, most, most);
-        error_hint(error, swapped_hint);
-        return STATUS_INVALID;
+        char whose[32];
+        snprintf(whose, sizeof whose, "point %zu", i + 1);
+        enum status status = globe_check(places[i], whose, error);
+        if (status)
+            return status;
     }
     return STATUS_OK;
 }
