@@ -26,6 +26,12 @@ struct reject {
     const char *reason, *row, *place;
 };
 
+/* Punctuation among an arrival's rows: from that row on, none may have a tick under `tick`. */
+struct promise {
+    size_t row;
+    int64_t tick;
+};
+
 /* Rows that are committed together, with the place in the input that they end at. */
 struct arrival {
     struct db_rows rows; /* of the source's columns */
@@ -35,6 +41,9 @@ struct arrival {
     bool any_order;
     /* With `any_order`: the watermark stays, since earlier times may follow. */
     bool holds_watermark;
+    /* Without `any_order`: in the order of their rows, and none past `advance_to`. */
+    const struct promise *promises;
+    size_t promise_count;
 
     const struct reject *rejects;
     size_t reject_count;
@@ -81,6 +90,9 @@ struct intake {
     enum status (*deliver)(void *context, const struct arrival *arrival, struct error *error);
     /* For SHOW SOURCES, as "cannot connect: ..." while it retries; NULL when all is well again. */
     void (*report)(void *context, const char *trouble);
+    /* How large the next arrival of a backlog may be: ARRIVAL_ROWS or more. Not during `deliver`.
+     */
+    size_t (*most_rows)(void *context);
     void *context;
 };
 

@@ -1,8 +1,9 @@
-/* Listens on a TCP port for lines of CSV or JSON. Nothing is read while a commit is under way, so
- * a sender that is too fast is held back by TCP itself. */
+/* Listens on a TCP port for lines of CSV or JSON. No more than the next arrival is read while a
+ * commit is under way, so a sender that is too fast is held back by TCP itself. */
 #include "base/array.h"
 #include "base/port.h"
 #include "base/waker.h"
+#include "connect/courier.h"
 #include "connect/live.h"
 
 #include <errno.h>
@@ -17,6 +18,9 @@ enum {
     /* What is read from all connections together before it is committed. */
     ROUND_BYTES = 8 << 20,
     READ_BYTES = 256 << 10,
+    /* An arrival this large shows a backlog, so the next is read while it is committed. */
+    COURIER_ROWS = ARRIVAL_ROWS / 8,
+    COURIER_CHECK_US = 1000,
 };
 
 struct connection {
@@ -35,6 +39,7 @@ struct listener {
     int socket;
     struct waker waker;
     struct decoder *decoder;
+    struct courier courier;
     struct trouble trouble;
     struct connection *connections; /* oldest first, so that senders in turn keep their order */
     size_t count, capacity;
@@ -77,6 +82,7 @@ static void close_listener(void *reader)
     if (listener->socket >= 0)
         close(listener->socket);
     decoder_close(listener->decoder);
+    courier_free(&listener->courier);
     waker_close(&listener->waker);
     free(listener->connections);
     free(listener->polled);
@@ -237,19 +243,6 @@ static enum status pump(void *reader, int64_t timeout_us, struct error *error)
 
 /* ---- Committing ---- */
 
-static enum status deliver_all(struct listener *listener, const struct intake *intake,
-                               struct error *error)
-{
-    for (;;) {
-        struct decoded decoded;
-        enum status status = decoder_next(listener->decoder, &decoded, error);
-        if (!status && decoded.found)
-            status = intake->deliver(intake->context, &decoded.arrival, error);
-        if (status || !decoded.found)
-            return status;
-    }
-}
-
 /* Each count covers those before it, so a sender that reads slowly just gets fewer. */
 static void acknowledge(struct connection *connection)
 {
@@ -267,6 +260,52 @@ static void acknowledge(struct connection *connection)
             *line = '\0';
         else
             memmove(line, line + sent, strlen(line + sent) + 1);
+    }
+}
+
+/* These are seen to only once all that was read has been committed. */
+static bool has_chores(const struct listener *listener)
+{
+    for (size_t i = 0; i < listener->count; i++)
+        if (listener->connections[i].ended && listener->connections[i].feed)
+            return true;
+    return listener->trouble.changed || waker_stopped(&listener->waker);
+}
+
+static enum status deliver_reading_ahead(struct listener *listener, const struct intake *intake,
+                                         const struct arrival *arrival, struct error *error)
+{
+    decoder_set_most_rows(listener->decoder, intake->most_rows(intake->context));
+    enum status status = courier_send(&listener->courier, intake, arrival, NULL, error);
+    for (bool full = false; !status;) {
+        status = decoder_work(listener->decoder, &full, error);
+        if (status || full || atomic_load(&listener->courier.is_back) || has_chores(listener))
+            break;
+        status = pump(listener, COURIER_CHECK_US, error);
+    }
+    enum status delivered = courier_wait(&listener->courier, error);
+    for (size_t i = 0; !delivered && listener->ack && i < listener->count; i++) {
+        struct connection *connection = &listener->connections[i];
+        if (connection->feed)
+            connection->committed = feed_row_count(connection->feed);
+        acknowledge(connection);
+    }
+    return delivered ? delivered : status;
+}
+
+static enum status deliver_all(struct listener *listener, const struct intake *intake,
+                               struct error *error)
+{
+    for (;;) {
+        struct decoded decoded;
+        enum status status = decoder_next(listener->decoder, &decoded, error);
+        if (status || !decoded.found)
+            return status;
+        status = decoded.arrival.rows.count < COURIER_ROWS
+                     ? intake->deliver(intake->context, &decoded.arrival, error)
+                     : deliver_reading_ahead(listener, intake, &decoded.arrival, error);
+        if (status)
+            return status;
     }
 }
 

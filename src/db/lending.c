@@ -71,6 +71,9 @@ static void on_bind(duckdb_bind_info info)
         duckdb_bind_add_result_column(info, schema->columns[i].name, schema->columns[i].type);
     add_number_column(info);
     int64_t size = whole_or(duckdb_bind_get_named_parameter(info, "size"), DB_BATCH_ROWS);
+    const struct db_rows *rows = binding->loan->rows;
+    if (size == 0)
+        size = rows && rows->count > DB_BATCH_ROWS ? (int64_t)rows->count : DB_BATCH_ROWS;
     duckdb_bind_set_cardinality(info, (idx_t)size, false);
 }
 

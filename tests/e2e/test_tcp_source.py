@@ -121,6 +121,19 @@ def test_a_flood_is_held_back_and_not_lost(program):
     assert program.rows("SELECT count(*), sum(ts) FROM s") == [(count, sum(range(count)))]
 
 
+def test_punctuation_in_a_flood_acts_at_its_place(program):
+    port = listen(program, "ack = true, lateness = 1000000")
+    count = 200_000
+    text = "".join(
+        f"{n},a\n" if n % 100 else f"#watermark {n}\n{n - 1},late\n{n},a\n" for n in range(count)
+    )
+    counts = send(port, text)
+    assert counts == sorted(set(counts)) and counts[-1] == count + count // 100
+    assert program.rows("SELECT name, count(*) FROM s GROUP BY ALL") == [("a", count)]
+    late = "SELECT count(*) FROM sightline.rejected WHERE reason = 'late' AND row LIKE '%late%'"
+    assert program.rows(late) == [(count // 100,)]
+
+
 def test_columns_are_found_from_the_first_rows(program):
     port = listen(program, columns="")
     send(port, '{"ts": "2026-01-05 08:00:00", "speed": 1.5}\n')

@@ -36,6 +36,8 @@ static inline int close_bench(void **state)
 }
 
 struct trial {
+    int64_t promised;
+    bool has_promised, owes_promise;
     struct bench *bench;
     struct option_list options;
     struct db_schema schema;
@@ -78,6 +80,22 @@ static inline enum status trial_open(struct trial *trial, struct bench *bench, c
                               : decoder_start(trial->decoder, &trial->intake, &trial->error);
 }
 
+/* Only the highest since the last row is shown, since a cut decides which are merged. */
+static inline void trial_promise(struct trial *trial, int64_t tick)
+{
+    if (trial->has_promised && tick <= trial->promised)
+        return;
+    trial->has_promised = trial->owes_promise = true;
+    trial->promised = tick;
+}
+
+static inline void trial_show_promise(struct trial *trial)
+{
+    if (trial->owes_promise)
+        text_add(&trial->rows, "watermark %" PRId64 "\n", trial->promised);
+    trial->owes_promise = false;
+}
+
 static inline void trial_note(struct trial *trial, const struct arrival *arrival)
 {
     struct db_worker *worker = trial->bench->worker;
@@ -89,9 +107,12 @@ static inline void trial_note(struct trial *trial, const struct arrival *arrival
                                           "coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM "
                                           "sightline_rows(0))",
                                           NULL, &texts, &trial->error));
-    size_t number = 0;
+    size_t number = 0, kept = 0;
     for (size_t i = 0; i < texts.batch_count; i++)
         for (size_t row = 0; row < db_batch_size(texts.batches[i]); row++) {
+            while (kept < arrival->promise_count && arrival->promises[kept].row <= number)
+                trial_promise(trial, arrival->promises[kept++].tick);
+            trial_show_promise(trial);
             char place[64];
             arrival->find_place(arrival->context, number++, place, sizeof place);
             struct db_text text = db_vector_text(db_batch_column(texts.batches[i], 0), row);
@@ -102,7 +123,7 @@ static inline void trial_note(struct trial *trial, const struct arrival *arrival
         text_add(&trial->rejects, "%s ! %s ! %s\n", arrival->rejects[i].place,
                  arrival->rejects[i].reason, arrival->rejects[i].row);
     if (arrival->advances)
-        text_add(&trial->rows, "watermark %" PRId64 "\n", arrival->advance_to);
+        trial_promise(trial, arrival->advance_to);
 }
 
 static inline void trial_drain(struct trial *trial)
@@ -130,6 +151,8 @@ static inline void trial_feed(struct trial *trial, const char *input, size_t len
 /* All since the last call, for the caller to free. */
 static inline char *trial_take(struct trial *trial)
 {
+    trial_show_promise(trial);
+    trial->has_promised = false;
     text_add(&trial->rows, "%s", trial->rejects.bytes ? trial->rejects.bytes : "");
     text_free(&trial->rejects);
     return text_take(&trial->rows);

@@ -59,6 +59,11 @@ static const struct sample {
      "f:1 1|1.50|[1, 2]|\"7\"\nf:4 4|NULL|NULL|NULL\n"
      "f:2 ! d: '100' cannot be read as DECIMAL(4,2) ! {\"ts\":2,\"d\":100}\n"
      "f:3 ! l: '[\"x\"]' cannot be read as INTEGER[] ! {\"ts\":3,\"l\":[\"x\"]}\n"},
+    {"ts INT, d DECIMAL(4, 2)", NULL, "1,100\n#watermark 1\n2,1\n3,100\n#watermark 3\n4,1\n5,100\n",
+     "watermark 1\nf:3 2|1.00\nwatermark 3\nf:6 4|1.00\n"
+     "f:1 ! d: '100' cannot be read as DECIMAL(4,2) ! 1,100\n"
+     "f:4 ! d: '100' cannot be read as DECIMAL(4,2) ! 3,100\n"
+     "f:7 ! d: '100' cannot be read as DECIMAL(4,2) ! 5,100\n"},
     {"ts TIMESTAMP, d DATE", "time_format=%d/%m/%y %H:%M%z",
      "01/02/26 08:00+01,03/04/2026\n2026-02-01,\n#watermark 01/01/70 00:01+00\n",
      "f:1 2026-02-01 07:00:00|2026-04-03\nwatermark 60000000\n"

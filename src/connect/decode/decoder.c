@@ -141,6 +141,7 @@ enum status decoder_open(const struct source_spec *spec, struct decoder **decode
         return error_no_memory(error);
     opened->spec = spec;
     opened->harvest_number = 1;
+    opened->most_rows = ARRIVAL_ROWS;
     enum status status = set_up(opened, error);
     if (!status)
         status = decoder_name_columns(opened, spec->schema, error);
@@ -187,6 +188,11 @@ size_t decoder_backlog(const struct decoder *decoder)
     return decoder->backlog;
 }
 
+void decoder_set_most_rows(struct decoder *decoder, size_t rows)
+{
+    decoder->most_rows = rows;
+}
+
 static void clear_arrival(struct decoder *decoder)
 {
     harvest_clear(&decoder->harvest);
@@ -199,8 +205,7 @@ bool decoder_is_full(const struct decoder *decoder)
 {
     size_t count = decoder->harvest.place_count + decoder->harvest.reject_count +
                    (decoder->json_lines ? json_lines_waiting(decoder->json_lines) : 0);
-    return decoder->full || decoder->advances || count >= ARRIVAL_ROWS ||
-           decoder->decoded >= ARRIVAL_BYTES;
+    return decoder->full || count >= decoder->most_rows || decoder->decoded >= ARRIVAL_BYTES;
 }
 
 enum status decoder_work(struct decoder *decoder, bool *full, struct error *error)

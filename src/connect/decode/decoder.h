@@ -68,10 +68,17 @@ struct decoded {
     size_t message_count;
 };
 
-/* Decodes queued input in the order that it came, up to about ARRIVAL_ROWS rows or to the next
- * punctuation: a line `#watermark <time>` or {"$watermark": <time>}, which sets `advances`. In a
- * message, punctuation takes effect at the message's end. */
+/* Decodes queued input in the order that it came, up to about ARRIVAL_ROWS rows. Punctuation, a
+ * line `#watermark <time>` or {"$watermark": <time>}, sets `advances`. In a file it ends the
+ * arrival, in a message it does so at the message's end, and elsewhere it is one of `promises`. */
 enum status decoder_next(struct decoder *decoder, struct decoded *decoded, struct error *error);
+
+/* The same in two parts. Work until the arrival is `full` or the input ends, and then take. */
+enum status decoder_work(struct decoder *decoder, bool *full, struct error *error);
+enum status decoder_take(struct decoder *decoder, struct decoded *decoded, struct error *error);
+
+/* In place of ARRIVAL_ROWS. */
+void decoder_set_most_rows(struct decoder *decoder, size_t rows);
 
 /* Which of the last arrival's messages one of its rows or rejects came from, counted from 0. */
 size_t decoder_message_of_row(const struct decoder *decoder, size_t row);

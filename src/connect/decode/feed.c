@@ -305,7 +305,7 @@ static enum status decode_line(struct feed *feed, size_t length, struct error *e
             length = rest_of(feed);
         struct record record = feed_record(feed, length);
         if (punctuation && !feed->finite && !decoder->survey)
-            status = punctuation_decode(decoder, &record, error);
+            status = punctuation_decode(feed, &record, error);
         else if (!punctuation && feed_check_encoding(feed, &record))
             status = json_lines_add(decoder, &record, error);
     }

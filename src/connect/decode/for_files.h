@@ -24,10 +24,6 @@ bool feed_has_rest(const struct feed *feed);
 /* Frees a feed, and forgets what it holds. `feed` may be NULL. */
 void feed_discard(struct feed *feed);
 
-/* decoder_next in two parts. Work until the arrival is `full` or the input ends, and then take. */
-enum status decoder_work(struct decoder *decoder, bool *full, struct error *error);
-enum status decoder_take(struct decoder *decoder, struct decoded *decoded, struct error *error);
-
 /* Between these two, the decoder only studies its input, and what is taken is of no use. If
  * `columns` is NULL, they were given, and the survey just learns how dates and numbers are written.
  * Otherwise it is as decoder_infer, but input that has `ended` needs no row. */

@@ -34,11 +34,27 @@ void harvest_add_place(struct harvest *harvest, struct place place)
         harvest->failed = true;
 }
 
+void harvest_add_promise(struct harvest *harvest, int64_t tick)
+{
+    size_t count = harvest->promise_count;
+    if (count > 0 && harvest->promises[count - 1].row == harvest->place_count)
+        count--;
+    if (!ARRAY_RESERVE(harvest->promises, harvest->promise_capacity, count + 1)) {
+        harvest->failed = true;
+        return;
+    }
+    harvest->promises[count] = (struct promise){harvest->place_count, tick};
+    harvest->promise_count = count + 1;
+}
+
 struct place harvest_withdraw_place(struct harvest *harvest, size_t from_end)
 {
     struct place *at = harvest->places + harvest->place_count-- - from_end;
     struct place place = *at;
     memmove(at, at + 1, (from_end - 1) * sizeof *at);
+    size_t row = (size_t)(at - harvest->places);
+    for (size_t i = harvest->promise_count; i > 0 && harvest->promises[i - 1].row > row; i--)
+        harvest->promises[i - 1].row--;
     return place;
 }
 
@@ -125,6 +141,8 @@ enum status harvest_finish(struct harvest *harvest, struct arrival *arrival, str
                                               strings + misread->label};
     }
     *arrival = (struct arrival){.rows = harvest->rows,
+                                .promises = harvest->promises,
+                                .promise_count = harvest->promise_count,
                                 .rejects = harvest->rejects,
                                 .reject_count = harvest->reject_count,
                                 .find_place = find_place,
@@ -135,13 +153,15 @@ enum status harvest_finish(struct harvest *harvest, struct arrival *arrival, str
 void harvest_clear(struct harvest *harvest)
 {
     db_rows_free(&harvest->rows);
-    harvest->place_count = harvest->reject_count = harvest->strings.length = 0;
+    harvest->place_count = harvest->promise_count = harvest->reject_count = 0;
+    harvest->strings.length = 0;
 }
 
 void harvest_free(struct harvest *harvest)
 {
     db_rows_free(&harvest->rows);
     free(harvest->places);
+    free(harvest->promises);
     free(harvest->misreads);
     free(harvest->rejects);
     text_free(&harvest->strings);

@@ -27,6 +27,8 @@ struct harvest {
     struct db_rows rows;
     struct place *places; /* one for each row */
     size_t place_count, place_capacity;
+    struct promise *promises;
+    size_t promise_count, promise_capacity;
     struct misread *misreads;
     struct reject *rejects; /* the same, as the engine takes them */
     size_t reject_count, misread_capacity, reject_capacity;
@@ -36,6 +38,9 @@ struct harvest {
 
 size_t harvest_add_name(struct harvest *harvest, const char *name);
 void harvest_add_place(struct harvest *harvest, struct place place);
+
+/* For the rows that are added from now on. */
+void harvest_add_promise(struct harvest *harvest, int64_t tick);
 
 /* Takes out the place that is `from_end` places before the end, for a row that is left out. */
 struct place harvest_withdraw_place(struct harvest *harvest, size_t from_end);

@@ -76,6 +76,7 @@ struct decoder {
     bool taken;     /* the harvest is the caller's until the next work */
     bool full;      /* the arrival must end here */
     size_t decoded; /* bytes in this arrival */
+    size_t most_rows;
     size_t message_count;
     bool advances;
     int64_t advance_to;
@@ -170,8 +171,7 @@ size_t json_lines_waiting(const struct json_lines *lines);
 void json_lines_free(struct json_lines *lines);
 
 bool is_punctuation(struct db_text text);
-enum status punctuation_decode(struct decoder *decoder, const struct record *record,
-                               struct error *error);
+enum status punctuation_decode(struct feed *feed, const struct record *record, struct error *error);
 
 /* ---- typing.c ---- */
 

@@ -88,9 +88,25 @@ static const char *read_tick(struct decoder *decoder, const char *time, int64_t 
     return problem;
 }
 
-enum status punctuation_decode(struct decoder *decoder, const struct record *record,
-                               struct error *error)
+/* A connection's arrival goes on, or a backlog with punctuation would take a commit for each. */
+static enum status advance(struct feed *feed, int64_t tick, struct error *error)
 {
+    struct decoder *decoder = feed->decoder;
+    decoder->advances = true;
+    decoder->advance_to = tick;
+    if (feed->is_file || feed->is_message) {
+        decoder->full = true;
+        return STATUS_OK;
+    }
+    enum status status = json_lines_flush(decoder, error);
+    harvest_add_promise(&decoder->harvest, tick);
+    return status;
+}
+
+enum status punctuation_decode(struct feed *feed, const struct record *record, struct error *error)
+{
+    struct decoder *decoder = feed->decoder;
+    enum status status = STATUS_OK;
     struct db_text line = text_trimmed(record->text);
     bool is_json = line.bytes[0] == '{';
     struct db_text rest = after(line, is_json ? 0 : strlen(csv_prefix));
@@ -105,9 +121,8 @@ enum status punctuation_decode(struct decoder *decoder, const struct record *rec
         harvest_reject_value(&decoder->harvest, record, "watermark",
                              (struct db_text){time, strlen(time)}, problem);
     } else if (!decoder->advances || tick > decoder->advance_to) {
-        decoder->advances = true;
-        decoder->advance_to = tick;
+        status = advance(feed, tick, error);
     }
     free(time);
-    return STATUS_OK;
+    return status;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/waker.h"
+#include "connect/courier.h"
 #include "connect/decode/for_files.h"
-#include "connect/files/courier.h"
 #include "connect/files/parquet.h"
 
 struct file_settings {

@@ -15,6 +15,7 @@ struct verdict {
     int64_t *ticks; /* of the kept rows, if they are in any order */
     struct text_list places;
     bool *timeless; /* for each refused row; the others are late */
+    size_t promises_kept;
 };
 
 static enum status note_rejects(struct ingest *ingest, const struct reject *rejects, size_t count,
@@ -45,6 +46,20 @@ static bool refuse_row(struct ingest *ingest, struct verdict *verdict, size_t ro
     return text_list_add(&verdict->places, place);
 }
 
+/* Gives the row of the next promise. */
+static size_t keep_promises(struct ingest *ingest, struct verdict *verdict, size_t row)
+{
+    const struct arrival *arrival = ingest->arrival;
+    for (; verdict->promises_kept < arrival->promise_count; verdict->promises_kept++) {
+        struct promise promise = arrival->promises[verdict->promises_kept];
+        if (promise.row > row)
+            return promise.row;
+        if (promise.tick > ingest->source->watermark)
+            ingest->source->watermark = promise.tick;
+    }
+    return SIZE_MAX;
+}
+
 static bool judge_batch(struct ingest *ingest, struct db_batch *batch, struct verdict *verdict)
 {
     struct relation *source = ingest->source;
@@ -53,8 +68,11 @@ static bool judge_batch(struct ingest *ingest, struct db_batch *batch, struct ve
     uint32_t refused[DB_BATCH_ROWS];
     size_t size = db_batch_size(batch);
     size_t count = 0;
+    size_t promised_row = 0;
     db_batch_ticks(batch, (size_t)source->time_column, ticks);
     for (uint32_t row = 0; row < size; row++) {
+        if (ingest->rows_seen + row >= promised_row)
+            promised_row = keep_promises(ingest, verdict, ingest->rows_seen + row);
         int64_t tick = ticks[row];
         if (tick == TICK_START ||
             tick < (ingest->arrival->any_order ? ingest->judged_by : source->watermark)) {

@@ -230,6 +230,18 @@ static void find_place(void *context, size_t row, char *place, size_t size)
     thinned->whole->find_place(thinned->whole->context, thinned->origins[row], place, size);
 }
 
+static bool move_promises(struct thinned *thinned, const bool *marks)
+{
+    const struct arrival *whole = thinned->whole;
+    thinned->promises = calloc(whole->promise_count + 1, sizeof *thinned->promises);
+    for (size_t i = 0, row = 0, kept = 0; thinned->promises && i < whole->promise_count; i++) {
+        for (; row < whole->promises[i].row && row < whole->rows.count; row++)
+            kept += !marks[row];
+        thinned->promises[i] = (struct promise){kept, whole->promises[i].tick};
+    }
+    return thinned->promises != NULL;
+}
+
 static void thin_rows(struct streams *streams, const struct relation *source, double share,
                       struct thinned *thinned)
 {
@@ -238,7 +250,8 @@ static void thin_rows(struct streams *streams, const struct relation *source, do
     struct db_rows kept = {0};
     if (marks && judge(streams, source, rows, share, marks) && memchr(marks, true, rows->count))
         thinned->origins = calloc(rows->count, sizeof *thinned->origins);
-    thinned->has_rows = thinned->origins && copy_unmarked(&kept, rows, marks, thinned->origins);
+    thinned->has_rows = thinned->origins && copy_unmarked(&kept, rows, marks, thinned->origins) &&
+                        move_promises(thinned, marks);
     free(marks);
     if (!thinned->has_rows) {
         db_rows_free(&kept);
@@ -246,6 +259,7 @@ static void thin_rows(struct streams *streams, const struct relation *source, do
     }
     thinned->shed = rows->count - kept.count;
     thinned->arrival.rows = kept;
+    thinned->arrival.promises = thinned->promises;
     thinned->arrival.find_place = thinned->whole->find_place ? find_place : NULL;
     thinned->arrival.context = thinned;
 }
@@ -326,6 +340,7 @@ void thinned_free(struct thinned *thinned)
     if (thinned->has_tracks)
         db_rows_free(&thinned->arrival.companion_rows[COMPANION_TRACKS]);
     free(thinned->origins);
+    free(thinned->promises);
 }
 
 void shedder_note(struct streams *streams, struct relation *source, int64_t lag_us, int64_t shed)

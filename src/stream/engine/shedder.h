@@ -15,6 +15,7 @@ struct thinned {
     struct arrival arrival;
     const struct arrival *whole;
     uint32_t *origins; /* of each row that is left */
+    struct promise *promises;
     size_t shed;
     bool has_rows, has_tracks; /* of its own */
 };

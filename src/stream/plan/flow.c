@@ -85,7 +85,10 @@ const char *flow_select(struct planner *p, const struct flow *flow, const char *
 const char *flow_lend(struct planner *p, const struct flow *flow, const char *select)
 {
     db_worker_lend(p->request->worker, 0, (struct db_loan){.schema = node_schema(p, flow->node)});
-    return fmt(p, "WITH " MAP_INPUT " AS NOT MATERIALIZED (FROM sightline_rows(0)) %s", select);
+    /* It is planned for each run, so a join can put its hash table on whichever side is less. */
+    const char *size = flow->reads_tables ? ", size := 0" : "";
+    return fmt(p, "WITH " MAP_INPUT " AS NOT MATERIALIZED (FROM sightline_rows(0%s)) %s", size,
+               select);
 }
 
 const struct db_schema *flow_describe(struct planner *p, const struct flow *flow, const char *list)

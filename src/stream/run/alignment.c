@@ -7,6 +7,7 @@
 
 enum {
     BACKLOG_ROWS = ARRIVAL_ROWS / 8, /* an arrival this large says that more is waiting */
+    MOST_ROW_GROUPS = 4,
 };
 
 bool alignment_is_backlog(size_t rows)
@@ -50,4 +51,23 @@ bool alignment_must_wait(const struct streams *streams, const struct relation *s
     }
     free(related);
     return waits;
+}
+
+static bool may_be_kept_waiting(const struct relation *other, const struct relation *source)
+{
+    const struct option_list *options = &other->definition.options;
+    return (other->source && other != source && other->watermark != TICK_END) ||
+           option_list_get(options, "latency") || option_list_get(options, "priority") ||
+           option_list_get(options, "max_step_time");
+}
+
+size_t alignment_most_rows(const struct streams *streams, const struct relation *source,
+                           size_t rows, int64_t took_us)
+{
+    size_t groups_a_second = rows * SECOND_US / (size_t)(took_us + 1) / ARRIVAL_ROWS;
+    size_t groups = groups_a_second < MOST_ROW_GROUPS ? groups_a_second + 1 : MOST_ROW_GROUPS;
+    for (size_t i = 0; groups > 1 && i < streams->relation_count; i++)
+        if (may_be_kept_waiting(streams->relations[i], source))
+            groups = 1;
+    return groups * ARRIVAL_ROWS;
 }

@@ -26,6 +26,7 @@ struct reader {
     bool has_thread;
     atomic_bool stopping;
     bool keeps_up; /* its last arrival showed no backlog */
+    size_t most_rows;
 
     /* The thread writes these before it changes the state. */
     _Atomic enum reader_state state;
@@ -109,6 +110,8 @@ static enum status deliver_alone(struct reader *reader, struct delivery *deliver
                              ? streams_ingest(streams, reader->source, delivery->arrival, error)
                              : streams_take_delivery(streams, delivery, error);
     alignment_note(reader->source, rows);
+    reader->most_rows = alignment_most_rows(streams, reader->source, rows,
+                                            clock_monotonic_us() - delivery->began_us);
     streams_unlock(streams);
     return status;
 }
@@ -134,6 +137,11 @@ static enum status deliver(void *context, const struct arrival *arrival, struct 
         atomic_store(&link->heard_us, clock_monotonic_us());
     let_rows_gather(arrival->rows.count, delivery.began_us);
     return status;
+}
+
+static size_t most_rows(void *context)
+{
+    return ((const struct reader *)context)->most_rows;
 }
 
 static void set_state(struct reader *reader, enum reader_state state)
@@ -263,6 +271,7 @@ enum status reader_open(struct reader_link *link, const struct definition *defin
     if (!opened)
         return error_no_memory(error);
     opened->link = link;
+    opened->most_rows = ARRIVAL_ROWS;
     pthread_mutex_init(&opened->lock, NULL);
     pthread_cond_init(&opened->told, NULL);
     enum status status =
@@ -286,6 +295,7 @@ static struct intake intake_of(struct reader *reader, const struct relation *sou
                             .time_column = (size_t)source->time_column,
                             .deliver = deliver,
                             .report = note_trouble,
+                            .most_rows = most_rows,
                             .context = reader};
     size_t found = 0;
     for (size_t i = 0; i < streams->relation_count && found < MAX_COMPANIONS; i++) {

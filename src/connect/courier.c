@@ -1,4 +1,4 @@
-#include "connect/files/courier.h"
+#include "connect/courier.h"
 
 #include "base/background.h"
 
@@ -10,6 +10,7 @@ static void *deliver(void *context)
     courier->status =
         courier->intake->deliver(courier->intake->context, &courier->arrival, &courier->error);
     harvest_clear(&courier->harvest);
+    atomic_store(&courier->is_back, true);
     return NULL;
 }
 
@@ -25,6 +26,7 @@ enum status courier_send(struct courier *courier, const struct intake *intake,
     courier->arrival = *arrival;
     courier->arrival.context = &courier->harvest;
     courier->arrival.position = courier->position = position;
+    atomic_store(&courier->is_back, false);
     enum status status = background_start(&courier->thread, deliver, courier, error);
     courier->is_out = !status;
     return status;

@@ -1,6 +1,5 @@
-/* Delivers a large arrival on a thread of its own, so that the next can be decoded meanwhile. A
- * file has no sender to acknowledge, so its reader need not wait for the commit. All zeros is an
- * idle one. */
+/* Delivers a large arrival on a thread of its own, so that the next can be decoded meanwhile. All
+ * zeros is an idle one. */
 #pragma once
 
 #include "connect/decode/harvest.h"
@@ -11,6 +10,7 @@ struct courier {
     const struct intake *intake;
     pthread_t thread;
     bool is_out;
+    atomic_bool is_back; /* courier_wait will not wait */
     struct arrival arrival;
     struct harvest harvest;
     char *position;
