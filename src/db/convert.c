@@ -121,9 +121,10 @@ enum status converter_find_kinds(struct converter *converter, struct error *erro
     enum db_kind *kinds = calloc(count, sizeof *kinds);
     enum status status = kinds ? STATUS_OK : error_no_memory(error);
     for (idx_t i = 0; !status && i < count; i++) {
-        duckdb_type type = duckdb_column_type(converter->source, i);
+        duckdb_logical_type type = duckdb_column_logical_type(converter->source, i);
         kinds[i] = kind_of(type);
-        if (type_is_unlisted(type))
+        duckdb_destroy_logical_type(&type);
+        if (type_is_unlisted(duckdb_column_type(converter->source, i)))
             status = find_unlisted_kind(converter, i, &kinds[i], error);
     }
     if (status)

@@ -14,7 +14,7 @@ struct converter {
     duckdb_data_chunk converted[FORM_COUNT];
 };
 
-enum db_kind kind_of(duckdb_type type);
+enum db_kind kind_of(duckdb_logical_type type);
 
 /* The C API has no code for GEOMETRY and VARIANT, so SQL is asked for such a type's name. */
 bool type_is_unlisted(duckdb_type type);

@@ -4,9 +4,11 @@
 
 #include <string.h>
 
-enum db_kind kind_of(duckdb_type type)
+enum db_kind kind_of(duckdb_logical_type type)
 {
-    switch (type) {
+    if (type_is_geography(type))
+        return KIND_GEOMETRY;
+    switch (duckdb_get_type_id(type)) {
     case DUCKDB_TYPE_BOOLEAN:
         return KIND_BOOLEAN;
     case DUCKDB_TYPE_TINYINT:
@@ -76,9 +78,8 @@ enum status db_worker_find_kinds(struct db_worker *worker, const struct db_schem
 {
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < schema->count; i++) {
-        duckdb_type type = duckdb_get_type_id(schema->columns[i].type);
-        kinds[i] = kind_of(type);
-        if (type_is_unlisted(type))
+        kinds[i] = kind_of(schema->columns[i].type);
+        if (type_is_unlisted(duckdb_get_type_id(schema->columns[i].type)))
             status = ask_for_kind(worker, &schema->columns[i], &kinds[i], error);
     }
     return status;

@@ -50,6 +50,8 @@ static duckdb_logical_type create_struct_type(const struct db_field *fields)
 
 static duckdb_logical_type create_type(const struct db_field *field)
 {
+    if (field->type == DB_GEOGRAPHY)
+        return geography_type_create();
     static const duckdb_type plain[] = {
         [DB_BOOLEAN] = DUCKDB_TYPE_BOOLEAN,
         [DB_BIGINT] = DUCKDB_TYPE_BIGINT,

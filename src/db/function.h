@@ -23,8 +23,9 @@ enum db_type {
     DB_TIME,
     DB_BLOB,
     DB_FLOAT,
-    DB_ANY,      /* only of a parameter */
-    DB_GEOMETRY, /* WKB; only of a batch function, and not within another type */
+    DB_GEOGRAPHY, /* WKB; see geography.h */
+    DB_ANY,       /* only of a parameter */
+    DB_GEOMETRY,  /* WKB; only of a batch function, and not within another type */
     DB_STRUCT,
     DB_STRUCT_LIST,
     DB_LIST, /* of what its one field describes */

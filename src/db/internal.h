@@ -143,6 +143,10 @@ duckdb_scalar_function function_declare(struct db *db, const char *name,
                                         const struct db_field *parameters,
                                         const struct db_field *result);
 
+/* The caller destroys it. */
+duckdb_logical_type geography_type_create(void);
+bool type_is_geography(duckdb_logical_type type);
+
 void db_choose_failure_marker(struct db_shared *shared);
 
 /* The error of one of our functions, as a message to hand DuckDB, from which db_fail gets it back.

@@ -74,6 +74,20 @@ double globe_distance(enum earth earth, struct xy a, struct xy b)
     return metres;
 }
 
+bool globe_within(enum earth earth, struct xy a, struct xy b, double metres)
+{
+    const double rounding = 1e-6;
+    if (fabs(b.y - a.y) * (DEGREE * GLOBE_LEAST_RADIUS) > metres + rounding)
+        return false;
+    double on_sphere = globe_sphere_distance(a, b);
+    if (earth == EARTH_SPHERE)
+        return on_sphere <= metres;
+    if (on_sphere * (GLOBE_MOST_RADIUS / GLOBE_MEAN_RADIUS) < metres - rounding)
+        return true;
+    return on_sphere * (GLOBE_LEAST_RADIUS / GLOBE_MEAN_RADIUS) <= metres + rounding &&
+           globe_distance(earth, a, b) <= metres;
+}
+
 struct globe_boxes globe_boxes_around_box(struct globe_box box, double metres)
 {
     const double slack_metres = 0.05; /* for rounding, and for edges between their vertices */

@@ -37,6 +37,9 @@ double globe_sphere_distance(struct xy a, struct xy b);
 /* Metres along the shortest way. The spheroid takes some twenty times as long. */
 double globe_distance(enum earth earth, struct xy a, struct xy b);
 
+/* Whether that is at most `metres`. It is quick wherever the answer is clear. */
+bool globe_within(enum earth earth, struct xy a, struct xy b, double metres);
+
 /* For PROJ's geodesic.h. */
 struct geod_geodesic;
 const struct geod_geodesic *globe_geodesic(enum earth earth);

@@ -2,6 +2,7 @@
 #include "geo/globe/flatten.h"
 
 #include "base/array.h"
+#include "geo/globe/assembly.h"
 
 #include <geodesic.h>
 #include <stdlib.h>
@@ -15,67 +16,25 @@ struct unrolled {
     int turns;
 };
 
-struct shape_list {
-    GEOSGeometry **items;
-    size_t count, capacity;
-};
-
-/* After a failure, steps do nothing and give NULL. */
 struct flattening {
-    struct geo_context *context;
+    struct assembly assembly;
     const struct outline *outline;
     double tolerance;
     bool is_strict; /* refuses what is not valid, where it would mend it */
     struct unrolled *points;
     size_t count, capacity;
-    enum status status;
-    struct error *error;
 };
-
-static GEOSGeometry *checked(struct flattening *work, GEOSGeometry *made)
-{
-    if (!made && !work->status)
-        work->status = geo_failure(work->context, work->error);
-    return made;
-}
-
-/* Takes the shape. */
-static void add_to_list(struct flattening *work, struct shape_list *list, GEOSGeometry *shape)
-{
-    if (!work->status && !ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
-        work->status = error_no_memory(work->error);
-    if (work->status)
-        shape_free(work->context, shape);
-    else
-        list->items[list->count++] = shape;
-}
-
-/* Takes the list. One shape stands for itself. */
-static GEOSGeometry *gather(struct flattening *work, struct shape_list *list, int type)
-{
-    GEOSGeometry *whole = NULL;
-    if (work->status)
-        for (size_t i = 0; i < list->count; i++)
-            shape_free(work->context, list->items[i]);
-    else if (list->count == 1)
-        whole = list->items[0];
-    else
-        whole = checked(work, GEOSGeom_createCollection_r(work->context->geos, type, list->items,
-                                                          (unsigned)list->count));
-    free(list->items);
-    return whole;
-}
 
 static void add_point(struct flattening *work, struct unrolled point)
 {
-    if (work->status)
+    if (work->assembly.status)
         return;
     if (work->count == OUTLINE_MAX_VERTICES)
-        work->status = error_set(work->error, STATUS_LIMIT,
-                                 "the shape needs more than %d vertices to follow the Earth",
-                                 OUTLINE_MAX_VERTICES);
+        work->assembly.status = error_set(
+            work->assembly.error, STATUS_LIMIT,
+            "the shape needs more than %d vertices to follow the Earth", OUTLINE_MAX_VERTICES);
     else if (!ARRAY_RESERVE(work->points, work->capacity, work->count + 1))
-        work->status = error_no_memory(work->error);
+        work->assembly.status = error_no_memory(work->assembly.error);
     else
         work->points[work->count++] = point;
 }
@@ -90,8 +49,9 @@ static void add_curve(struct flattening *work, struct unrolled from, struct unro
                       int halvings)
 {
     struct xy step = {x_of(to, from.turns) - from.degrees.x, to.degrees.y - from.degrees.y};
-    if (step.x == 0 || halvings == MOST_HALVINGS || work->status ||
-        fabs(step.x) * xy_length(step) * DEGREE < work->tolerance)
+    double narrowing = cos(fmax(fabs(from.degrees.y), fabs(to.degrees.y)) * DEGREE);
+    if (step.x == 0 || halvings == MOST_HALVINGS || work->assembly.status ||
+        fabs(step.x) * xy_length(step) * DEGREE < work->tolerance * narrowing)
         return;
     struct geod_geodesicline line;
     geod_inverseline(&line, globe_geodesic(outline_earth(work->outline)), from.degrees.y,
@@ -112,10 +72,10 @@ static void add_curve(struct flattening *work, struct unrolled from, struct unro
 
 static void add_edge(struct flattening *work, const struct outline_vertex *edge)
 {
-    struct unrolled from = {edge->degrees, edge->turns};
-    struct unrolled to = {edge[1].degrees, edge[1].turns};
+    const struct outline_vertex *end = outline_next_corner(edge);
+    struct unrolled to = {end->degrees, end->turns};
     if (work->outline->edges != EDGES_STRAIGHT && !outline_is_along_pole(edge))
-        add_curve(work, from, to, 0);
+        add_curve(work, (struct unrolled){edge->degrees, edge->turns}, to, 0);
     add_point(work, to);
 }
 
@@ -163,79 +123,49 @@ static void unroll(struct flattening *work, const struct outline_path *path)
     const struct outline_vertex *first = &work->outline->vertices[path->first];
     work->count = 0;
     add_point(work, (struct unrolled){first->degrees, 0});
-    for (const struct outline_vertex *edge = first; !edge->is_last; edge++)
+    for (const struct outline_vertex *edge = first; !edge->is_last;
+         edge = outline_next_corner(edge))
         add_edge(work, edge);
-    if (!work->status && path->pole)
+    if (!work->assembly.status && path->pole)
         close_round_pole(work, path->pole);
-    if (!work->status && path->kind >= PATH_SHELL && work->count > 1)
+    if (!work->assembly.status && path->kind >= PATH_SHELL && work->count > 1)
         drop_spikes_along_poles(work);
-    /* GEOS must be able to make it, to say what is wrong with it. */
-    size_t fewest = path->kind >= PATH_SHELL ? 4 : path->kind == PATH_LINE ? 2 : 1;
-    while (!work->status && work->count < fewest)
-        add_point(work, work->points[0]);
 }
 
 /* Takes the polygon. */
 static GEOSGeometry *made_valid(struct flattening *work, GEOSGeometry *polygon)
 {
-    GEOSContextHandle_t geos = work->context->geos;
-    if (!work->status && work->is_strict)
-        work->status = shape_check_valid(work->context, polygon, work->error);
-    if (!work->status && (work->is_strict || GEOSisValid_r(geos, polygon) == 1))
+    GEOSContextHandle_t geos = work->assembly.context->geos;
+    if (!work->assembly.status && work->is_strict)
+        work->assembly.status =
+            shape_check_valid(work->assembly.context, polygon, work->assembly.error);
+    if (!work->assembly.status && (work->is_strict || GEOSisValid_r(geos, polygon) == 1))
         return polygon;
-    GEOSGeometry *mended = work->status ? NULL : checked(work, GEOSBuffer_r(geos, polygon, 0, 1));
-    shape_free(work->context, polygon);
+    GEOSGeometry *mended = work->assembly.status
+                               ? NULL
+                               : assembly_check(&work->assembly, GEOSBuffer_r(geos, polygon, 0, 1));
+    shape_free(work->assembly.context, polygon);
     return mended;
 }
 
 /* The unrolled path, moved so that one repeat of the map has its very coordinates. */
 static GEOSGeometry *make_repeat(struct flattening *work, enum path_kind kind, int repeat)
 {
-    GEOSContextHandle_t geos = work->context->geos;
-    GEOSCoordSequence *points = GEOSCoordSeq_create_r(geos, (unsigned)work->count, 2);
-    if (!points)
-        return checked(work, NULL);
-    for (unsigned i = 0; i < work->count; i++)
-        GEOSCoordSeq_setXY_r(geos, points, i, x_of(work->points[i], repeat),
-                             work->points[i].degrees.y);
-    if (kind == PATH_POINT)
-        return checked(work, GEOSGeom_createPoint_r(geos, points));
-    if (kind == PATH_LINE)
-        return checked(work, GEOSGeom_createLineString_r(geos, points));
-    GEOSGeometry *ring = GEOSGeom_createLinearRing_r(geos, points);
-    return made_valid(work,
-                      checked(work, ring ? GEOSGeom_createPolygon_r(geos, ring, NULL, 0) : NULL));
-}
-
-/* Takes the shape, and adds its parts of that type. */
-static void add_parts(struct flattening *work, struct shape_list *list, GEOSGeometry *shape,
-                      int type)
-{
-    GEOSContextHandle_t geos = work->context->geos;
-    for (int i = 0; !work->status && i < GEOSGetNumGeometries_r(geos, shape); i++) {
-        const GEOSGeometry *part = GEOSGetGeometryN_r(geos, shape, i);
-        if (GEOSGeomTypeId_r(geos, part) == type && !GEOSisEmpty_r(geos, part))
-            add_to_list(work, list, checked(work, GEOSGeom_clone_r(geos, part)));
-    }
-    shape_free(work->context, shape);
-}
-
-/* Takes both. */
-static GEOSGeometry *overlay(struct flattening *work,
-                             GEOSGeometry *(*operation)(GEOSContextHandle_t, const GEOSGeometry *,
-                                                        const GEOSGeometry *),
-                             GEOSGeometry *a, GEOSGeometry *b)
-{
-    GEOSGeometry *made = work->status ? NULL : checked(work, operation(work->context->geos, a, b));
-    shape_free(work->context, a);
-    shape_free(work->context, b);
-    return made;
+    struct assembly_points points = {0};
+    for (size_t i = 0; i < work->count; i++)
+        assembly_add_point(&work->assembly, &points,
+                           (struct xy){x_of(work->points[i], repeat), work->points[i].degrees.y});
+    GEOSGeometry *path = assembly_path(&work->assembly, &points, kind);
+    if (!path || kind < PATH_SHELL)
+        return path;
+    GEOSGeometry *polygon = GEOSGeom_createPolygon_r(work->assembly.context->geos, path, NULL, 0);
+    return made_valid(work, assembly_check(&work->assembly, polygon));
 }
 
 static GEOSGeometry *flatten_ring(struct flattening *work, const struct outline_path *ring)
 {
     unroll(work, ring);
-    if (work->status)
+    if (work->assembly.status)
         return NULL;
     double west = INFINITY;
     double east = -INFINITY;
@@ -246,14 +176,18 @@ static GEOSGeometry *flatten_ring(struct flattening *work, const struct outline_
     int first = (int)floor((west + 180) / 360);
     int last = (int)ceil((east - 180) / 360);
     GEOSGeometry *whole = make_repeat(work, ring->kind, first);
-    for (int repeat = first; !work->status && first < last && repeat <= last; repeat++) {
+    for (int repeat = first; !work->assembly.status && first < last && repeat <= last; repeat++) {
         GEOSGeometry *unclipped = repeat == first ? whole : make_repeat(work, ring->kind, repeat);
         GEOSGeometry *map =
-            checked(work, GEOSGeom_createRectangle_r(work->context->geos, -180, -90, 180, 90));
-        struct shape_list pieces = {0};
-        add_parts(work, &pieces, overlay(work, GEOSIntersection_r, unclipped, map), GEOS_POLYGON);
-        GEOSGeometry *clipped = gather(work, &pieces, GEOS_MULTIPOLYGON);
-        whole = repeat == first ? clipped : overlay(work, GEOSUnion_r, whole, clipped);
+            assembly_check(&work->assembly, GEOSGeom_createRectangle_r(work->assembly.context->geos,
+                                                                       -180, -90, 180, 90));
+        struct assembly_parts pieces = {0};
+        assembly_add_parts(&work->assembly, &pieces,
+                           assembly_overlay(&work->assembly, GEOSIntersection_r, unclipped, map),
+                           GEOS_POLYGON);
+        GEOSGeometry *clipped = assembly_gather(&work->assembly, &pieces, GEOS_MULTIPOLYGON);
+        whole = repeat == first ? clipped
+                                : assembly_overlay(&work->assembly, GEOSUnion_r, whole, clipped);
     }
     return whole;
 }
@@ -264,19 +198,20 @@ static GEOSGeometry *flatten_polygon(struct flattening *work, const struct outli
     const struct outline_path *end = outline_next_part(work->outline, shell);
     if (end == shell + 1)
         return whole;
-    struct shape_list pieces = {0};
-    for (const struct outline_path *hole = shell + 1; !work->status && hole < end; hole++)
-        add_parts(work, &pieces, flatten_ring(work, hole), GEOS_POLYGON);
-    GEOSGeometry *holes = gather(work, &pieces, GEOS_MULTIPOLYGON);
-    if (!work->status && work->is_strict && GEOSCovers_r(work->context->geos, whole, holes) != 1)
-        work->status = error_set(work->error, STATUS_INVALID,
-                                 "the shape is not valid: a hole lies outside its shell");
-    return overlay(work, GEOSDifference_r, whole, made_valid(work, holes));
+    struct assembly_parts pieces = {0};
+    for (const struct outline_path *hole = shell + 1; !work->assembly.status && hole < end; hole++)
+        assembly_add_parts(&work->assembly, &pieces, flatten_ring(work, hole), GEOS_POLYGON);
+    GEOSGeometry *holes = assembly_gather(&work->assembly, &pieces, GEOS_MULTIPOLYGON);
+    if (!work->assembly.status && work->is_strict &&
+        GEOSCovers_r(work->assembly.context->geos, whole, holes) != 1)
+        work->assembly.status = error_set(work->assembly.error, STATUS_INVALID,
+                                          "the shape is not valid: a hole lies outside its shell");
+    return assembly_overlay(&work->assembly, GEOSDifference_r, whole, made_valid(work, holes));
 }
 
 /* An overlay would also cut a line wherever it crosses itself, and lose its order. */
 static void flatten_line(struct flattening *work, const struct outline_path *line,
-                         struct shape_list *pieces)
+                         struct assembly_parts *pieces)
 {
     unroll(work, line);
     struct unrolled *points = work->points;
@@ -285,7 +220,7 @@ static void flatten_line(struct flattening *work, const struct outline_path *lin
     work->count = work->capacity = 0;
     int repeat = 0;
     size_t pieces_before = pieces->count;
-    for (size_t i = 0; !work->status && i < count; i++) {
+    for (size_t i = 0; !work->assembly.status && i < count; i++) {
         double x = x_of(points[i], repeat);
         if (fabs(x) > 180) {
             struct unrolled from = points[i - 1];
@@ -295,60 +230,64 @@ static void flatten_line(struct flattening *work, const struct outline_path *lin
                 {side, from.degrees.y + part * (points[i].degrees.y - from.degrees.y)}, repeat};
             if (part > 0)
                 add_point(work, cut);
-            if (!work->status && work->count > 1)
-                add_to_list(work, pieces, make_repeat(work, PATH_LINE, repeat));
+            if (!work->assembly.status && work->count > 1)
+                assembly_add(&work->assembly, pieces, make_repeat(work, PATH_LINE, repeat));
             work->count = 0;
             add_point(work, cut);
             repeat += x > 0 ? 1 : -1;
         }
         add_point(work, points[i]);
     }
-    if (!work->status && (work->count > 1 || pieces->count == pieces_before))
-        add_to_list(work, pieces, make_repeat(work, line->kind, repeat));
+    if (!work->assembly.status && (work->count > 1 || pieces->count == pieces_before))
+        assembly_add(&work->assembly, pieces, make_repeat(work, line->kind, repeat));
     free(points);
 }
 
 /* Takes the list. Polygons that were apart may now share an edge. */
-static GEOSGeometry *merge_polygons(struct flattening *work, struct shape_list *polygons)
+static GEOSGeometry *merge_polygons(struct flattening *work, struct assembly_parts *polygons)
 {
     size_t count = polygons->count;
-    GEOSGeometry *all = gather(work, polygons, GEOS_MULTIPOLYGON);
-    if (work->status || count == 1 || GEOSisValid_r(work->context->geos, all) == 1)
+    GEOSGeometry *all = assembly_gather(&work->assembly, polygons, GEOS_MULTIPOLYGON);
+    if (work->assembly.status || count == 1 ||
+        GEOSisValid_r(work->assembly.context->geos, all) == 1)
         return all;
-    GEOSGeometry *merged = checked(work, GEOSUnaryUnion_r(work->context->geos, all));
-    shape_free(work->context, all);
+    GEOSGeometry *merged =
+        assembly_check(&work->assembly, GEOSUnaryUnion_r(work->assembly.context->geos, all));
+    shape_free(work->assembly.context, all);
     return merged;
 }
 
 static enum status flatten(struct flattening *work, GEOSGeometry **flat)
 {
     const struct outline *outline = work->outline;
-    struct shape_list of_kind[PATH_SHELL + 1] = {0};
-    for (size_t i = 0; !work->status && i < outline->path_count; i++) {
+    struct assembly_parts of_kind[PATH_SHELL + 1] = {0};
+    for (size_t i = 0; !work->assembly.status && i < outline->path_count; i++) {
         const struct outline_path *path = &outline->paths[i];
         if (path->kind == PATH_SHELL)
-            add_parts(work, &of_kind[PATH_SHELL], flatten_polygon(work, path), GEOS_POLYGON);
+            assembly_add_parts(&work->assembly, &of_kind[PATH_SHELL], flatten_polygon(work, path),
+                               GEOS_POLYGON);
         else if (path->kind != PATH_HOLE)
             flatten_line(work, path, &of_kind[path->kind]);
     }
-    struct shape_list parts = {0};
+    struct assembly_parts parts = {0};
     for (enum path_kind kind = PATH_POINT; kind <= PATH_SHELL; kind++) {
         if (of_kind[kind].count == 0)
             continue;
         int type = kind == PATH_POINT ? GEOS_MULTIPOINT : GEOS_MULTILINESTRING;
-        add_to_list(work, &parts,
-                    kind == PATH_SHELL ? merge_polygons(work, &of_kind[kind])
-                                       : gather(work, &of_kind[kind], type));
+        assembly_add(&work->assembly, &parts,
+                     kind == PATH_SHELL ? merge_polygons(work, &of_kind[kind])
+                                        : assembly_gather(&work->assembly, &of_kind[kind], type));
     }
-    *flat = gather(work, &parts, GEOS_GEOMETRYCOLLECTION);
+    *flat = assembly_gather(&work->assembly, &parts, GEOS_GEOMETRYCOLLECTION);
     free(work->points);
-    return work->status;
+    return work->assembly.status;
 }
 
 enum status outline_flatten(struct geo_context *context, const struct outline *outline,
                             double tolerance, GEOSGeometry **flat, struct error *error)
 {
-    struct flattening work = {context, outline, tolerance, .error = error};
+    struct flattening work = {
+        {context, error, STATUS_OK}, .outline = outline, .tolerance = tolerance};
     return flatten(&work, flat);
 }
 
@@ -365,16 +304,18 @@ enum status globe_flatten(struct geo_context *context, const GEOSGeometry *shape
 {
     *flat = NULL;
     struct outline outline = {0};
-    struct flattening work = {context, &outline, .is_strict = true, .error = error};
-    work.status = outline_read(context, shape, EDGES_STRAIGHT, &outline, error);
-    if (!work.status && crosses_antimeridian(&outline)) {
+    struct flattening work = {{context, error, STATUS_OK}, &outline, .is_strict = true};
+    work.assembly.status = outline_read(context, shape, EDGES_STRAIGHT, &outline, error);
+    if (!work.assembly.status && crosses_antimeridian(&outline)) {
         flatten(&work, flat);
-    } else if (!work.status) {
-        work.status = shape_check_valid(context, shape, error);
-        *flat = work.status ? NULL : checked(&work, GEOSGeom_clone_r(context->geos, shape));
+    } else if (!work.assembly.status) {
+        work.assembly.status = shape_check_valid(context, shape, error);
+        *flat = work.assembly.status
+                    ? NULL
+                    : assembly_check(&work.assembly, GEOSGeom_clone_r(context->geos, shape));
     }
     outline_free(&outline);
-    return work.status;
+    return work.assembly.status;
 }
 
 enum status outline_check_valid(struct geo_context *context, const GEOSGeometry *shape,
@@ -387,9 +328,10 @@ enum status outline_check_valid(struct geo_context *context, const GEOSGeometry 
     GEOSGeometry *flat = NULL;
     if (globe_flatten(context, shape, &flat, error)) {
         const double tolerance = 1e-5;
-        struct flattening work = {context, outline, tolerance, .is_strict = true, .error = error};
+        struct flattening work = {
+            {context, error, STATUS_OK}, outline, tolerance, .is_strict = true};
         if (flatten(&work, &flat))
-            return work.status;
+            return work.assembly.status;
     }
     shape_free(context, flat);
     return STATUS_OK;

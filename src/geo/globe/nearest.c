@@ -391,3 +391,17 @@ enum status outline_within(struct outline *a, struct outline *b, double metres, 
     *is_within = !status && nearest.metres <= metres;
     return status;
 }
+
+enum status outline_clear_inside(struct outline *a, struct outline *b, double margin,
+                                 bool *is_clear, struct error *error)
+{
+    if (!make_tree(a) || !make_tree(b))
+        return error_no_memory(error);
+    struct search search = {a, b, reach_of(margin), .best.metres = INFINITY};
+    descend(&search, root_of(a), root_of(b), 0);
+    struct xy place;
+    *is_clear = !search.closest.vertex && search.best.metres > 0 && !holds_a_path(b, a, &place);
+    for (size_t i = 0; *is_clear && i < b->path_count; i++)
+        *is_clear = holds(a, &b->vertices[b->paths[i].first]);
+    return STATUS_OK;
+}

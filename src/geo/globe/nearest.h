@@ -18,3 +18,7 @@ enum status outline_nearest(struct outline *a, struct outline *b, struct nearest
 /* Whether that distance is at most `metres`, which is quicker to tell. */
 enum status outline_within(struct outline *a, struct outline *b, double metres, bool *is_within,
                            struct error *error);
+
+/* Whether `b` is inside `a`'s polygons, and farther than `margin` metres from all of its paths. */
+enum status outline_clear_inside(struct outline *a, struct outline *b, double margin,
+                                 bool *is_clear, struct error *error);

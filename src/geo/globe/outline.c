@@ -9,9 +9,6 @@ enum {
     STEPS_ROUND_THE_WORLD = 3600, /* great circles then stay within 1.3 m of a parallel */
 };
 
-/* In metres. A geodesic this long is within OUTLINE_SLACK of the great circle between its ends. */
-static const double longest_piece[] = {[EDGES_GREAT_CIRCLES] = 2000000, [EDGES_GEODESICS] = 10000};
-
 /* After a failure, adding does nothing. */
 struct reading {
     struct geo_context *context;
@@ -67,7 +64,8 @@ static void step_to(struct reading *reading, struct xy to)
 static void follow_geodesic(struct reading *reading, struct xy to)
 {
     struct xy from = last_vertex(reading)->degrees;
-    double longest = longest_piece[reading->outline->edges];
+    /* A geodesic of 10 km is within OUTLINE_SLACK of the great circle between its ends. */
+    double longest = reading->outline->edges == EDGES_GEODESICS ? 10000 : 2000000;
     if ((fabs(to.x - from.x) + fabs(to.y - from.y)) * DEGREE * GLOBE_MOST_RADIUS > longest) {
         struct geod_geodesicline line;
         geod_inverseline(&line, globe_geodesic(outline_earth(reading->outline)), from.y, from.x,
@@ -77,6 +75,7 @@ static void follow_geodesic(struct reading *reading, struct xy to)
             struct xy at;
             geod_position(&line, line.s13 * i / pieces, &at.y, &at.x, NULL);
             step_to(reading, (struct xy){from.x == to.x ? to.x : at.x, at.y});
+            reading->outline->vertices[reading->outline->vertex_count - 1].is_divider = true;
         }
     }
     step_to(reading, to);

@@ -17,7 +17,7 @@ enum {
 enum outline_edges {
     EDGES_GREAT_CIRCLES = EARTH_SPHERE,
     EDGES_GEODESICS = EARTH_SPHEROID, /* divided until a great circle is within OUTLINE_SLACK */
-    EDGES_STRAIGHT,                   /* in longitude and latitude */
+    EDGES_STRAIGHT = 2,               /* in longitude and latitude */
 };
 
 #define OUTLINE_SLACK 0.02 /* metres */
@@ -27,6 +27,7 @@ struct outline_vertex {
     struct xyz unit;
     int turns; /* crossings of the antimeridian eastwards since its path began */
     bool is_last;
+    bool is_divider; /* only divides a long edge */
 };
 
 enum path_kind {
@@ -78,6 +79,14 @@ static inline double outline_step(const struct outline_vertex *from)
 static inline bool outline_is_along_pole(const struct outline_vertex *from)
 {
     return fabs(from->degrees.y) == 90 && from[1].degrees.y == from->degrees.y;
+}
+
+/* The end of the whole edge that starts at a vertex which is not the last. */
+static inline const struct outline_vertex *outline_next_corner(const struct outline_vertex *from)
+{
+    for (from++; from->is_divider; from++)
+        continue;
+    return from;
 }
 
 /* The path after a shell's last hole, or after any other path. */

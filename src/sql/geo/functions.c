@@ -5,8 +5,8 @@
 enum status geo_functions_register(struct db *db, struct error *error)
 {
     static enum status (*const parts[])(struct db *, struct error *) = {
-        geojson_functions_register,
-        geometry_functions_register,
+        geography_type_register,  geojson_functions_register,  geometry_functions_register,
+        globe_functions_register, transform_function_register,
     };
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < COUNT_OF(parts); i++)

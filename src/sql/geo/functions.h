@@ -8,3 +8,6 @@ enum status geo_functions_register(struct db *db, struct error *error);
 
 enum status geojson_functions_register(struct db *db, struct error *error);
 enum status geometry_functions_register(struct db *db, struct error *error);
+enum status geography_type_register(struct db *db, struct error *error);
+enum status globe_functions_register(struct db *db, struct error *error);
+enum status transform_function_register(struct db *db, struct error *error);

@@ -59,11 +59,14 @@ static enum status convert(const struct db_batch_function *function,
 enum status geojson_functions_register(struct db *db, struct error *error)
 {
     const struct db_field shape = {.name = "shape", .type = DB_GEOMETRY};
+    const struct db_field on_globe = {.name = "shape", .type = DB_GEOGRAPHY};
     const struct db_field digits = {.name = "digits", .type = DB_BIGINT};
     const struct db_field json = {.name = "json", .type = DB_TEXT};
     const struct db_batch_function writers[] = {
         {{shape}, 1, json, .call = convert},
         {{shape, digits}, 1, json, .call = convert},
+        {{on_globe}, 1, json, .call = convert},
+        {{on_globe, digits}, 1, json, .call = convert},
     };
     const struct db_batch_function reader = {{json}, 1, shape, .call = convert};
     enum status status =

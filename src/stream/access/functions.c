@@ -123,6 +123,15 @@ static const char our_functions[] =
 static const char geometry_functions[] =
     "st_geomfromtext st_makeenvelope st_makepoint st_point st_x st_y ";
 
+/* ST_Transform opens no file, whatever its coordinate systems name. */
+static const char globe_functions[] =
+    "st_area st_area_spheroid st_azimuth st_buffer st_centroid st_closestpoint "
+    "st_cutatantimeridian st_distance st_distance_sphere st_distance_spheroid st_distancesphere "
+    "st_distancespheroid st_dwithin st_dwithin_spheroid st_geogfromtext st_geogfromwkb "
+    "st_geographyfromtext st_length st_length_spheroid st_lengthspheroid st_lineinterpolatepoint "
+    "st_linelocatepoint st_perimeter st_perimeter_spheroid st_project st_segmentize "
+    "st_shiftlongitude st_transform ";
+
 /* Written as calls, and not in DuckDB's catalog. */
 static const char syntax[] =
     "bpchar construct_array date datetime geometry ifnull list_comprehension nvarchar "
@@ -161,6 +170,7 @@ static const struct group functions[] = {
     {BUILTIN_HARMLESS, duckdb_q_to_z},
     {BUILTIN_HARMLESS, our_functions},
     {BUILTIN_HARMLESS, geometry_functions},
+    {BUILTIN_HARMLESS, globe_functions},
     {BUILTIN_HARMLESS, syntax},
     {BUILTIN_HARMLESS, harmless_tables},
     {BUILTIN_HARMLESS, "st_asgeojson st_geomfromgeojson "},

@@ -1,0 +1,126 @@
+#include "sql/geo/geography_syntax.h"
+
+#include "base/array.h"
+#include "sql/draft.h"
+
+struct call {
+    size_t count;
+    struct range arguments[5];
+};
+
+/* Of the call whose name is at `index`. It has no arguments if there is no such call, or too long a
+ * one. */
+static struct call call_at(const struct tokens *tokens, size_t index)
+{
+    struct call call = {0};
+    size_t close = token_is(tokens, index + 1, "(") ? tokens->items[index + 1].partner : 0;
+    if (close <= index || !token_is(tokens, close, ")"))
+        return call;
+    for (size_t first = index + 2; first < close; call.count++) {
+        if (call.count == COUNT_OF(call.arguments))
+            return (struct call){0};
+        size_t end = find_outside_brackets(tokens, first, close, ",");
+        call.arguments[call.count] = (struct range){first, end};
+        first = end + 1;
+    }
+    return call;
+}
+
+/* The argument that says which system an expression's shape is in. Its `end` is 0 if none does. */
+static struct range system_of(const struct tokens *tokens, struct range shape)
+{
+    static const struct {
+        const char *name;
+        size_t count, system;
+    } naming[] = {
+        {"st_setsrid", 2, 1},      {"st_setcrs", 2, 1},      {"st_point", 3, 2},
+        {"st_geomfromtext", 2, 1}, {"st_geomfromwkb", 2, 1}, {"st_makeenvelope", 5, 4},
+        {"st_transform", 2, 1},    {"st_transform", 3, 2},   {"st_transform", 4, 2},
+    };
+    struct call call = call_at(tokens, shape.first);
+    if (call.count == 0 || call.arguments[call.count - 1].end + 1 != shape.end)
+        return (struct range){0};
+    for (size_t i = 0; i < COUNT_OF(naming); i++)
+        if (call.count == naming[i].count && token_is(tokens, shape.first, naming[i].name))
+            return call.arguments[naming[i].system];
+    return (struct range){0};
+}
+
+static const char *write_transform(struct draft *draft, const struct range *all)
+{
+    (void)all;
+    const struct tokens *tokens = draft->tokens;
+    struct call call = call_at(tokens, draft->anchor);
+    struct range from = call.count == 2 ? system_of(tokens, call.arguments[0]) : call.arguments[1];
+    struct range to = call.arguments[call.count == 2 ? 1 : 2];
+    struct range order = call.arguments[3];
+    bool is_named = token_is(tokens, order.first, "always_xy") && order.end == order.first + 3;
+    if (call.count == 4 &&
+        !((is_named || order.end == order.first + 1) && token_is(tokens, order.end - 1, "true")))
+        draft_fail(draft, order.first, "leave it out, and swap coordinates with ST_FlipCoordinates",
+                   "ST_Transform always takes and gives the longitude first, so always_xy can only "
+                   "be true");
+    return draft_format(draft, "ST_Transform(%s, %s, %s)", draft_tokens(draft, call.arguments[0]),
+                        draft_tokens(draft, from), draft_tokens(draft, to));
+}
+
+static const char *write_type(struct draft *draft, const struct range *all)
+{
+    if (all->end > all->first + 1 && !token_is(draft->tokens, all->end - 1, "4326"))
+        draft_fail(draft, all->end - 1, "keep other coordinates in a GEOMETRY",
+                   "a GEOGRAPHY's SRID is always 4326");
+    return "GEOGRAPHY";
+}
+
+static const struct expansion transform_expansion = {
+    .name = "st_transform",
+    .usage = "write ST_Transform(shape, from, to), as in ST_Transform(shape, 4326, 3857)",
+    .write = write_transform,
+};
+
+static const struct expansion type_expansion = {
+    .name = "geography",
+    .usage = "write GEOGRAPHY",
+    .write = write_type,
+};
+
+/* As against a table of that name, with a list of its columns. */
+static bool is_modified_type(const struct tokens *tokens, size_t index)
+{
+    static const char *const shapes[] = {"point",
+                                         "linestring",
+                                         "polygon",
+                                         "multipoint",
+                                         "multilinestring",
+                                         "multipolygon",
+                                         "geometrycollection",
+                                         "geometry",
+                                         "pointz",
+                                         "linestringz",
+                                         "polygonz",
+                                         NULL};
+    static const char *const before_column[] = {"(", ",", "column", "add", NULL};
+    struct call call = call_at(tokens, index);
+    if (call.count == 0 || call.arguments[0].end != index + 3 ||
+        !token_is_any(tokens, index + 2, shapes))
+        return false;
+    if (call.count == 2)
+        return call.arguments[1].end == index + 5 && tokens->items[index + 4].kind == TOKEN_NUMBER;
+    return call.count == 1 && !token_is(tokens, index + 4, "as") &&
+           (token_is(tokens, index - 1, ":") ||
+            (token_is_name(tokens, index - 1) && !token_is(tokens, index - 1, "select") &&
+             token_is_any(tokens, index - 2, before_column)));
+}
+
+const struct expansion *geography_syntax_at(const struct tokens *tokens, size_t index)
+{
+    static const char *const declaring[] = {".", "macro", "function", "exists", NULL};
+    if (token_is(tokens, index, "geography"))
+        return is_modified_type(tokens, index) ? &type_expansion : NULL;
+    if (!token_is(tokens, index, "st_transform") || token_is_any(tokens, index - 1, declaring))
+        return NULL;
+    struct call call = call_at(tokens, index);
+    return call.count == 4 || (call.count == 2 && system_of(tokens, call.arguments[0]).end)
+               ? &transform_expansion
+               : NULL;
+}

@@ -1,0 +1,13 @@
+/* What PostGIS's users write, and DuckDB's binder cannot be taught:
+ *
+ *   ST_Transform(ST_SetSRID(shape, 4326), 3857)   The SRID is taken from the text of the inner
+ * call. One in a type would be lost when it is stored. ST_Transform(shape, from, to, true) DuckDB's
+ * always_xy, which is our only order. GEOGRAPHY(POINT, 4326)                        A type of ours
+ * can have no modifiers. */
+#pragma once
+
+#include "sql/expansion.h"
+#include "sql/tokenizer.h"
+
+/* NULL unless one of those starts there. Its first argument is all that is in the parentheses. */
+const struct expansion *geography_syntax_at(const struct tokens *tokens, size_t index);
