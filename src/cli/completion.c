@@ -18,21 +18,21 @@ static const char *const own_words[] = {
 /* The words of our statements, by the word that comes before them; "" at the start. */
 static const struct {
     const char *after;
-    const char *words[12];
+    const char *words[13];
 } own_keywords[] = {
     {"", {"REFRESH", "WAIT"}},
     {"CREATE",
-     {"SOURCE", "SINK", "RULE", "MATERIALIZED", "ZONE", "CALIBRATION", "CONCEPT", "MODEL",
-      "TOKEN"}},
+     {"SOURCE", "SINK", "RULE", "MATERIALIZED", "ZONE", "CALIBRATION", "CONCEPT", "MODEL", "TOKEN",
+      "SKETCH"}},
     {"DROP",
-     {"SOURCE", "SINK", "RULE", "MATERIALIZED", "ZONE", "CALIBRATION", "CONCEPT", "MODEL",
-      "TOKEN"}},
-    {"DESCRIBE", {"SOURCE", "SINK", "RULE", "MATERIALIZED"}},
-    {"ALTER", {"SOURCE", "RULE", "MATERIALIZED", "CONCEPT"}},
+     {"SOURCE", "SINK", "RULE", "MATERIALIZED", "ZONE", "CALIBRATION", "CONCEPT", "MODEL", "TOKEN",
+      "SKETCH"}},
+    {"DESCRIBE", {"SOURCE", "SINK", "RULE", "MATERIALIZED", "SKETCH"}},
+    {"ALTER", {"SOURCE", "RULE", "MATERIALIZED", "CONCEPT", "SKETCH"}},
     {"SHOW",
      {"SOURCES", "SINKS", "RULES", "MATERIALIZED", "CREATE", "ZONES", "CALIBRATIONS", "CONCEPTS",
-      "MODELS", "TOKENS", "LIBRARY"}},
-    {"REFRESH", {"MATERIALIZED"}},
+      "MODELS", "TOKENS", "LIBRARY", "SKETCHES"}},
+    {"REFRESH", {"MATERIALIZED", "SKETCH"}},
     {"EXPLAIN", {"MATERIALIZED"}},
     {"MATERIALIZED", {"VIEW"}},
     {"WAIT", {"FOR"}},

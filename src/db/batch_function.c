@@ -9,6 +9,7 @@ struct batch_entry {
     struct db *db;
     struct db_batch_function function;
     size_t state_size;
+    bool starts_with_setting;
 };
 
 /* False if the value is not known yet, or is not of that type. The caller frees the text with
@@ -45,6 +46,14 @@ static bool fold(duckdb_bind_info info, duckdb_expression expression, enum db_ty
     return known;
 }
 
+/* Which parameter a setting is; past the last setting, one that has no name. */
+static size_t parameter_of(const struct batch_entry *entry, size_t setting)
+{
+    if (entry->starts_with_setting && setting == 0)
+        return 0;
+    return entry->function.first_setting + setting - entry->starts_with_setting;
+}
+
 /* Asking for an argument that holds a subquery throws, through this function. Until the last, a
  * text, has been read, there is nothing here to leak. */
 static void on_bind(duckdb_bind_info info)
@@ -53,10 +62,14 @@ static void on_bind(duckdb_bind_info info)
     const struct db_batch_function *function = &entry->function;
     struct db_scalar settings[DB_MAX_FIELDS] = {0};
     bool known = true;
-    for (size_t i = function->first_setting; known && function->parameters[i].name; i++) {
+    size_t count = 0;
+    while (function->parameters[parameter_of(entry, count)].name)
+        count++;
+    for (size_t n = 0; known && n < count; n++) {
+        size_t setting = (n + entry->starts_with_setting) % count; /* a first one comes last */
+        size_t i = parameter_of(entry, setting);
         duckdb_expression argument = duckdb_scalar_function_bind_get_argument(info, i);
-        known = argument && fold(info, argument, function->parameters[i].type,
-                                 &settings[i - function->first_setting]);
+        known = argument && fold(info, argument, function->parameters[i].type, &settings[setting]);
         duckdb_destroy_expression(&argument);
     }
     struct caller outer = caller_swap(caller_bind(entry->db, info));
@@ -146,9 +159,10 @@ static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
     for (struct db_span run = {0}; run.first < count; run.first += run.count) {
         struct db_scalar settings[DB_MAX_FIELDS];
         run.count = count - run.first;
-        for (size_t i = function->first_setting; function->parameters[i].name; i++) {
+        for (size_t n = 0; function->parameters[parameter_of(entry, n)].name; n++) {
+            size_t i = parameter_of(entry, n);
             enum db_type type = function->parameters[i].type;
-            settings[i - function->first_setting] = read_scalar(arguments[i], type, run.first);
+            settings[n] = read_scalar(arguments[i], type, run.first);
             run.count = count_alike(arguments[i], type, run);
         }
         struct error error;
@@ -161,18 +175,19 @@ static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
     caller_swap(outer);
 }
 
-static bool add_overload(struct db *db, const char *name, const struct db_batch_function *function,
-                         size_t state_size, duckdb_scalar_function_set set)
+static bool add_overload(struct batch_entry like, const char *name,
+                         const struct db_batch_function *function, duckdb_scalar_function_set set)
 {
     struct batch_entry *entry = malloc(sizeof *entry);
     if (!entry)
         return false;
-    *entry = (struct batch_entry){db, *function, state_size};
+    *entry = like;
+    entry->function = *function;
     duckdb_scalar_function created =
-        function_declare(db, name, function->parameters, &function->result);
+        function_declare(like.db, name, function->parameters, &function->result);
     duckdb_scalar_function_set_extra_info(created, entry, free);
     duckdb_scalar_function_set_bind(created, on_bind);
-    if (state_size)
+    if (like.state_size)
         duckdb_scalar_function_set_init(created, on_init);
     duckdb_scalar_function_set_function(created, on_call);
     duckdb_state state = duckdb_add_scalar_function_to_set(set, created);
@@ -180,15 +195,15 @@ static bool add_overload(struct db *db, const char *name, const struct db_batch_
     return state == DuckDBSuccess;
 }
 
-static enum status add_overloads(struct db *db, const char *name,
+static enum status add_overloads(struct batch_entry like, const char *name,
                                  const struct db_batch_function *overloads, size_t count,
-                                 size_t state_size, struct error *error)
+                                 struct error *error)
 {
     duckdb_scalar_function_set set = duckdb_create_scalar_function_set(name);
     bool added = true;
     for (size_t i = 0; added && i < count; i++)
-        added = add_overload(db, name, &overloads[i], state_size, set);
-    added = added && duckdb_register_scalar_function_set(db->user, set) == DuckDBSuccess;
+        added = add_overload(like, name, &overloads[i], set);
+    added = added && duckdb_register_scalar_function_set(like.db->user, set) == DuckDBSuccess;
     duckdb_destroy_scalar_function_set(&set);
     return added ? STATUS_OK
                  : error_set(error, STATUS_SQL, "cannot register the function %s", name);
@@ -198,12 +213,21 @@ enum status db_add_batch_functions(struct db *db, const char *name,
                                    const struct db_batch_function *overloads, size_t count,
                                    struct error *error)
 {
-    return add_overloads(db, name, overloads, count, 0, error);
+    return add_overloads((struct batch_entry){.db = db}, name, overloads, count, error);
+}
+
+enum status db_add_batch_functions_of_name(struct db *db, const char *name,
+                                           const struct db_batch_function *overloads, size_t count,
+                                           struct error *error)
+{
+    return add_overloads((struct batch_entry){.db = db, .starts_with_setting = true}, name,
+                         overloads, count, error);
 }
 
 enum status db_add_batch_function_with_state(struct db *db, const char *name,
                                              const struct db_batch_function *function,
                                              size_t state_size, struct error *error)
 {
-    return add_overloads(db, name, function, 1, state_size, error);
+    return add_overloads((struct batch_entry){.db = db, .state_size = state_size}, name, function,
+                         1, error);
 }

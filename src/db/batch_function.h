@@ -37,6 +37,12 @@ enum status db_add_batch_functions(struct db *db, const char *name,
                                    const struct db_batch_function *overloads, size_t count,
                                    struct error *error);
 
+/* The same where the first parameter is a setting too, such as the name of what is asked. It comes
+ * first among the settings. */
+enum status db_add_batch_functions_of_name(struct db *db, const char *name,
+                                           const struct db_batch_function *overloads, size_t count,
+                                           struct error *error);
+
 /* In a call with rows, its `context` is `state_size` bytes that it may change. They start as zeros,
  * and last for one thread's share of one run of a query. */
 enum status db_add_batch_function_with_state(struct db *db, const char *name,

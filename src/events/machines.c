@@ -3,6 +3,7 @@
 #include "events/algebra/spec.h"
 #include "events/chance/probable_fluent.h"
 #include "events/identity/identities.h"
+#include "events/recent_steps.h"
 #include "events/rows/machine.h"
 #include "events/scene/blanks.h"
 #include "events/scene/lookout.h"
@@ -27,6 +28,7 @@ static const struct machine_def *const machines[] = {
     &motion_machine,
     &identities_machine,
     &pairs_machine,
+    &recent_steps_machine,
     NULL,
 };
 

@@ -23,11 +23,14 @@ static const struct noun {
                    "CREATE RULE [IF NOT EXISTS] name ON stream [WHEN condition] "
                    "[COOLDOWN length [PER (key, ...)]] [WITH (option = value, ...)] "
                    "DO INSERT ... | NOTIFY 'url' [WITH (option = value, ...)]"},
+    [NOUN_SKETCH] = {"sketch", "sketches",
+                     "CREATE SKETCH [IF NOT EXISTS] name ON relation (sensor, time, value) "
+                     "[WITH (period = '1 day', step = '5 minutes', ...)]"},
 };
 
 const char *command_noun_name(enum command_noun noun)
 {
-    return noun == NOUN_ANY ? "source, materialized view, sink or rule" : nouns[noun].name;
+    return noun == NOUN_ANY ? "source, materialized view, sink, rule or sketch" : nouns[noun].name;
 }
 
 static bool take_noun(struct parser *parser, struct command *command)
@@ -126,6 +129,32 @@ static enum status read_rule(struct parser *parser, struct command *command)
                   : rule_syntax_read(parser, &command->rule, &command->url, &command->options);
 }
 
+static enum status read_sketch(struct parser *parser, struct command *command)
+{
+    static const char *const columns[] = {"the column of sensors", "the column of times",
+                                          "the column of values"};
+    const struct tokens *tokens = parser->tokens;
+    if (!parser_take(parser, "on"))
+        return parser_expected(parser, "ON");
+    enum status status = token_is(tokens, parser->at, "(")
+                             ? command_read_enclosed(parser, "a query", &command->query)
+                         : token_is_name(tokens, parser->at)
+                             ? read_name(parser, &command->input)
+                             : parser_expected(parser, "a name, or a query in parentheses");
+    if (status || !parser_take(parser, "("))
+        return status ? status : parser_expected(parser, "three columns in parentheses");
+    size_t first = parser->at;
+    for (size_t i = 0; i < 3; i++) {
+        if (!token_is_name(tokens, parser->at))
+            return parser_expected(parser, columns[i]);
+        parser->at++;
+        if (!parser_take(parser, i < 2 ? "," : ")"))
+            return parser_expected(parser, i < 2 ? columns[i + 1] : "a closing parenthesis");
+    }
+    command->columns = span_of(tokens, first, parser->at - 1);
+    return read_with(parser, command);
+}
+
 static enum status parse_create(struct parser *parser, struct command *command)
 {
     size_t first = parser->at;
@@ -147,6 +176,8 @@ static enum status parse_create(struct parser *parser, struct command *command)
         return status;
     if (command->noun == NOUN_SOURCE)
         return read_source(parser, command);
+    if (command->noun == NOUN_SKETCH)
+        return read_sketch(parser, command);
     if (command->noun == NOUN_RULE)
         return read_rule(parser, command);
     return command->noun == NOUN_VIEW ? read_view(parser, command) : read_sink(parser, command);
@@ -157,7 +188,8 @@ static enum status parse_drop(struct parser *parser, struct command *command)
     if (!take_noun(parser, command))
         return STATUS_OK;
     command->verb = COMMAND_DROP;
-    parser->usage = "DROP SOURCE | MATERIALIZED VIEW | SINK | RULE [IF EXISTS] name [CASCADE]";
+    parser->usage =
+        "DROP SOURCE | MATERIALIZED VIEW | SINK | RULE | SKETCH [IF EXISTS] name [CASCADE]";
     command->conditional = parser_take(parser, "if exists");
     enum status status = read_name(parser, &command->name);
     command->cascade = !parser_take(parser, "restrict") && parser_take(parser, "cascade");
@@ -170,12 +202,12 @@ static enum status parse_alter(struct parser *parser, struct command *command)
         return STATUS_OK;
     parser->usage =
         "ALTER SOURCE name SET (option = value, ...) | RESET (option, ...) | FROM 'url' "
-        "| RELOAD | RESUME | ADVANCE TO time; ALTER MATERIALIZED VIEW name SET (...) | "
+        "| RELOAD | RESUME | ADVANCE TO time; ALTER MATERIALIZED VIEW | SKETCH name SET (...) | "
         "RESET (...) | RESUME [SKIP ERRORS]; or "
         "ALTER RULE name ENABLE | DISABLE | RESUME [SKIP ERRORS]";
     if (command->noun == NOUN_SINK) {
         parser->at--;
-        return parser_expected(parser, "SOURCE, MATERIALIZED VIEW or RULE");
+        return parser_expected(parser, "SOURCE, MATERIALIZED VIEW, RULE or SKETCH");
     }
     enum status status = read_name(parser, &command->name);
     if (!status)
@@ -196,7 +228,8 @@ static enum status parse_alter(struct parser *parser, struct command *command)
     static const char *const choices[] = {[NOUN_SOURCE] =
                                               "SET, RESET, FROM, RELOAD, RESUME or ADVANCE TO",
                                           [NOUN_VIEW] = "SET, RESET or RESUME",
-                                          [NOUN_RULE] = "ENABLE, DISABLE or RESUME"};
+                                          [NOUN_RULE] = "ENABLE, DISABLE or RESUME",
+                                          [NOUN_SKETCH] = "SET, RESET or RESUME"};
     if (!parser_take(parser, "resume"))
         return parser_expected(parser, choices[command->noun]);
     command->verb = COMMAND_RESUME;
@@ -207,11 +240,11 @@ static enum status parse_alter(struct parser *parser, struct command *command)
 static enum status parse_refresh(struct parser *parser, struct command *command)
 {
     command->verb = COMMAND_REFRESH;
-    command->noun = NOUN_VIEW;
-    parser->usage = "REFRESH MATERIALIZED VIEW name";
-    return parser_take(parser, nouns[NOUN_VIEW].name)
+    command->noun = token_is(parser->tokens, parser->at, "sketch") ? NOUN_SKETCH : NOUN_VIEW;
+    parser->usage = "REFRESH MATERIALIZED VIEW | SKETCH name";
+    return parser_take(parser, nouns[command->noun].name)
                ? read_name(parser, &command->name)
-               : parser_expected(parser, "MATERIALIZED VIEW");
+               : parser_expected(parser, "MATERIALIZED VIEW or SKETCH");
 }
 
 static enum status parse_wait(struct parser *parser, struct command *command)
@@ -234,14 +267,14 @@ static enum status parse_wait(struct parser *parser, struct command *command)
 
 static enum status parse_show(struct parser *parser, struct command *command)
 {
-    parser->usage = "SHOW CREATE SOURCE | MATERIALIZED VIEW | SINK | RULE name";
+    parser->usage = "SHOW CREATE SOURCE | MATERIALIZED VIEW | SINK | RULE | SKETCH name";
     if (parser_take(parser, "create macro"))
         return STATUS_OK;
     if (parser_take(parser, "create")) {
         command->verb = COMMAND_SHOW_CREATE;
         return take_noun(parser, command)
                    ? read_name(parser, &command->name)
-                   : parser_expected(parser, "SOURCE, MATERIALIZED VIEW, SINK or RULE");
+                   : parser_expected(parser, "SOURCE, MATERIALIZED VIEW, SINK, RULE or SKETCH");
     }
     if (parser_take(parser, "cameras")) {
         command->verb = parser->at == parser->tokens->count ? COMMAND_SHOW_CAMERAS : COMMAND_NONE;
@@ -263,7 +296,7 @@ static enum status parse_describe(struct parser *parser, struct command *command
     if (parser->at + 1 == tokens->count || token_is(tokens, parser->at + 1, ".") ||
         !take_noun(parser, command))
         command->noun = NOUN_ANY;
-    parser->usage = "DESCRIBE [SOURCE | MATERIALIZED VIEW | SINK | RULE] name";
+    parser->usage = "DESCRIBE [SOURCE | MATERIALIZED VIEW | SINK | RULE | SKETCH] name";
     if (command->noun != NOUN_ANY) {
         command->verb = COMMAND_DESCRIBE;
         return read_name(parser, &command->name);

@@ -32,6 +32,7 @@ enum command_noun {
     NOUN_VIEW,
     NOUN_SINK,
     NOUN_RULE,
+    NOUN_SKETCH,
     NOUN_ANY, /* in DESCRIBE name, which is DuckDB's if the name is not ours */
 };
 
@@ -44,7 +45,7 @@ struct command {
     enum command_verb verb;
     enum command_noun noun;
     struct qualified_name name;
-    struct qualified_name input; /* of a sink or a rule */
+    struct qualified_name input; /* of a sink, a rule or a sketch */
     struct span whole;           /* without the comments around it */
     struct span columns;
     struct span query; /* or the time of ADVANCE TO */

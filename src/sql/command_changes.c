@@ -25,7 +25,7 @@ static enum status read_option_names(struct parser *parser, struct option_list *
 enum status parse_redefinition(struct parser *parser, struct command *command)
 {
     bool is_source = command->noun == NOUN_SOURCE;
-    if (!is_source && command->noun != NOUN_VIEW)
+    if (!is_source && command->noun != NOUN_VIEW && command->noun != NOUN_SKETCH)
         return STATUS_OK;
     if (parser_take(parser, "reset")) {
         command->verb = COMMAND_RESET;

@@ -10,6 +10,7 @@
 #include <jansson.h>
 
 struct session;
+struct shelf;
 struct site;
 
 /* What the rewriter may know of the database. All zeros knows nothing. */
@@ -18,6 +19,7 @@ struct catalog_view {
     char *(*time_column)(void *context, const char *name);
     void *context;
     struct site *site;
+    struct shelf *shelf;
     const struct session *session; /* that embeds photos */
     bool is_stored;                /* the SQL will be kept, as a view or a macro */
     struct db *db;                 /* for the user's own macros; NULL if there can be none */

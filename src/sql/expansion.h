@@ -12,6 +12,7 @@ struct expansion {
     const char *usage; /* the hint for an error in the SQL that it stands for */
     bool takes_relation;
     bool takes_second_relation; /* as its first option */
+    bool takes_name;            /* there, in quotes, where others take a column */
     const struct option_def *options;
     /* How many of the first options must be given, and how many may be without their names. */
     size_t required, positional;
@@ -50,5 +51,7 @@ extern const struct expansion interval_union_expansion;
 extern const struct expansion interval_intersect_expansion;
 extern const struct expansion interval_except_expansion;
 extern const struct expansion probable_fluent_expansion;
+extern const struct expansion refine_expansion;
+extern const struct expansion forecast_expansion;
 extern const struct expansion motion_expansion;
 extern const struct expansion pairs_expansion;

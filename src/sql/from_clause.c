@@ -24,6 +24,8 @@ static const struct expansion *const expansions[] = {
     &interval_except_expansion,
     &probable_fluent_expansion,
     &learn_fluent_expansion,
+    &refine_expansion,
+    &forecast_expansion,
     &crossings_expansion,
     &visits_expansion,
     &blanks_expansion,
@@ -108,7 +110,7 @@ static bool has_relation_and_column(const struct tokens *tokens, const struct ex
         !is_relation(tokens, (struct range){bracket + 1, comma}))
         return false;
     enum token_kind second = tokens->items[comma + 1].kind;
-    return (second != TOKEN_NUMBER && second != TOKEN_STRING) ||
+    return (second != TOKEN_NUMBER && (second != TOKEN_STRING || function->takes_name)) ||
            (function->takes_second_relation && is_path(tokens, comma + 1)) ||
            find_outside_brackets(tokens, comma + 1, close, ",") > comma + 2;
 }

@@ -12,6 +12,7 @@
 #include "sql/ordering_on.h"
 #include "sql/patterns/recognize.h"
 #include "sql/pictures/shot_syntax.h"
+#include "sql/sketch/refine_syntax.h"
 #include "vision/video/inputs.h"
 
 #include <stdio.h>
@@ -344,7 +345,15 @@ static enum status rewrite_expression(struct rewriter *rewriter, size_t *index)
         *index = tokens->items[i + 1].partner;
         return write_by_code(rewriter, &(struct expanding){function, {{i + 2, *index}}, i, 0});
     }
-    struct expanding call = {.expansion = embed_at(tokens, i), .index = i};
+    struct expanding call = {
+        .expansion = rewriter->table_starts[i] ? sketch_frames_at(tokens, i) : NULL, .index = i};
+    if (call.expansion) {
+        enum status status =
+            arguments_read(tokens, expansion_at(tokens, i), i, call.arguments, rewriter->error);
+        *index = status ? i : call.arguments[0].end - 1;
+        return status ? status : write_by_code(rewriter, &call);
+    }
+    call.expansion = embed_at(tokens, i);
     if (call.expansion) {
         *index = tokens->items[i + 1].partner;
         enum status status =
@@ -443,7 +452,7 @@ bool rewrite_finds_expression(const struct tokens *tokens, struct catalog_view c
     for (size_t i = 0; i < tokens->count; i++)
         if (weighted_rules_named(tokens, i) || embed_at(tokens, i) || shot_named(tokens, i) ||
             is_a_needs_conditions(tokens, i, catalog.site) || logic_quantifier_at(tokens, i) ||
-            geography_syntax_at(tokens, i))
+            geography_syntax_at(tokens, i) || sketch_frames_at(tokens, i))
             return true;
     return false;
 }

@@ -95,7 +95,9 @@ static void reword(const char *usage, struct error *error)
         error_format(error, STATUS_SQL, "the column ts of objects must be a TIMESTAMP");
     } else if (strstr(error->message, "Table Function with name") == error->message) {
         error_format(error, STATUS_SQL, "the first arguments must be %s",
-                     strstr(usage, "time column") ? "a relation and a column" : "two relations");
+                     strstr(usage, "time column") ? "a relation and a column"
+                     : strstr(usage, "'sketch'")  ? "a relation and the name of a sketch"
+                                                  : "two relations");
     }
 }
 

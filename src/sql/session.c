@@ -12,6 +12,7 @@
 #include "sql/pictures/pictures.h"
 #include "sql/scene/functions.h"
 #include "sql/site/site.h"
+#include "sql/sketch/functions.h"
 #include "sql/states/allen.h"
 #include "sql/track.h"
 #include "sql/window_functions.h"
@@ -57,6 +58,8 @@ static enum status register_functions(struct session *session, struct error *err
         status = photos_create(session->db, &session->photos, error);
     if (!status)
         status = scene_functions_register(session->db, session->site, error);
+    if (!status)
+        status = sketch_functions_register(session->db, session->shared->shelf, error);
     session->shared->concepts.site = session->site;
     if (!status)
         status = is_a_register(session->db, &session->shared->concepts, error);
@@ -67,6 +70,7 @@ static enum status open_own_parts(struct session *session, struct error *error)
 {
     db_set_owner(session->db, session);
     session->catalog.site = session->site;
+    session->catalog.shelf = session->shared->shelf;
     session->catalog.session = session;
     enum status status =
         scans_create(session->db, session->site, &session->monitor, &session->scans, error);
@@ -82,7 +86,9 @@ enum status session_open(struct session *session, const char *path, struct error
     session->shared->may_have_macros = path != NULL;
     turn_init(&session->shared->turn);
     session->role = ROLE_ADMIN;
-    enum status status = db_open(path, &session->db, error);
+    session->shared->shelf = shelf_create();
+    enum status status =
+        session->shared->shelf ? db_open(path, &session->db, error) : error_no_memory(error);
     if (!status)
         status = site_open(session->db, &session->site, error);
     if (!status)
@@ -121,6 +127,7 @@ void session_close(struct session *session)
     if (session_is_first(session)) {
         photos_destroy(session->photos);
         site_close(session->site);
+        shelf_destroy(session->shared->shelf);
         turn_destroy(&session->shared->turn);
         free(session->shared);
     }

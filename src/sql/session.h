@@ -21,6 +21,7 @@ struct session_shared {
     struct session *first;
     struct turn_lock turn;
     struct concept_host concepts;
+    struct shelf *shelf;
     atomic_bool may_have_macros;
     atomic_bool hides_range_join; /* a view or macro has a join that DuckDB cannot stream */
 };

@@ -9,6 +9,7 @@
 #include "sql/plan_probe.h"
 #include "sql/rewrite.h"
 #include "sql/site/statements.h"
+#include "sql/sketch/shelf.h"
 #include "sql/traits.h"
 #include "sql/zones/zones.h"
 
@@ -245,8 +246,11 @@ static enum status run(struct statement *statement, size_t length, struct error 
 {
     bool is_ours = false;
     enum status status = tokens_read(statement->text, length, &statement->tokens, error);
-    if (!status)
-        zones_begin_statement(statement->session, token_is(&statement->tokens, 0, "import"));
+    if (!status) {
+        bool imports = token_is(&statement->tokens, 0, "import");
+        zones_begin_statement(statement->session, imports);
+        shelf_set_importing(statement->session->shared->shelf, imports);
+    }
     if (!status)
         status = run_ours(statement, &is_ours, error);
     if (!status && !is_ours)

@@ -12,6 +12,9 @@
 /* Holds the stored rows and the state. Only `sightline` is for users. */
 #define STORE_SCHEMA "sightline_store"
 
+/* The last column of a sketch, which its name in SQL does not show. */
+#define SKETCH_BLOCK_COLUMN "sightline_block"
+
 enum object_kind {
     OBJECT_SOURCE,
     OBJECT_VIEW,
@@ -34,6 +37,7 @@ struct definition {
     int64_t parent; /* what a sink, rule or stream of changes reads; a companion's source; or 0 */
     struct option_list options;
     bool temporary;  /* dropped when the database is next opened, if it is still there */
+    bool is_sketch;  /* a view whose rows are also kept on the shelf */
     bool is_writers; /* no admin made it, so it must never do more than a writer may */
 };
 
@@ -115,6 +119,7 @@ struct relation {
 struct streams {
     struct db *db;
     struct site *site; /* for sources; its owner sets it */
+    struct shelf *shelf;
     struct live_parts *live;
     struct monitor monitor;
     struct relation **relations; /* each after all that it reads */
@@ -143,8 +148,8 @@ extern const struct option_def view_options[];
 
 /* Loads the catalog and the views' state. Writes nothing to a database that has no streams. The
  * monitor's callbacks may be called on any thread; its `cancelled` is not used. */
-enum status streams_open(struct db *db, const struct monitor *monitor, struct streams **streams,
-                         struct error *error);
+enum status streams_open(struct db *db, struct shelf *shelf, const struct monitor *monitor,
+                         struct streams **streams, struct error *error);
 void streams_close(struct streams *streams);
 
 /* While the lock is held with a `cancelled`, long work heeds it. It may be NULL. */

@@ -57,7 +57,9 @@ static bool is_writers_option(const char *name)
                                         "idle",        "retention", "max_size",
                                         "compression", "max_state", "max_partial_matches",
                                         "unbounded",   "latency",   "max_backoff",
-                                        "shed",        NULL};
+                                        "shed",        "period",    "step",
+                                        "time_zone",   "weekend",   "history",
+                                        "rank",        "max_error", NULL};
     const char *const *known = names;
     while (*known && strcmp(*known, name) != 0)
         known++;
@@ -126,8 +128,7 @@ static enum status walk_definition(const struct walk *walk, const struct command
     needs->is_stored = true;
     if (command->noun == NOUN_SOURCE && (command->url || command->query.length))
         needs_role(needs, ROLE_ADMIN, walk_position(walk, 0), "a source with FROM");
-    else if (command->noun != NOUN_SOURCE && command->noun != NOUN_VIEW &&
-             command->noun != NOUN_RULE)
+    else if (command->noun == NOUN_SINK)
         needs_role(needs, ROLE_ADMIN, walk_position(walk, 0), "a %s",
                    command_noun_name(command->noun));
     walk_name(walk, &command->name, true);

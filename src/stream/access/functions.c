@@ -171,6 +171,8 @@ static const struct group functions[] = {
     {BUILTIN_HARMLESS, our_functions},
     {BUILTIN_HARMLESS, geometry_functions},
     {BUILTIN_HARMLESS, globe_functions},
+    {BUILTIN_HARMLESS, "anomaly_score closest_day expected recalled rest_of_day sightline_forecast "
+                       "sightline_refine sightline_sketch_block sightline_sketch_frame "},
     {BUILTIN_HARMLESS, syntax},
     {BUILTIN_HARMLESS, harmless_tables},
     {BUILTIN_HARMLESS, "st_asgeojson st_geomfromgeojson "},

@@ -81,6 +81,8 @@ static json_t *view_to_json(const struct relation *view)
                              "cursors", cursors, "layout", (json_int_t)state->layout, "in_place",
                              view->in_place, "time_column", (json_int_t)view->time_column,
                              "failure", view->failure ? json_string(view->failure) : NULL);
+    if (view->definition.is_sketch)
+        failed |= json_object_set_new(json, "founded", json_integer(state->founded));
     if (view->refreshed_id)
         failed |= json_object_set_new(json, "refreshed_id", json_integer(view->refreshed_id));
     if (!failed && (!view->failure || json_is_string(json_object_get(json, "failure"))))
@@ -133,6 +135,8 @@ static char *to_json(const struct definition *definition, const struct relation 
         (json_int_t)definition->parent, "temporary", definition->temporary, "options", options);
     if (definition->target)
         failed |= json_object_set_new(json, "target", json_string(definition->target));
+    if (definition->is_sketch)
+        failed |= json_object_set_new(json, "sketch", json_true());
     if (definition->is_writers)
         failed |= json_object_set_new(json, "by_writer", json_true());
     /* A companion has its source's options. */
@@ -207,6 +211,7 @@ static enum status view_from_json(struct relation *view, const json_t *json, str
         state->cursors[i].from_id = whole_at(json_object_get(json, "cursors"), i);
     }
     state->layout = (uint64_t)json_integer_value(json_object_get(json, "layout"));
+    state->founded = json_integer_value(json_object_get(json, "founded"));
     view->refreshed_id = json_integer_value(json_object_get(json, "refreshed_id"));
     view->in_place = json_is_true(json_object_get(json, "in_place"));
     view->time_column = (ptrdiff_t)json_integer_value(json_object_get(json, "time_column"));
@@ -242,6 +247,7 @@ static bool definition_from_json(json_t *json, struct definition *definition)
                     "inferred", &inferred, "url", &definition->url, "query", &definition->query,
                     "parent", &parent, "temporary", &temporary, "options", &options) == 0;
     definition->target = (char *)json_string_value(json_object_get(json, "target"));
+    definition->is_sketch = json_is_true(json_object_get(json, "sketch"));
     definition->is_writers = json_is_true(json_object_get(json, "by_writer"));
     definition->parent = parent;
     definition->inferred = inferred;

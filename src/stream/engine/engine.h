@@ -45,6 +45,13 @@ struct feed {
     int64_t *clocks; /* for each column */
 };
 
+/* What a sketch's view was when its rows were last put on the shelf. */
+struct shelving {
+    bool is_shelved;
+    uint64_t revision;
+    int64_t founded, first_id, next_id;
+};
+
 struct view_state {
     struct plan *plan; /* NULL if it cannot be planned now */
     int64_t max_state;
@@ -74,6 +81,10 @@ struct view_state {
     bool behind, unfinished;
     struct lag lag;
     int64_t understudy; /* the id of its last one, or 0 */
+
+    int64_t founded; /* of a sketch: its input's watermark when it was last computed anew */
+    struct shelving shelving;
+    bool has_warned_of_shelf;
 };
 
 /* What there is to tell of some arrivals, once they have committed. */
@@ -313,6 +324,15 @@ enum status keys_look_up(struct engine *engine, struct relation *source,
 enum status keys_add(struct engine *engine, const struct relation *source,
                      const struct delivery *delivery, const struct key_entry *entry,
                      struct error *error);
+
+/* ---- shelving.c ---- */
+
+/* Sets `founded`, for a sketch that is about to run over the stored rows. */
+void shelving_found(struct streams *streams, struct relation *sketch);
+
+/* Both cost nothing if nothing has changed. The second takes a sketch that fails off the shelf. */
+enum status shelving_follow(struct streams *streams, struct relation *sketch, struct error *error);
+void shelving_follow_all(struct streams *streams, bool warns);
 
 /* ---- source.c ---- */
 

@@ -2,6 +2,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "sql/sketch/shelf.h"
 #include "stream/engine/shedder.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ bool definition_copy(struct definition *to, const struct definition *from)
                               .inferred = from->inferred,
                               .parent = from->parent,
                               .temporary = from->temporary,
+                              .is_sketch = from->is_sketch,
                               .is_writers = from->is_writers};
     bool fits = copy_text(&to->name, from->name) && copy_text(&to->text, from->text) &&
                 copy_text(&to->columns, from->columns) && copy_text(&to->url, from->url) &&
@@ -114,6 +116,8 @@ void relation_remove(struct streams *streams, struct relation *relation)
     if (relation->watcher)
         relation->watcher->on_removal(relation->watcher);
     streams->engine->list_is_stale = true;
+    if (relation->definition.is_sketch)
+        shelf_remove(streams->shelf, relation->definition.id);
     view_free(streams, relation);
     if (relation->source)
         shedder_free(relation->source);
@@ -182,7 +186,8 @@ enum status relation_create_name(struct streams *streams, const struct relation 
     struct text sql = {0};
     text_add(&sql, "CREATE VIEW main.");
     text_add_name(&sql, relation->definition.name);
-    text_add(&sql, " AS SELECT * EXCLUDE (" ID_COLUMN ") FROM %s", relation->table);
+    text_add(&sql, " AS SELECT * EXCLUDE (" ID_COLUMN "%s) FROM %s",
+             relation->definition.is_sketch ? ", " SKETCH_BLOCK_COLUMN : "", relation->table);
     enum status status =
         db_worker_run(streams->engine->writer, sql.failed ? NULL : sql.bytes, NULL, NULL, error);
     text_free(&sql);

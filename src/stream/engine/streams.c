@@ -44,6 +44,8 @@ static enum status start(struct streams *streams, struct error *error)
         status = db_statement_prepare(engine->writer, "COMMIT", &engine->commit, error);
     if (!status)
         status = catalog_load(streams, error);
+    if (!status)
+        shelving_follow_all(streams, true);
     if (!status && !engine->read_only)
         status = drop_temporary(streams, error);
     for (size_t i = 0; !status && i < streams->relation_count; i++)
@@ -54,8 +56,8 @@ static enum status start(struct streams *streams, struct error *error)
     return status;
 }
 
-enum status streams_open(struct db *db, const struct monitor *monitor, struct streams **streams,
-                         struct error *error)
+enum status streams_open(struct db *db, struct shelf *shelf, const struct monitor *monitor,
+                         struct streams **streams, struct error *error)
 {
     struct streams *opened = calloc(1, sizeof *opened);
     struct engine *engine = calloc(1, sizeof *engine);
@@ -64,7 +66,7 @@ enum status streams_open(struct db *db, const struct monitor *monitor, struct st
         free(engine);
         return error_no_memory(error);
     }
-    *opened = (struct streams){.db = db, .monitor = *monitor, .engine = engine};
+    *opened = (struct streams){.db = db, .shelf = shelf, .monitor = *monitor, .engine = engine};
     opened->monitor.cancelled = NULL;
     turns_init(&engine->turns);
     watchdog_init(&engine->watchdog);

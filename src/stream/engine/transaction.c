@@ -168,6 +168,7 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
         engine->touched[i]->moved = false;
     }
     engine->touched_count = 0;
+    shelving_follow_all(streams, !status);
     for (size_t i = 0; i < streams->relation_count; i++) {
         struct relation *relation = streams->relations[i];
         if (!status) {

@@ -152,6 +152,7 @@ enum status view_restore(struct streams *streams, struct relation *view, struct 
     enum status status = catalog_read_view(streams, view, error);
     if (status)
         return status;
+    shelving_follow_all(streams, false);
     if (!state->plan)
         status = view_plan(streams, view->definition.query, &view->schema, state->unbounded,
                            &state->plan, error);

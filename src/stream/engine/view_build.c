@@ -147,6 +147,8 @@ enum status view_build(struct streams *streams, struct relation *view, bool may_
 {
     const struct relation *understudy = understudy_find(streams, view);
     enum status status = make_records(streams, view, error);
+    if (!status && view->definition.is_sketch)
+        shelving_found(streams, view);
     if (!status && understudy)
         return understudy_hand_over(streams, understudy, view, error);
     return status ? status : view_run_to_present(streams, view, true, may_start_behind, error);

@@ -148,8 +148,12 @@ static enum status step(struct streams *streams, struct relation *view, struct e
     }
     if (check_state(view, error))
         return blame(streams->engine, view, 0, STATUS_LIMIT);
-    if (plan->form == FORM_STREAM)
-        return store_append(streams, view, output_of(state, plan->root), error);
+    if (plan->form == FORM_STREAM) {
+        enum status status = store_append(streams, view, output_of(state, plan->root), error);
+        return status || !view->definition.is_sketch || output_of(state, plan->root)->count == 0
+                   ? status
+                   : blame(streams->engine, view, 0, shelving_follow(streams, view, error));
+    }
     if (plan->form == FORM_REGROUPED && output_of(state, plan->touched)->count > 0)
         return store_replace(streams, view, loan_of(state, plan->touched),
                              loan_of(state, plan->root), error);

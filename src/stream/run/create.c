@@ -7,6 +7,7 @@
 #include "stream/run/idleness.h"
 #include "stream/run/labels.h"
 #include "stream/run/redefine.h"
+#include "stream/run/sketches.h"
 #include "stream/run/staging.h"
 #include "stream/run/waiting.h"
 
@@ -69,16 +70,20 @@ enum status request_define(const struct request *request, struct definition *def
     static const enum object_kind kinds[] = {[NOUN_SOURCE] = OBJECT_SOURCE,
                                              [NOUN_VIEW] = OBJECT_VIEW,
                                              [NOUN_SINK] = OBJECT_SINK,
-                                             [NOUN_RULE] = OBJECT_RULE};
+                                             [NOUN_RULE] = OBJECT_RULE,
+                                             [NOUN_SKETCH] = OBJECT_VIEW};
     const struct command *command = request->command;
     struct definition borrowed = {.kind = kinds[command->noun],
                                   .name = command->name.name,
                                   .url = command->url,
                                   .options = command->options,
+                                  .is_sketch = command->noun == NOUN_SKETCH,
                                   .is_writers = request->runtime->session->role != ROLE_ADMIN};
     if (!definition_copy(definition, &borrowed))
         return error_no_memory(request->error);
     definition->text = request_copy(request, command->whole);
+    if (definition->text && definition->is_sketch)
+        return sketch_write_query(request, definition->text, &definition->query);
     if (command->columns.length)
         definition->columns = request_copy(request, command->columns);
     if (!definition->text || (command->columns.length && !definition->columns))
@@ -257,10 +262,9 @@ static enum status check_retention(const struct relation *view, struct error *er
 
 static enum status create_view(const struct request *request, struct definition *view)
 {
-    const struct option_def *const tables[] = {view_options, NULL};
     struct runtime *runtime = request->runtime;
     struct error *error = request->error;
-    enum status status = options_check_known(tables, &view->options, "a materialized view", error);
+    enum status status = check_view_options(view, error);
     if (status)
         return status;
     runtime_lock(runtime);
@@ -295,6 +299,13 @@ enum status request_find_input(const struct request *request, struct relation **
     if (!status && *input && streams_is_unfinished(*input)) {
         error_format(request->error, STATUS_SQL, "the materialized view %s is being created",
                      name->name);
+        return request_blame(request, name->first);
+    }
+    if (!status && *input && (*input)->definition.is_sketch) {
+        error_format(request->error, STATUS_SQL, "%s is a sketch, and a %s reads a stream",
+                     name->name, command_noun_name(request->command->noun));
+        error_hint(request->error, "make a materialized view of refine(stream, 'sketch'), or call "
+                                   "anomaly_score in a rule on the stream");
         return request_blame(request, name->first);
     }
     if (status || *input)
@@ -358,7 +369,7 @@ static enum status create_object(const struct request *request)
         status = request_define(request, &definition);
     if (!status && command->noun == NOUN_SOURCE)
         status = create_source(request, &definition);
-    else if (!status && command->noun == NOUN_VIEW)
+    else if (!status && definition.kind == OBJECT_VIEW)
         status = create_view(request, &definition);
     else if (!status && command->noun == NOUN_RULE)
         status = create_rule(request, &definition);

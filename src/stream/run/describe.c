@@ -39,8 +39,9 @@ static void describe(const struct request *request, struct object object, struct
     text_add(sql, "SELECT * REPLACE (CASE WHEN column_name = ");
     text_add_string(sql, time < 0 ? "" : relation->schema.columns[time].name);
     text_add(sql,
-             " THEN 'time' END AS extra) FROM (DESCRIBE SELECT * EXCLUDE (" ID_COLUMN ") FROM %s)",
-             relation->table);
+             " THEN 'time' END AS extra) FROM (DESCRIBE SELECT * EXCLUDE (" ID_COLUMN
+             "%s) FROM %s)",
+             relation->definition.is_sketch ? ", " SKETCH_BLOCK_COLUMN : "", relation->table);
     runtime_unlock(request->runtime);
 }
 

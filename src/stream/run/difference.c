@@ -98,6 +98,15 @@ static bool note_options(struct difference *difference, const struct option_list
     return true;
 }
 
+/* Its query follows from all but the options that say how its periods are used or kept. */
+static void note_sketch_query(struct difference *difference)
+{
+    static const char *const shaping[] = {"period", "step", "time_zone", "rank", "max_error", NULL};
+    difference->query |= difference->columns || difference->input;
+    for (size_t i = 0; shaping[i]; i++)
+        difference->query |= difference_has_option(difference, shaping[i]);
+}
+
 static bool compare(const struct tokens *tokens, const struct command *command,
                     const struct parsed *old, struct difference *difference)
 {
@@ -116,8 +125,11 @@ static bool compare(const struct tokens *tokens, const struct command *command,
             ranges_differ(tokens, command->rule.keys, before, was->rule.keys) ||
             ranges_differ(tokens, command->rule.length, before, was->rule.length);
     }
-    return note_options(difference, &command->options, &was->options) &&
-           note_options(difference, &was->options, &command->options);
+    bool fits = note_options(difference, &command->options, &was->options) &&
+                note_options(difference, &was->options, &command->options);
+    if (command->noun == NOUN_SKETCH)
+        note_sketch_query(difference);
+    return fits;
 }
 
 enum status difference_find(const struct request *request, const struct definition *old,

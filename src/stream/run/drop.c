@@ -6,7 +6,7 @@
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
 #include "stream/run/lineage.h"
-#include "stream/run/request.h"
+#include "stream/run/sketches.h"
 
 #include <stdlib.h>
 
@@ -41,6 +41,22 @@ static void mark_needy_rules(struct runtime *runtime, bool *marks, struct doomed
     }
 }
 
+/* Each pass finds the users of the sketches that the last has marked. */
+static void mark_users_of_sketches(const struct streams *streams, bool *marks)
+{
+    for (bool found = true; found;) {
+        found = false;
+        lineage_mark_readers(streams, marks);
+        for (size_t i = 0; i < streams->relation_count; i++) {
+            const struct definition *sketch = &streams->relations[i]->definition;
+            for (size_t j = 0; marks[i] && sketch->is_sketch && j < streams->relation_count; j++)
+                if (!marks[j] &&
+                    definition_uses_sketch(&streams->relations[j]->definition, sketch->name))
+                    found = marks[j] = true;
+        }
+    }
+}
+
 /* With the lock. False when out of memory. */
 static bool find_doomed(struct runtime *runtime, struct object object, struct doomed *doomed)
 {
@@ -51,7 +67,7 @@ static bool find_doomed(struct runtime *runtime, struct object object, struct do
                       : NULL;
     if (!marks)
         return false;
-    lineage_mark_readers(streams, marks);
+    mark_users_of_sketches(streams, marks);
     mark_needy_rules(runtime, marks, doomed);
     doom(doomed, object.definition, false);
     for (size_t i = 0; i < streams->relation_count; i++) {

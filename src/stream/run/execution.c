@@ -7,6 +7,7 @@
 #include "stream/run/emission.h"
 #include "stream/run/labels.h"
 #include "stream/run/plain.h"
+#include "stream/run/sketches.h"
 #include "stream/run/waiting.h"
 
 #include <stdlib.h>
@@ -91,7 +92,8 @@ static enum status run_command(struct execution *execution, const struct request
     case COMMAND_WAIT:
         return wait_for_all(request->runtime, request->command->limit, request->error);
     case COMMAND_SHOW:
-        return run_show(request, sql);
+        return request->command->noun == NOUN_SKETCH ? run_show_sketches(request, sql)
+                                                     : run_show(request, sql);
     case COMMAND_SHOW_CAMERAS:
         return run_show_cameras(request, sql);
     case COMMAND_SHOW_CREATE:

@@ -126,6 +126,12 @@ static void write_anew(const struct request *request, const struct parsed *old, 
     if (command->verb == COMMAND_SET)
         add_options(&options, request->tokens, find_options(request->tokens, command, "set"), NULL);
     add_tokens(text, tokens, 0, old->command.name.end);
+    if (command->noun == NOUN_SKETCH) {
+        text_add(text, " ON ");
+        add_enclosed(text, "", tokens, old->command.query);
+        if (old->command.input.name)
+            add_tokens(text, tokens, old->command.input.first, old->command.input.end);
+    }
     add_enclosed(text, " ", tokens, old->command.columns);
     if (command->noun == NOUN_SOURCE)
         add_input(text, request, old);

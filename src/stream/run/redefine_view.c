@@ -6,6 +6,7 @@
 #include "stream/run/idleness.h"
 #include "stream/run/lineage.h"
 #include "stream/run/redefine.h"
+#include "stream/run/sketches.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,11 +85,9 @@ static enum status check_query(struct redefinition *plan)
 
 enum status check_view_change(struct redefinition *plan)
 {
-    const struct option_def *const tables[] = {view_options, NULL};
     const struct relation *view = plan->object.relation;
     struct runtime *runtime = plan->request->runtime;
-    enum status status = options_check_known(tables, &plan->definition.options,
-                                             "a materialized view", plan->request->error);
+    enum status status = check_view_options(&plan->definition, plan->request->error);
     if (!status && streams_is_unfinished(view))
         status = refuse_change(plan, "definition", "it is still being created");
     if (status)

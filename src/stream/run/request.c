@@ -12,6 +12,8 @@ static enum command_noun noun_of(const struct definition *definition)
 {
     if (definition->kind == OBJECT_SOURCE)
         return NOUN_SOURCE;
+    if (definition->is_sketch)
+        return NOUN_SKETCH;
     if (definition->kind == OBJECT_RULE)
         return NOUN_RULE;
     return definition->kind == OBJECT_SINK ? NOUN_SINK : NOUN_VIEW;
@@ -267,7 +269,9 @@ enum status request_bind_query(const struct request *request, char **sql)
 
 enum status request_place_in_query(const struct request *request, enum status status)
 {
-    if (status && request->error->position >= 0)
+    if (status && request->error->position >= 0 && request->command->noun == NOUN_SKETCH)
+        request->error->position = -1; /* its query is ours */
+    else if (status && request->error->position >= 0)
         request->error->position += (ptrdiff_t)request->command->query.start;
     return status;
 }

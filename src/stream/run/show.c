@@ -177,7 +177,8 @@ static void add_rows(struct text *sql, struct runtime *runtime, enum command_nou
         const struct definition *object = &streams->relations[i]->definition;
         if (noun == NOUN_SOURCE && object->kind == OBJECT_SOURCE)
             add_source(sql, runtime, streams->relations[i]);
-        else if (noun == NOUN_VIEW && object->kind == OBJECT_VIEW && !object->temporary)
+        else if (noun == NOUN_VIEW && object->kind == OBJECT_VIEW && !object->temporary &&
+                 !object->is_sketch)
             add_view(sql, runtime, streams->relations[i]);
         else if (noun == NOUN_RULE && object->kind == OBJECT_RULE)
             add_rule(sql, runtime, streams->relations[i]);

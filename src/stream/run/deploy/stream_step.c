@@ -3,6 +3,7 @@
 #include "stream/run/deploy/step.h"
 #include "stream/run/inlets.h"
 #include "stream/run/redefine.h"
+#include "stream/run/sketches.h"
 
 #include <stdlib.h>
 
@@ -20,9 +21,8 @@ static enum status check_new(const struct request *request)
         status = request_find_input(request, &input);
     if (!status && noun == NOUN_SINK)
         status = sinks_check_definition(&definition, request->error);
-    if (!status && noun == NOUN_VIEW)
-        status = options_check_known((const struct option_def *const[]){view_options, NULL},
-                                     &definition.options, "a materialized view", request->error);
+    if (!status && definition.kind == OBJECT_VIEW)
+        status = check_view_options(&definition, request->error);
     definition_free(&definition);
     return status;
 }
@@ -42,7 +42,7 @@ static enum status plan_change(const struct deployment *deployment, struct step 
 {
     struct redefinition plan;
     enum status status = redefinition_plan(request, object, &plan);
-    bool recomputes = request->command->noun == NOUN_VIEW && plan.difference.query;
+    bool recomputes = object.definition->kind == OBJECT_VIEW && plan.difference.query;
     step->action = recomputes || plan.remakes ? ACTION_REPLACED : ACTION_ALTERED;
     step->means = MEANS_OR_REPLACE;
     step->reopens = plan.reopens;
