@@ -8,7 +8,6 @@
 struct batch_entry {
     struct db *db;
     struct db_batch_function function;
-    size_t state_size;
     bool starts_with_setting;
 };
 
@@ -133,24 +132,32 @@ struct own_function {
     max_align_t state[];
 };
 
+static void free_own(void *data)
+{
+    struct own_function *own = data;
+    if (own->function.free_state)
+        own->function.free_state(own->state);
+    free(own);
+}
+
 static void on_init(duckdb_init_info info)
 {
     const struct batch_entry *entry = duckdb_scalar_function_init_get_extra_info(info);
-    struct own_function *own = calloc(1, sizeof *own + entry->state_size);
+    struct own_function *own = calloc(1, sizeof *own + entry->function.state_size);
     if (!own) {
         duckdb_scalar_function_init_set_error(info, "out of memory");
         return;
     }
     own->function = entry->function;
-    own->function.context = own->state;
-    duckdb_scalar_function_init_set_state(info, own, free);
+    own->function.state = own->state;
+    duckdb_scalar_function_init_set_state(info, own, free_own);
 }
 
 static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output)
 {
     const struct batch_entry *entry = duckdb_scalar_function_get_extra_info(info);
     const struct db_batch_function *function =
-        entry->state_size ? duckdb_scalar_function_get_state(info) : &entry->function;
+        entry->function.state_size ? duckdb_scalar_function_get_state(info) : &entry->function;
     struct db_vector *arguments[DB_MAX_FIELDS] = {0};
     for (size_t i = 0; function->parameters[i].name; i++)
         arguments[i] = (struct db_vector *)duckdb_data_chunk_get_vector(input, i);
@@ -187,7 +194,7 @@ static bool add_overload(struct batch_entry like, const char *name,
         function_declare(like.db, name, function->parameters, &function->result);
     duckdb_scalar_function_set_extra_info(created, entry, free);
     duckdb_scalar_function_set_bind(created, on_bind);
-    if (like.state_size)
+    if (function->state_size)
         duckdb_scalar_function_set_init(created, on_init);
     duckdb_scalar_function_set_function(created, on_call);
     duckdb_state state = duckdb_add_scalar_function_to_set(set, created);
@@ -222,12 +229,4 @@ enum status db_add_batch_functions_of_name(struct db *db, const char *name,
 {
     return add_overloads((struct batch_entry){.db = db, .starts_with_setting = true}, name,
                          overloads, count, error);
-}
-
-enum status db_add_batch_function_with_state(struct db *db, const char *name,
-                                             const struct db_batch_function *function,
-                                             size_t state_size, struct error *error)
-{
-    return add_overloads((struct batch_entry){.db = db, .state_size = state_size}, name, function,
-                         1, error);
 }

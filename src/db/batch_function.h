@@ -30,6 +30,11 @@ struct db_batch_function {
     enum status (*call)(const struct db_batch_function *function, const struct db_scalar *settings,
                         struct db_vector *const *arguments, struct db_span rows,
                         struct db_vector *result, struct error *error);
+    /* Optional. In a call with rows, `state` is then that many bytes that it may change. They start
+     * as zeros, and last for one thread's share of one run of a query. */
+    size_t state_size;
+    void (*free_state)(void *state); /* what they own; or NULL */
+    void *state;
 };
 
 /* Copies the descriptors, but not what they point to. */
@@ -42,9 +47,3 @@ enum status db_add_batch_functions(struct db *db, const char *name,
 enum status db_add_batch_functions_of_name(struct db *db, const char *name,
                                            const struct db_batch_function *overloads, size_t count,
                                            struct error *error);
-
-/* In a call with rows, its `context` is `state_size` bytes that it may change. They start as zeros,
- * and last for one thread's share of one run of a query. */
-enum status db_add_batch_function_with_state(struct db *db, const char *name,
-                                             const struct db_batch_function *function,
-                                             size_t state_size, struct error *error);

@@ -31,24 +31,43 @@ struct path_entry {
     bool (*recognised)(const char *path);
 };
 
-static duckdb_logical_type create_type(const struct db_field *field);
+/* The C API has no name for this type, so it is taken from a query. */
+static duckdb_logical_type geometry_type(struct db *db)
+{
+    if (db->shared->geometry_type)
+        return db->shared->geometry_type;
+    duckdb_prepared_statement statement = NULL;
+    if (duckdb_prepare(db->side, "SELECT NULL::GEOMETRY", &statement) == DuckDBSuccess)
+        db->shared->geometry_type = duckdb_prepared_statement_column_logical_type(statement, 0);
+    duckdb_destroy_prepare(&statement);
+    return db->shared->geometry_type;
+}
 
-static duckdb_logical_type create_struct_type(const struct db_field *fields)
+static duckdb_logical_type create_type(struct db *db, const struct db_field *field);
+
+/* For any type that create_type gave. GEOMETRY's is shared. */
+static void destroy_type(struct db *db, duckdb_logical_type type)
+{
+    if (type != db->shared->geometry_type)
+        duckdb_destroy_logical_type(&type);
+}
+
+static duckdb_logical_type create_struct_type(struct db *db, const struct db_field *fields)
 {
     duckdb_logical_type types[DB_MAX_FIELDS];
     const char *names[DB_MAX_FIELDS];
     size_t count = 0;
     for (; fields[count].name; count++) {
-        types[count] = create_type(&fields[count]);
+        types[count] = create_type(db, &fields[count]);
         names[count] = fields[count].name;
     }
     duckdb_logical_type type = duckdb_create_struct_type(types, names, count);
     for (size_t i = 0; i < count; i++)
-        duckdb_destroy_logical_type(&types[i]);
+        destroy_type(db, types[i]);
     return type;
 }
 
-static duckdb_logical_type create_type(const struct db_field *field)
+static duckdb_logical_type create_type(struct db *db, const struct db_field *field)
 {
     if (field->type == DB_GEOGRAPHY)
         return geography_type_create();
@@ -67,14 +86,16 @@ static duckdb_logical_type create_type(const struct db_field *field)
         [DB_FLOAT] = DUCKDB_TYPE_FLOAT,
         [DB_ANY] = DUCKDB_TYPE_ANY,
     };
+    if (field->type == DB_GEOMETRY)
+        return geometry_type(db);
     if (field->type < DB_STRUCT)
         return duckdb_create_logical_type(plain[field->type]);
-    duckdb_logical_type item =
-        field->type == DB_LIST ? create_type(field->fields) : create_struct_type(field->fields);
+    duckdb_logical_type item = field->type == DB_LIST ? create_type(db, field->fields)
+                                                      : create_struct_type(db, field->fields);
     if (field->type == DB_STRUCT)
         return item;
     duckdb_logical_type list = duckdb_create_list_type(item);
-    duckdb_destroy_logical_type(&item);
+    destroy_type(db, item);
     return list;
 }
 
@@ -158,9 +179,9 @@ static void on_bind(duckdb_bind_info info)
     const struct db_field *columns =
         function->columns_of ? function->columns_of(call->call) : function->columns;
     for (const struct db_field *column = columns; column->name; column++) {
-        duckdb_logical_type type = create_type(column);
+        duckdb_logical_type type = create_type(entry->db, column);
         duckdb_bind_add_result_column(info, column->name, type);
-        duckdb_destroy_logical_type(&type);
+        destroy_type(entry->db, type);
     }
 }
 
@@ -259,25 +280,13 @@ static void on_call(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
     caller_swap(outer);
 }
 
-/* The C API has no name for this type, so it is taken from a query. */
-static duckdb_logical_type geometry_type(struct db *db)
-{
-    if (db->shared->geometry_type)
-        return db->shared->geometry_type;
-    duckdb_prepared_statement statement = NULL;
-    if (duckdb_prepare(db->side, "SELECT NULL::GEOMETRY", &statement) == DuckDBSuccess)
-        db->shared->geometry_type = duckdb_prepared_statement_column_logical_type(statement, 0);
-    duckdb_destroy_prepare(&statement);
-    return db->shared->geometry_type;
-}
-
 static void declare_type(struct db *db, duckdb_scalar_function function,
                          const struct db_field *field,
                          void (*declare)(duckdb_scalar_function, duckdb_logical_type))
 {
-    duckdb_logical_type own = field->type == DB_GEOMETRY ? NULL : create_type(field);
-    declare(function, own ? own : geometry_type(db));
-    duckdb_destroy_logical_type(&own);
+    duckdb_logical_type type = create_type(db, field);
+    declare(function, type);
+    destroy_type(db, type);
 }
 
 duckdb_scalar_function function_declare(struct db *db, const char *name,

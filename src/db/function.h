@@ -25,7 +25,7 @@ enum db_type {
     DB_FLOAT,
     DB_GEOGRAPHY, /* WKB; see geography.h */
     DB_ANY,       /* only of a parameter */
-    DB_GEOMETRY,  /* WKB; only of a batch function, and not within another type */
+    DB_GEOMETRY,  /* WKB */
     DB_STRUCT,
     DB_STRUCT_LIST,
     DB_LIST, /* of what its one field describes */

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,81 +124,6 @@ enum status shape_from_wkt(struct geo_context *context, const char *text, size_t
     return keep_if_sound(context, read, shape, error);
 }
 
-static uint32_t word_at(const char *place)
-{
-    const unsigned char *bytes = (const unsigned char *)place;
-    return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
-}
-
-/* Gives what follows one shape, or NULL if it is malformed or too deep. */
-static const char *skip_wkb(const char *at, const char *end, int depth)
-{
-    enum {
-        POINT = 1,
-        LINE = 2,
-        POLYGON = 3,
-        COLLECTION = 7,
-        HEAD = 5,
-        COUNT = 4,
-        TYPES = 1000
-    };
-    if (depth > SHAPE_MAX_DEPTH || end - at < HEAD + COUNT || *at != 1)
-        return NULL;
-    uint32_t type = word_at(at + 1) % TYPES;
-    uint32_t more = word_at(at + 1) / TYPES; /* a bit for Z, and one for M */
-    int64_t point_size = (int64_t)sizeof(double) * (2 + (more & 1) + (more >> 1));
-    if (type < POINT || type > COLLECTION || more > 3)
-        return NULL;
-    at += HEAD;
-    if (type == POINT)
-        return end - at < point_size ? NULL : at + point_size;
-    uint32_t parts = type == LINE ? 1 : word_at(at);
-    for (at += type == LINE ? 0 : COUNT; at && parts > 0; parts--) {
-        if (type > POLYGON)
-            at = skip_wkb(at, end, depth + 1);
-        else if (end - at < COUNT || end - at - COUNT < word_at(at) * point_size)
-            at = NULL;
-        else
-            at += COUNT + word_at(at) * point_size;
-    }
-    return at;
-}
-
-enum status shape_from_wkb(struct geo_context *context, const char *bytes, size_t length,
-                           GEOSGeometry **shape, struct error *error)
-{
-    *shape = NULL;
-    if (!skip_wkb(bytes, bytes + length, 1))
-        return error_set(error, STATUS_LIMIT, "the shape is damaged, or nested more than %d deep",
-                         SHAPE_MAX_DEPTH);
-    GEOSWKBReader *reader = GEOSWKBReader_create_r(context->geos);
-    if (!reader)
-        return error_no_memory(error);
-    GEOSGeometry *read =
-        GEOSWKBReader_read_r(context->geos, reader, (const unsigned char *)bytes, length);
-    GEOSWKBReader_destroy_r(context->geos, reader);
-    return read ? keep_if_sound(context, read, shape, error)
-                : error_set(error, STATUS_INVALID, "the shape is not valid: %s", context->message);
-}
-
-enum status shape_to_wkb(struct geo_context *context, const GEOSGeometry *shape, struct text *wkb,
-                         struct error *error)
-{
-    GEOSWKBWriter *writer = GEOSWKBWriter_create_r(context->geos);
-    if (!writer)
-        return error_no_memory(error);
-    GEOSWKBWriter_setByteOrder_r(context->geos, writer, GEOS_WKB_NDR);
-    GEOSWKBWriter_setFlavor_r(context->geos, writer, GEOS_WKB_ISO);
-    size_t length = 0;
-    unsigned char *bytes = GEOSWKBWriter_write_r(context->geos, writer, shape, &length);
-    GEOSWKBWriter_destroy_r(context->geos, writer);
-    if (!bytes)
-        return geo_failure(context, error);
-    text_add_bytes(wkb, (const char *)bytes, length);
-    GEOSFree_r(context->geos, bytes);
-    return wkb->failed ? error_no_memory(error) : STATUS_OK;
-}
-
 static GEOSGeometry *make_segment(struct geo_context *context, const double ends[4])
 {
     GEOSCoordSequence *points = GEOSCoordSeq_copyFromBuffer_r(context->geos, ends, 2, 0, 0);
@@ -222,6 +146,13 @@ enum status shape_from_corners(struct geo_context *context, double x1, double y1
     return *shape ? STATUS_OK : geo_failure(context, error);
 }
 
+enum status shape_invalid_at(const char *cause, double x, double y, struct error *error)
+{
+    error_format(error, STATUS_INVALID, "the shape is not valid: %s at (%.10g %.10g)", cause, x, y);
+    error_hint(error, "ST_IsValid finds such shapes, and ST_MakeValid mends them");
+    return STATUS_INVALID;
+}
+
 enum status shape_check_valid(struct geo_context *context, const GEOSGeometry *shape,
                               struct error *error)
 {
@@ -234,8 +165,7 @@ enum status shape_check_valid(struct geo_context *context, const GEOSGeometry *s
     if (reason && place && GEOSGeomGetX_r(context->geos, place, &x) &&
         GEOSGeomGetY_r(context->geos, place, &y)) {
         reason[0] = (char)tolower((unsigned char)reason[0]);
-        status = error_set(error, STATUS_INVALID, "the shape is not valid: %s at (%.10g %.10g)",
-                           reason, x, y);
+        status = shape_invalid_at(reason, x, y, error);
     }
     GEOSFree_r(context->geos, reason);
     shape_free(context, place);

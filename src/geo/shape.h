@@ -49,5 +49,8 @@ enum status shape_from_corners(struct geo_context *context, double x1, double y1
 enum status shape_check_valid(struct geo_context *context, const GEOSGeometry *shape,
                               struct error *error);
 
+/* That error. */
+enum status shape_invalid_at(const char *cause, double x, double y, struct error *error);
+
 /* `shape` may be NULL. */
 void shape_free(struct geo_context *context, GEOSGeometry *shape);

@@ -183,13 +183,48 @@ static char contains_properly(GEOSContextHandle_t geos, const GEOSGeometry *a,
     return GEOSRelatePattern_r(geos, a, b, "T**FF*FF*");
 }
 
+#define BOTH_WAYS(x) {x, x}
+
+enum {
+    PLACE_COVERED = PLACE_INSIDE | PLACE_ON_BORDER,
+};
+
 const struct topology_predicate topology_predicates[] = {
-    {"st_contains", GEOSContains_r},   {"st_containsproperly", contains_properly},
-    {"st_coveredby", GEOSCoveredBy_r}, {"st_covers", GEOSCovers_r},
-    {"st_crosses", GEOSCrosses_r},     {"st_disjoint", GEOSDisjoint_r},
-    {"st_equals", GEOSEquals_r},       {"st_intersects", GEOSIntersects_r},
-    {"st_overlaps", GEOSOverlaps_r},   {"st_touches", GEOSTouches_r},
-    {"st_within", GEOSWithin_r},       {0},
+    {"st_contains",
+     GEOSContains_r,
+     {GEOSPreparedContains_r, GEOSPreparedWithin_r},
+     {0, PLACE_INSIDE},
+     true},
+    {"st_containsproperly",
+     contains_properly,
+     {GEOSPreparedContainsProperly_r, NULL},
+     {0, PLACE_INSIDE},
+     true},
+    {"st_coveredby",
+     GEOSCoveredBy_r,
+     {GEOSPreparedCoveredBy_r, GEOSPreparedCovers_r},
+     {PLACE_COVERED, 0},
+     true},
+    {"st_covers",
+     GEOSCovers_r,
+     {GEOSPreparedCovers_r, GEOSPreparedCoveredBy_r},
+     {0, PLACE_COVERED},
+     true},
+    {"st_crosses", GEOSCrosses_r, BOTH_WAYS(GEOSPreparedCrosses_r), {0}, false},
+    {"st_disjoint", GEOSDisjoint_r, BOTH_WAYS(GEOSPreparedDisjoint_r), BOTH_WAYS(PLACE_OUTSIDE),
+     false},
+    {"st_equals", GEOSEquals_r, {NULL}, {0}, true},
+    {"st_intersects", GEOSIntersects_r, BOTH_WAYS(GEOSPreparedIntersects_r),
+     BOTH_WAYS(PLACE_COVERED), true},
+    {"st_overlaps", GEOSOverlaps_r, BOTH_WAYS(GEOSPreparedOverlaps_r), {0}, false},
+    {"st_touches", GEOSTouches_r, BOTH_WAYS(GEOSPreparedTouches_r), BOTH_WAYS(PLACE_ON_BORDER),
+     false},
+    {"st_within",
+     GEOSWithin_r,
+     {GEOSPreparedWithin_r, GEOSPreparedContains_r},
+     {PLACE_INSIDE, 0},
+     true},
+    {0},
 };
 
 enum status topology_test(struct geo_context *context, const struct topology_predicate *predicate,

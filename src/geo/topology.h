@@ -32,9 +32,22 @@ enum status topology_matches(struct geo_context *context, const struct topology_
                              const struct topology_matrix *pattern, bool *matches,
                              struct error *error);
 
+/* Where a point is, as bits. */
+enum topology_place {
+    PLACE_INSIDE = 1,
+    PLACE_ON_BORDER = 2,
+    PLACE_OUTSIDE = 4,
+};
+
 struct topology_predicate {
     const char *name; /* PostGIS's */
     char (*test)(GEOSContextHandle_t geos, const GEOSGeometry *a, const GEOSGeometry *b);
+    /* The same with a prepared; and with b prepared, which then comes first. Or NULL. */
+    char (*prepared[2])(GEOSContextHandle_t geos, const GEOSPreparedGeometry *prepared,
+                        const GEOSGeometry *other);
+    /* Where a must be, if it is a point and b an area; and the other way round. */
+    unsigned places[2];
+    bool holds_for_same_point;
 };
 
 /* Ends with one that has no name. */

@@ -4,6 +4,7 @@
 #include "sql/arguments.h"
 #include "sql/concepts/is_a_syntax.h"
 #include "sql/copy_format.h"
+#include "sql/geo/aggregate_syntax.h"
 #include "sql/geo/geography_syntax.h"
 #include "sql/identity/embed_syntax.h"
 #include "sql/learn/weighted_rules.h"
@@ -366,6 +367,13 @@ static enum status rewrite_expression(struct rewriter *rewriter, size_t *index)
         call.arguments[0] = (struct range){i + 2, *index};
         return write_by_code(rewriter, &call);
     }
+    size_t last = 0;
+    call.expansion = rewriter->table_starts[i] ? NULL : shape_aggregate_at(tokens, i, &last);
+    if (call.expansion) {
+        *index = last;
+        call.arguments[0] = (struct range){i, last + 1};
+        return write_by_code(rewriter, &call);
+    }
     if (is_a_needs_conditions(tokens, i, rewriter->catalog.site)) {
         *index = tokens->items[i + 1].partner;
         return write_by_code(rewriter, &(struct expanding){&is_a_expansion, {{0}}, i, 0});
@@ -452,7 +460,8 @@ bool rewrite_finds_expression(const struct tokens *tokens, struct catalog_view c
     for (size_t i = 0; i < tokens->count; i++)
         if (weighted_rules_named(tokens, i) || embed_at(tokens, i) || shot_named(tokens, i) ||
             is_a_needs_conditions(tokens, i, catalog.site) || logic_quantifier_at(tokens, i) ||
-            geography_syntax_at(tokens, i) || sketch_frames_at(tokens, i))
+            geography_syntax_at(tokens, i) || sketch_frames_at(tokens, i) ||
+            shape_aggregate_at(tokens, i, &(size_t){0}))
             return true;
     return false;
 }

@@ -297,11 +297,12 @@ enum status is_a_register(struct db *db, struct concept_host *host, struct error
     const struct db_field text = text_item[0];
     const struct db_field texts = {"conditions", DB_LIST, text_item};
     const struct db_field truths = {"values", DB_LIST, truth_item};
-    const struct db_batch_function plain = {{text, text}, 2, truth_item[0], host, call_is_a};
+    const struct db_batch_function plain = {
+        {text, text}, 2, truth_item[0], host, .call = call_is_a};
     const struct db_batch_function judging = {
-        {text, text, texts, truths}, 4, truth_item[0], host, call_is_a};
+        {text, text, texts, truths}, 4, truth_item[0], host, .call = call_is_a};
     const struct db_batch_function listing = {
-        {text, texts, truths}, 3, texts, host, call_concepts_of};
+        {text, texts, truths}, 3, texts, host, .call = call_concepts_of};
     enum status status = db_add_batch_functions(db, "is_a", &plain, 1, error);
     if (!status)
         status = db_add_batch_functions(db, "sightline_is_a", &judging, 1, error);

@@ -11,3 +11,4 @@ enum status geometry_functions_register(struct db *db, struct error *error);
 enum status geography_type_register(struct db *db, struct error *error);
 enum status globe_functions_register(struct db *db, struct error *error);
 enum status transform_function_register(struct db *db, struct error *error);
+enum status topology_functions_register(struct db *db, struct error *error);

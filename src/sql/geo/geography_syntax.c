@@ -33,9 +33,10 @@ static struct range system_of(const struct tokens *tokens, struct range shape)
         const char *name;
         size_t count, system;
     } naming[] = {
-        {"st_setsrid", 2, 1},      {"st_setcrs", 2, 1},      {"st_point", 3, 2},
-        {"st_geomfromtext", 2, 1}, {"st_geomfromwkb", 2, 1}, {"st_makeenvelope", 5, 4},
-        {"st_transform", 2, 1},    {"st_transform", 3, 2},   {"st_transform", 4, 2},
+        {"st_setsrid", 2, 1},      {"st_setcrs", 2, 1},    {"st_point", 3, 2},
+        {"st_geomfromtext", 2, 1}, {"st_pointz", 4, 3},    {"st_pointm", 4, 3},
+        {"st_makeenvelope", 5, 4}, {"st_transform", 2, 1}, {"st_transform", 3, 2},
+        {"st_transform", 4, 2},
     };
     struct call call = call_at(tokens, shape.first);
     if (call.count == 0 || call.arguments[call.count - 1].end + 1 != shape.end)
@@ -64,6 +65,21 @@ static const char *write_transform(struct draft *draft, const struct range *all)
                         draft_tokens(draft, from), draft_tokens(draft, to));
 }
 
+static const char *write_srid(struct draft *draft, const struct range *all)
+{
+    const struct tokens *tokens = draft->tokens;
+    struct range system = system_of(tokens, *all);
+    struct call inner = call_at(tokens, all->first);
+    if (token_is(tokens, all->first, "st_geomfromewkt") && inner.count == 1 &&
+        inner.arguments[0].end + 1 == all->end)
+        system = inner.arguments[0];
+    const char *shape = draft_tokens(draft, *all);
+    return draft_format(draft, "sightline_srid(CASE WHEN (%s) IS NOT NULL THEN %s END)", shape,
+                        system.end
+                            ? draft_format(draft, "(%s)::VARCHAR", draft_tokens(draft, system))
+                            : draft_format(draft, "typeof(%s)", shape));
+}
+
 static const char *write_type(struct draft *draft, const struct range *all)
 {
     if (all->end > all->first + 1 && !token_is(draft->tokens, all->end - 1, "4326"))
@@ -76,6 +92,12 @@ static const struct expansion transform_expansion = {
     .name = "st_transform",
     .usage = "write ST_Transform(shape, from, to), as in ST_Transform(shape, 4326, 3857)",
     .write = write_transform,
+};
+
+static const struct expansion srid_expansion = {
+    .name = "st_srid",
+    .usage = "write ST_SRID(shape)",
+    .write = write_srid,
 };
 
 static const struct expansion type_expansion = {
@@ -117,6 +139,8 @@ const struct expansion *geography_syntax_at(const struct tokens *tokens, size_t 
     static const char *const declaring[] = {".", "macro", "function", "exists", NULL};
     if (token_is(tokens, index, "geography"))
         return is_modified_type(tokens, index) ? &type_expansion : NULL;
+    if (token_is(tokens, index, "st_srid") && !token_is_any(tokens, index - 1, declaring))
+        return call_at(tokens, index).count == 1 ? &srid_expansion : NULL;
     if (!token_is(tokens, index, "st_transform") || token_is_any(tokens, index - 1, declaring))
         return NULL;
     struct call call = call_at(tokens, index);

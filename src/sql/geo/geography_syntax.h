@@ -1,9 +1,10 @@
 /* What PostGIS's users write, and DuckDB's binder cannot be taught:
  *
- *   ST_Transform(ST_SetSRID(shape, 4326), 3857)   The SRID is taken from the text of the inner
- * call. One in a type would be lost when it is stored. ST_Transform(shape, from, to, true) DuckDB's
- * always_xy, which is our only order. GEOGRAPHY(POINT, 4326)                        A type of ours
- * can have no modifiers. */
+ * - ST_Transform(ST_SetSRID(shape, 4326), 3857). The SRID is taken from the text of the inner call.
+ *   One in a type would be lost when it is stored.
+ * - ST_SRID(shape), which is found in the same way, or else in the name of the shape's type.
+ * - ST_Transform(shape, from, to, true), with DuckDB's always_xy, which is our only order.
+ * - GEOGRAPHY(POINT, 4326). A type of ours can have no modifiers. */
 #pragma once
 
 #include "sql/expansion.h"

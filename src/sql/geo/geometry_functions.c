@@ -1,134 +1,258 @@
-/* Points, rectangles and WKT. */
+/* Binds the tables of src/geo/operations to SQL. */
 #include "base/array.h"
-#include "geo/wkb_point.h"
+#include "geo/operations/operation.h"
 #include "sql/geo/functions.h"
-#include "sql/scene/shape_arguments.h"
+#include "sql/geo/point_loops.h"
 
-struct row_call {
-    struct db_vector *const *arguments;
-    size_t row;
-    struct db_text_writer result;
-    struct geo_context context;
-    struct error *error;
+#include <ctype.h>
+#include <stdio.h>
+
+enum {
+    MAX_OVERLOADS = 4,
+    MAX_NAME_SIZE = 48,
 };
 
-struct row_function {
-    const char *name;
-    enum db_type takes;
-    size_t count;
-    enum db_type gives;
-    enum status (*give)(struct row_call *call);
+/* What lasts from batch to batch, for one call in one thread. */
+struct state {
+    struct operation_call call;
+    const char *takes;
+    point_loop *loop; /* or NULL */
 };
 
-static enum status give_numbers(struct row_call *call, double *numbers, size_t count)
+static const struct db_field shape_field = {.name = "geom", .type = DB_GEOMETRY};
+static const struct db_field index_field = {.name = "index", .type = DB_BIGINT};
+
+static struct db_field parameter_of(enum operation_parameter kind)
 {
-    for (size_t i = 0; i < count; i++) {
-        numbers[i] = db_vector_double(call->arguments[i], call->row);
-        if (!isfinite(numbers[i]))
-            return error_set(call->error, STATUS_INVALID, "a coordinate is not a finite number");
+    switch (kind) {
+    case TAKES_SHAPES:
+        return (struct db_field){"shapes", DB_LIST, &shape_field};
+    case TAKES_NUMBER:
+        return (struct db_field){.name = "number", .type = DB_DOUBLE};
+    case TAKES_INTEGER:
+        return index_field;
+    case TAKES_TRUTH:
+        return (struct db_field){.name = "truth", .type = DB_BOOLEAN};
+    case TAKES_TEXT:
+        return (struct db_field){.name = "text", .type = DB_TEXT};
+    default:
+        return shape_field;
     }
+}
+
+static struct db_field result_of(enum operation_result kind)
+{
+    static const struct db_field part[] = {
+        {.name = "geom", .type = DB_GEOMETRY}, {"path", DB_LIST, &index_field}, {0}};
+    static const struct db_field cell[] = {{.name = "geom", .type = DB_GEOMETRY},
+                                           {.name = "i", .type = DB_BIGINT},
+                                           {.name = "j", .type = DB_BIGINT},
+                                           {0}};
+    static const struct db_field results[] = {
+        [GIVES_SHAPE] = {.type = DB_GEOMETRY},
+        [GIVES_TEXT] = {.type = DB_TEXT},
+        [GIVES_PARTS] = {.type = DB_STRUCT_LIST, .fields = part},
+        [GIVES_CELLS] = {.type = DB_STRUCT_LIST, .fields = cell},
+        [GIVES_NUMBER] = {.type = DB_DOUBLE},
+        [GIVES_INTEGER] = {.type = DB_BIGINT},
+        [GIVES_TRUTH] = {.type = DB_BOOLEAN},
+    };
+    return results[kind];
+}
+
+static enum status read_list(struct operation_call *call, struct db_vector *list, size_t row)
+{
+    struct db_span span = db_vector_span(list, row);
+    struct db_vector *items = db_vector_items(list);
+    enum status status = STATUS_OK;
+    for (size_t i = span.first; !status && i < span.first + span.count; i++) {
+        if (db_vector_is_null(items, i))
+            continue;
+        struct db_text wkb = db_vector_text(items, i);
+        status = operation_add_to_list(call, wkb.bytes, wkb.length);
+    }
+    return status;
+}
+
+static enum status read_argument(struct operation_call *call, enum operation_parameter kind,
+                                 struct db_vector *vector, size_t row)
+{
+    struct db_text text = {0};
+    switch (kind) {
+    case TAKES_SHAPES:
+        return read_list(call, vector, row);
+    case TAKES_NUMBER:
+        call->numbers[call->number_count++] = db_vector_double(vector, row);
+        return isfinite(call->numbers[call->number_count - 1])
+                   ? STATUS_OK
+                   : operation_fail(call, "an argument is not a finite number");
+    case TAKES_INTEGER:
+        call->numbers[call->number_count++] = (double)db_vector_int64(vector, row);
+        return STATUS_OK;
+    case TAKES_TRUTH:
+        call->numbers[call->number_count++] = db_vector_bool(vector, row);
+        return STATUS_OK;
+    case TAKES_TEXT:
+        text = db_vector_text(vector, row);
+        call->texts[call->text_count++] = (struct operation_text){text.bytes, text.length};
+        return STATUS_OK;
+    default:
+        if (kind != TAKES_SHAPE_OR_NULL || !db_vector_is_null(vector, row))
+            text = db_vector_text(vector, row);
+        return operation_add_shape(call, kind, text.bytes, text.length);
+    }
+}
+
+static bool write_pieces(const struct operation_call *call, enum operation_result kind,
+                         struct db_vector *list, size_t row)
+{
+    size_t first = db_vector_item_count(list);
+    if (!db_vector_set_item_count(list, first + call->piece_count))
+        return false;
+    db_vector_set_span(list, row, (struct db_span){first, call->piece_count});
+    struct db_vector *items = db_vector_items(list);
+    struct db_vector *shapes = db_vector_field(items, 0);
+    struct db_vector *second = db_vector_field(items, 1);
+    size_t first_index = kind == GIVES_PARTS ? db_vector_item_count(second) : 0;
+    if (kind == GIVES_PARTS && !db_vector_set_item_count(second, first_index + call->index_count))
+        return false;
+    for (size_t i = 0; kind == GIVES_PARTS && i < call->index_count; i++)
+        db_vector_set_int64(db_vector_items(second), first_index + i, call->indexes[i]);
+    struct operation_piece last = {0};
+    for (size_t i = 0; i < call->piece_count; last = call->pieces[i++]) {
+        struct operation_piece piece = call->pieces[i];
+        db_vector_set_utf8(shapes, first + i,
+                           (struct db_text){call->out.bytes + last.end, piece.end - last.end});
+        if (kind == GIVES_PARTS) {
+            db_vector_set_span(second, first + i,
+                               (struct db_span){first_index + last.indexes_end,
+                                                piece.indexes_end - last.indexes_end});
+        } else {
+            db_vector_set_int64(second, first + i, call->indexes[2 * i]);
+            db_vector_set_int64(db_vector_field(items, 2), first + i, call->indexes[2 * i + 1]);
+        }
+    }
+    return true;
+}
+
+static enum status write_result(const struct operation_call *call, enum operation_result kind,
+                                struct db_text_writer *result, size_t row)
+{
+    if (call->is_null)
+        db_vector_set_null(result->vector, row);
+    else if (kind == GIVES_NUMBER)
+        db_vector_set_double(result->vector, row, call->number);
+    else if (kind == GIVES_INTEGER)
+        db_vector_set_int64(result->vector, row, (int64_t)call->number);
+    else if (kind == GIVES_TRUTH)
+        db_vector_set_bool(result->vector, row, call->number != 0);
+    else if (kind == GIVES_SHAPE || kind == GIVES_TEXT)
+        db_write_utf8(result, row,
+                      (struct db_text){call->out.bytes ? call->out.bytes : "", call->out.length});
+    else if (!write_pieces(call, kind, result->vector, row))
+        return error_no_memory(call->error);
     return STATUS_OK;
 }
 
-static enum status give_point(struct row_call *call)
+static enum status call_row(const struct db_batch_function *function,
+                            struct db_vector *const *arguments, size_t row,
+                            struct db_text_writer *result)
 {
-    double at[2] = {0};
-    char wkb[WKB_POINT_SIZE];
-    enum status status = give_numbers(call, at, COUNT_OF(at));
-    wkb_point_write((struct xy){at[0], at[1]}, wkb);
-    db_write_utf8(&call->result, call->row, (struct db_text){wkb, sizeof wkb});
-    return status;
+    const struct operation *operation = function->context;
+    struct state *state = function->state;
+    struct operation_call *call = &state->call;
+    operation_start(call);
+    for (size_t i = 0; i < function->first_setting; i++)
+        call->is_null |=
+            state->takes[i] != TAKES_SHAPE_OR_NULL && db_vector_is_null(arguments[i], row);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && !call->is_null && i < function->first_setting; i++)
+        status = read_argument(call, state->takes[i], arguments[i], row);
+    if (!status && !call->is_null)
+        status = operation_run(operation, call);
+    return status ? status : write_result(call, operation->gives, result, row);
 }
 
-static enum status give_envelope(struct row_call *call)
+/* The word of `takes` from which that overload was made. */
+static const char *find_overload(const struct db_batch_function *function)
 {
-    double at[4] = {0};
-    enum status status = give_numbers(call, at, COUNT_OF(at));
-    const double ring[] = {at[0], at[1], at[0], at[3], at[2], at[3], at[2], at[1], at[0], at[1]};
-    static const char head[] = {1, 3, 0, 0, 0, 1, 0, 0, 0, 5, 0, 0, 0};
-    char wkb[sizeof head + sizeof ring];
-    memcpy(wkb, head, sizeof head);
-    memcpy(wkb + sizeof head, ring, sizeof ring);
-    db_write_utf8(&call->result, call->row, (struct db_text){wkb, sizeof wkb});
-    return status;
+    const char *word = ((const struct operation *)function->context)->takes;
+    for (;; word += strcspn(word, " ") + 1) {
+        bool fits = strcspn(word, " ") == function->first_setting;
+        for (size_t i = 0; fits && i < function->first_setting; i++)
+            fits = parameter_of(word[i]).type == function->parameters[i].type;
+        if (fits)
+            return word;
+    }
 }
 
-static enum status give_ordinate(struct row_call *call, bool is_y)
+static enum status name_in_error(const char *name, struct error *error)
 {
-    struct db_text wkb = db_vector_text(call->arguments[0], call->row);
-    struct xy point;
-    if (wkb_point_read(wkb.bytes, wkb.length, &point))
-        db_vector_set_double(call->result.vector, call->row, is_y ? point.y : point.x);
-    else if (wkb.length == WKB_POINT_SIZE && wkb.bytes[1] == 1)
-        db_vector_set_null(call->result.vector, call->row);
-    else
-        return error_set(call->error, STATUS_INVALID, "ST_%c takes a point", is_y ? 'Y' : 'X');
-    return STATUS_OK;
+    char hint[ERROR_HINT_SIZE];
+    memcpy(hint, error->hint, sizeof hint);
+    error_format(error, error->status, "%s: %s", name, error->message);
+    memcpy(error->hint, hint, sizeof hint);
+    return error->status;
 }
-
-static enum status give_x(struct row_call *call)
-{
-    return give_ordinate(call, false);
-}
-
-static enum status give_y(struct row_call *call)
-{
-    return give_ordinate(call, true);
-}
-
-static enum status give_parsed(struct row_call *call)
-{
-    struct db_text wkt = db_vector_text(call->arguments[0], call->row);
-    GEOSGeometry *shape = NULL;
-    enum status status = shape_from_wkt(&call->context, wkt.bytes, wkt.length, &shape, call->error);
-    if (!status)
-        status =
-            shape_result_set(&call->context, shape, call->result.vector, call->row, call->error);
-    shape_free(&call->context, shape);
-    return status;
-}
-
-static const struct row_function functions[] = {
-    {"st_point", DB_DOUBLE, 2, DB_GEOMETRY, give_point},
-    {"st_makepoint", DB_DOUBLE, 2, DB_GEOMETRY, give_point},
-    {"st_makeenvelope", DB_DOUBLE, 4, DB_GEOMETRY, give_envelope},
-    {"st_x", DB_GEOMETRY, 1, DB_DOUBLE, give_x},
-    {"st_y", DB_GEOMETRY, 1, DB_DOUBLE, give_y},
-    {"st_geomfromtext", DB_TEXT, 1, DB_GEOMETRY, give_parsed},
-};
 
 static enum status call_rows(const struct db_batch_function *function,
                              const struct db_scalar *settings, struct db_vector *const *arguments,
                              struct db_span rows, struct db_vector *result, struct error *error)
 {
     (void)settings;
-    const struct row_function *own = function->context;
-    struct row_call call = {.arguments = arguments, .result.vector = result, .error = error};
-    enum status status = geo_context_open(&call.context, error);
-    for (call.row = rows.first; !status && call.row < rows.first + rows.count; call.row++) {
-        bool is_null = false;
-        for (size_t i = 0; i < own->count; i++)
-            is_null |= db_vector_is_null(arguments[i], call.row);
-        if (is_null)
-            db_vector_set_null(result, call.row);
-        else
-            status = own->give(&call);
+    if (rows.count == 0)
+        return STATUS_OK;
+    const struct operation *operation = function->context;
+    struct state *state = function->state;
+    if (!state->takes) {
+        state->takes = find_overload(function);
+        state->loop = point_loop_for(operation->name, function->first_setting);
     }
-    geo_context_close(&call.context);
-    return status;
+    if (state->loop && state->loop(arguments, rows.count, result))
+        return STATUS_OK;
+    struct operation_call *call = &state->call;
+    enum status status = call->context.geos ? STATUS_OK : geo_context_open(&call->context, error);
+    call->error = error;
+    for (size_t i = 0; i < OPERATION_MAX_SHAPES; i++)
+        operand_clear(&call->shapes[i]);
+    struct db_text_writer writer = {.vector = result};
+    for (size_t row = 0; !status && row < rows.count; row++)
+        status = call_row(function, arguments, row, &writer);
+    return status ? name_in_error(operation->name, error) : STATUS_OK;
+}
+
+static void free_state(void *state)
+{
+    operation_call_free(&((struct state *)state)->call);
+}
+
+static enum status add_operation(struct db *db, const struct operation *operation,
+                                 struct error *error)
+{
+    struct db_batch_function overloads[MAX_OVERLOADS];
+    size_t count = 0;
+    for (const char *at = operation->takes; *at && count < COUNT_OF(overloads); at += *at == ' ') {
+        struct db_batch_function *function = &overloads[count++];
+        *function = (struct db_batch_function){.result = result_of(operation->gives),
+                                               .context = operation,
+                                               .call = call_rows,
+                                               .state_size = sizeof(struct state),
+                                               .free_state = free_state};
+        for (; *at && *at != ' '; at++)
+            function->parameters[function->first_setting++] = parameter_of(*at);
+    }
+    char name[MAX_NAME_SIZE];
+    snprintf(name, sizeof name, "%s", operation->name);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return db_add_batch_functions(db, name, overloads, count, error);
 }
 
 enum status geometry_functions_register(struct db *db, struct error *error)
 {
     enum status status = STATUS_OK;
-    for (size_t i = 0; !status && i < COUNT_OF(functions); i++) {
-        struct db_batch_function function = {.first_setting = functions[i].count,
-                                             .result.type = functions[i].gives,
-                                             .context = &functions[i],
-                                             .call = call_rows};
-        for (size_t k = 0; k < functions[i].count; k++)
-            function.parameters[k] = (struct db_field){.name = "value", .type = functions[i].takes};
-        status = db_add_batch_functions(db, functions[i].name, &function, 1, error);
-    }
+    for (const struct operation *const *table = operation_tables; *table; table++)
+        for (const struct operation *each = *table; !status && each->name; each++)
+            status = add_operation(db, each, error);
     return status;
 }

@@ -2,7 +2,7 @@
 
 #include "geo/globe/flatten.h"
 #include "geo/wkb_point.h"
-#include "sql/scene/shape_arguments.h"
+#include "sql/geo/shape_arguments.h"
 
 #include <ctype.h>
 #include <stdlib.h>

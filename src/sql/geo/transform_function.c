@@ -5,7 +5,7 @@
 #include "geo/transform.h"
 #include "geo/wkb_point.h"
 #include "sql/geo/functions.h"
-#include "sql/scene/shape_arguments.h"
+#include "sql/geo/shape_arguments.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

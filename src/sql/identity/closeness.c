@@ -212,7 +212,7 @@ static enum status find_closeness(const struct db_batch_function *function,
     if (rows.count == 0)
         return STATUS_OK;
     size_t end = rows.first + rows.count;
-    struct scan scan = {.search = (struct search *)function->context,
+    struct scan scan = {.search = function->state,
                         .result = result,
                         .chosen = malloc((rows.count + 1) * sizeof *scan.chosen)};
     enum status status = scan.chosen ? embeddings_open(arguments[0], end, &scan.rows, error)
@@ -238,7 +238,7 @@ enum status closeness_register(struct db *db, struct error *error)
         .first_setting = 3,
         .result = {.type = DB_BIGINT},
         .call = find_closeness,
+        .state_size = sizeof(struct search),
     };
-    return db_add_batch_function_with_state(db, "sightline_closeness", &function,
-                                            sizeof(struct search), error);
+    return db_add_batch_functions(db, "sightline_closeness", &function, 1, error);
 }

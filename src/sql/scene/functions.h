@@ -7,7 +7,6 @@
 enum status scene_functions_register(struct db *db, struct site *site, struct error *error);
 
 /* Its parts. */
-enum status topology_functions_register(struct db *db, struct error *error);
 enum status zone_shape_register(struct db *db, struct site *site, struct error *error);
 enum status pair_functions_register(struct db *db, struct site *site, struct error *error);
 enum status ground_functions_register(struct db *db, struct site *site, struct error *error);

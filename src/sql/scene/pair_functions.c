@@ -159,11 +159,12 @@ enum status pair_functions_register(struct db *db, struct site *site, struct err
         const char *name;
         struct db_batch_function function;
     } functions[] = {
-        {"box_overlap", {{box, box}, 2, number, NULL, call_overlap}},
-        {"box_iou", {{box, box}, 2, number, NULL, call_iou}},
-        {"sightline_direction", {{text, foot, foot, number}, 4, text, site, call_direction}},
-        {"sightline_compass", {{text, foot, foot}, 3, text, site, call_direction}},
-        {"sightline_unit", {{text, text}, 1, text, site, call_unit}},
+        {"box_overlap", {{box, box}, 2, number, NULL, .call = call_overlap}},
+        {"box_iou", {{box, box}, 2, number, NULL, .call = call_iou}},
+        {"sightline_direction",
+         {{text, foot, foot, number}, 4, text, site, .call = call_direction}},
+        {"sightline_compass", {{text, foot, foot}, 3, text, site, .call = call_direction}},
+        {"sightline_unit", {{text, text}, 1, text, site, .call = call_unit}},
     };
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < COUNT_OF(functions); i++)

@@ -1,6 +1,7 @@
 /* zone_shape(camera, name): a zone as a GEOMETRY in that camera's pixels. */
+#include "db/batch_function.h"
+#include "geo/shape_wkb.h"
 #include "sql/scene/functions.h"
-#include "sql/scene/shape_arguments.h"
 #include "sql/zones/zones.h"
 
 #include <stdlib.h>
@@ -19,13 +20,9 @@ static const char *terminated(struct arena *arena, struct db_text text)
 static enum status write_wkb(const char *wkt, struct text *wkb, struct error *error)
 {
     struct geo_context context;
-    GEOSGeometry *shape = NULL;
     enum status status = geo_context_open(&context, error);
     if (!status)
-        status = shape_from_wkt(&context, wkt, strlen(wkt), &shape, error);
-    if (!status)
-        status = shape_to_wkb(&context, shape, wkb, error);
-    shape_free(&context, shape);
+        status = shape_wkt_to_wkb(&context, wkt, strlen(wkt), wkb, error);
     geo_context_close(&context);
     return status;
 }

@@ -121,7 +121,21 @@ static const char our_functions[] =
     "st_within topology unpack_embedding xnor zone_distance zone_overlap zone_shape zones_at ";
 
 static const char geometry_functions[] =
-    "st_geomfromtext st_makeenvelope st_makepoint st_point st_x st_y ";
+    "geometrytype sightline_extent sightline_srid st_affine st_area st_azimuth st_boundary "
+    "st_buffer st_centroid st_closestpoint st_collect st_collectionextract st_concavehull "
+    "st_convexhull st_difference st_dimension st_distance st_dump st_dumppoints st_dwithin "
+    "st_endpoint st_envelope st_expand st_exteriorring st_flipcoordinates st_force2d st_force3d "
+    "st_frechetdistance st_geohash st_geometryn st_geometrytype st_geomfromewkt "
+    "st_geomfromgeohash st_geomfromtext st_hausdorffdistance st_hexagongrid st_interiorringn "
+    "st_intersection st_isclosed st_isempty st_isring st_issimple st_isvalid st_isvalidreason "
+    "st_length st_lineinterpolatepoint st_linelocatepoint st_linemerge st_linesubstring st_m "
+    "st_makeenvelope st_makeline st_makepoint st_makepolygon st_makevalid st_maxdistance st_multi "
+    "st_normalize st_npoints st_numgeometries st_numinteriorrings st_numpoints st_offsetcurve "
+    "st_perimeter st_point st_pointfromgeohash st_pointm st_pointn st_pointonsurface st_pointz "
+    "st_reduceprecision st_relatematch st_removerepeatedpoints st_reverse st_rotate st_scale "
+    "st_segmentize st_setsrid st_shortestline st_simplify st_simplifypreservetopology st_snap "
+    "st_snaptogrid st_squaregrid st_startpoint st_symdifference st_translate st_unaryunion "
+    "st_union st_voronoipolygons st_x st_xmax st_xmin st_y st_ymax st_ymin st_z ";
 
 /* ST_Transform opens no file, whatever its coordinate systems name. */
 static const char globe_functions[] =

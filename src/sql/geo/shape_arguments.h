@@ -1,8 +1,8 @@
-/* Shapes as arguments of SQL functions. Each may be a GEOMETRY, WKT text or a box. */
+/* Shapes as arguments of the predicates. Each may be a GEOMETRY, WKT text or a box. */
 #pragma once
 
 #include "db/batch_function.h"
-#include "geo/shape.h"
+#include "geo/operand.h"
 #include "sql/scene/numbers.h"
 
 enum {
@@ -12,22 +12,24 @@ enum {
 /* The types that a function needs an overload for. */
 extern const struct db_field shape_forms[SHAPE_FORMS];
 
-/* One argument of a batch. It keeps its last shape, so a constant is read once. */
+/* It starts as zeros, and lasts from batch to batch. */
 struct shape_argument {
+    struct operand operand;
     struct db_vector *vector;
     enum db_type type;
     struct numbers boxes;
-    GEOSGeometry *shape;
-    struct db_text source; /* of `shape` */
+    struct text wkb; /* of a box or of WKT */
+    struct text wkt; /* that `wkb` was made from */
 };
 
-struct shape_argument shape_argument_open(struct db_vector *vector, const struct db_field *form);
-void shape_argument_close(struct geo_context *context, struct shape_argument *argument);
+void shape_argument_start_batch(struct shape_argument *argument, struct db_vector *vector,
+                                const struct db_field *form);
+void shape_argument_free(struct geo_context *context, struct shape_argument *argument);
 
 /* Also for a box that has a NULL in it, or is not sound. */
 bool shape_argument_is_null(const struct shape_argument *argument, size_t row);
 
-/* Sets `argument->shape` to a valid shape, for a row that is not NULL. */
+/* Sets the operand, for a row that is not NULL. */
 enum status shape_argument_read(struct geo_context *context, struct shape_argument *argument,
                                 size_t row, struct error *error);
 

@@ -1,8 +1,9 @@
 /* ST_Relate, the named predicates, topology and box_shape. */
 #include "base/array.h"
-#include "geo/topology.h"
-#include "sql/scene/functions.h"
-#include "sql/scene/shape_arguments.h"
+#include "db/rows.h"
+#include "geo/operand_predicates.h"
+#include "sql/geo/functions.h"
+#include "sql/geo/shape_arguments.h"
 
 #include <string.h>
 
@@ -11,6 +12,7 @@ enum {
     PAIRS_OF_FORMS = SHAPE_FORMS * SHAPE_FORMS,
 };
 
+/* The state of one call in one thread. */
 struct comparison {
     struct geo_context context;
     struct shape_argument a, b;
@@ -37,9 +39,13 @@ static enum status relate(struct comparison *comparison, size_t row, struct topo
         return STATUS_OK;
     }
     enum status status = read_both(comparison, row);
+    struct operand *a = &comparison->a.operand;
+    struct operand *b = &comparison->b.operand;
+    if (!status)
+        status = operands_hold(&comparison->context, a, b, comparison->error);
     return status ? status
-                  : topology_relate(&comparison->context, comparison->a.shape, comparison->b.shape,
-                                    matrix, comparison->error);
+                  : topology_relate(&comparison->context, a->held->shape, b->held->shape, matrix,
+                                    comparison->error);
 }
 
 static enum status give_matrix(struct comparison *comparison, size_t row)
@@ -77,47 +83,88 @@ static enum status give_test(struct comparison *comparison, size_t row)
     bool holds = false;
     enum status status = read_both(comparison, row);
     if (!status)
-        status = topology_test(&comparison->context, comparison->predicate, comparison->a.shape,
-                               comparison->b.shape, &holds, comparison->error);
+        status = operands_test(&comparison->context, comparison->predicate, &comparison->a.operand,
+                               &comparison->b.operand, &holds, comparison->error);
     db_vector_set_bool(comparison->result.vector, row, holds);
     return status;
 }
 
+/* The same for all rows of two GEOMETRY columns, with less work for each. */
+static enum status test_columns(struct comparison *comparison, size_t count)
+{
+    struct db_text firsts[DB_BATCH_ROWS];
+    struct db_text seconds[DB_BATCH_ROWS];
+    db_vector_texts(comparison->a.vector, count, firsts);
+    db_vector_texts(comparison->b.vector, count, seconds);
+    struct operand *a = &comparison->a.operand;
+    struct operand *b = &comparison->b.operand;
+    bool *answers = db_vector_data(comparison->result.vector);
+    struct error *error = comparison->error;
+    for (size_t row = 0; row < count; row++) {
+        if (!firsts[row].bytes || !seconds[row].bytes)
+            db_vector_set_null(comparison->result.vector, row);
+        else if (operand_set(a, firsts[row].bytes, firsts[row].length, error) ||
+                 operand_set(b, seconds[row].bytes, seconds[row].length, error) ||
+                 operands_test(&comparison->context, comparison->predicate, a, b, &answers[row],
+                               error))
+            return error->status;
+    }
+    return STATUS_OK;
+}
+
+/* Without `compare`, all results are NULL. */
 static enum status compare_rows(const struct db_batch_function *function,
                                 struct db_vector *const *arguments, struct db_span rows,
-                                struct comparison *comparison,
-                                enum status (*compare)(struct comparison *, size_t))
+                                struct db_vector *result,
+                                enum status (*compare)(struct comparison *, size_t),
+                                struct error *error)
 {
     if (rows.count == 0)
         return STATUS_OK;
-    comparison->a = shape_argument_open(arguments[0], &function->parameters[0]);
-    comparison->b = shape_argument_open(arguments[1], &function->parameters[1]);
-    enum status status = geo_context_open(&comparison->context, comparison->error);
+    struct comparison *comparison = function->state;
+    comparison->predicate = function->context;
+    comparison->result = (struct db_text_writer){.vector = result};
+    comparison->error = error;
+    shape_argument_start_batch(&comparison->a, arguments[0], &function->parameters[0]);
+    shape_argument_start_batch(&comparison->b, arguments[1], &function->parameters[1]);
+    enum status status =
+        comparison->context.geos ? STATUS_OK : geo_context_open(&comparison->context, error);
+    if (!status && compare == give_test && comparison->a.type == DB_GEOMETRY &&
+        comparison->b.type == DB_GEOMETRY)
+        return test_columns(comparison, rows.count);
     for (size_t row = rows.first; !status && row < rows.first + rows.count; row++) {
         if (!compare || shape_argument_is_null(&comparison->a, row) ||
             shape_argument_is_null(&comparison->b, row))
-            db_vector_set_null(comparison->result.vector, row);
+            db_vector_set_null(result, row);
         else
             status = compare(comparison, row);
     }
-    shape_argument_close(&comparison->context, &comparison->a);
-    shape_argument_close(&comparison->context, &comparison->b);
-    geo_context_close(&comparison->context);
     return status;
+}
+
+static void free_comparison(void *state)
+{
+    struct comparison *comparison = state;
+    shape_argument_free(&comparison->context, &comparison->a);
+    shape_argument_free(&comparison->context, &comparison->b);
+    geo_context_close(&comparison->context);
 }
 
 static enum status call_relate(const struct db_batch_function *function,
                                const struct db_scalar *settings, struct db_vector *const *arguments,
                                struct db_span rows, struct db_vector *result, struct error *error)
 {
-    struct comparison comparison = {.result.vector = result, .error = error};
     if (!function->parameters[PARAMETER_PATTERN].name)
-        return compare_rows(function, arguments, rows, &comparison, give_matrix);
+        return compare_rows(function, arguments, rows, result, give_matrix, error);
     if (settings->is_null)
-        return compare_rows(function, arguments, rows, &comparison, NULL);
-    enum status status = topology_read_pattern(settings->text.bytes, settings->text.length,
-                                               &comparison.pattern, error);
-    return status ? status : compare_rows(function, arguments, rows, &comparison, give_match);
+        return compare_rows(function, arguments, rows, result, NULL, error);
+    struct topology_matrix pattern;
+    enum status status =
+        topology_read_pattern(settings->text.bytes, settings->text.length, &pattern, error);
+    if (status || rows.count == 0)
+        return status;
+    ((struct comparison *)function->state)->pattern = pattern;
+    return compare_rows(function, arguments, rows, result, give_match, error);
 }
 
 /* A predicate, or without one the relation's name. */
@@ -126,10 +173,8 @@ static enum status call_named(const struct db_batch_function *function,
                               struct db_span rows, struct db_vector *result, struct error *error)
 {
     (void)settings;
-    struct comparison comparison = {
-        .predicate = function->context, .result.vector = result, .error = error};
-    return compare_rows(function, arguments, rows, &comparison,
-                        comparison.predicate ? give_test : give_name);
+    return compare_rows(function, arguments, rows, result,
+                        function->context ? give_test : give_name, error);
 }
 
 static enum status call_box_shape(const struct db_batch_function *function,
@@ -140,20 +185,20 @@ static enum status call_box_shape(const struct db_batch_function *function,
     (void)settings;
     if (rows.count == 0)
         return STATUS_OK;
-    struct geo_context context;
-    struct shape_argument box = shape_argument_open(arguments[0], function->parameters);
-    enum status status = geo_context_open(&context, error);
+    struct shape_argument box = {0};
+    struct db_text_writer writer = {.vector = result};
+    shape_argument_start_batch(&box, arguments[0], function->parameters);
+    enum status status = STATUS_OK;
     for (size_t row = rows.first; !status && row < rows.first + rows.count; row++) {
         if (shape_argument_is_null(&box, row)) {
             db_vector_set_null(result, row);
             continue;
         }
-        status = shape_argument_read(&context, &box, row, error);
+        status = shape_argument_read(NULL, &box, row, error);
         if (!status)
-            status = shape_result_set(&context, box.shape, result, row, error);
+            db_write_utf8(&writer, row, (struct db_text){box.wkb.bytes, box.wkb.length});
     }
-    shape_argument_close(&context, &box);
-    geo_context_close(&context);
+    shape_argument_free(NULL, &box);
     return status;
 }
 
@@ -161,6 +206,8 @@ static void for_each_form(struct db_batch_function function,
                           struct db_batch_function overloads[PAIRS_OF_FORMS])
 {
     function.first_setting = PARAMETER_PATTERN;
+    function.state_size = sizeof(struct comparison);
+    function.free_state = free_comparison;
     for (size_t i = 0; i < PAIRS_OF_FORMS; i++) {
         function.parameters[0] = shape_forms[i / SHAPE_FORMS];
         function.parameters[1] = shape_forms[i % SHAPE_FORMS];
