@@ -197,7 +197,7 @@ static bool make_room(struct sketch *sketch)
 static struct memo *add_memo(struct sketch *sketch, const struct question *key, const void *answer,
                              size_t size)
 {
-    size_t bytes = sizeof *key + size + key->names.length;
+    size_t bytes = sizeof(struct memo) + size + key->names.length;
     struct memo *memo = make_room(sketch) ? malloc(bytes) : NULL;
     if (!memo)
         return NULL;
