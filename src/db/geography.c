@@ -37,6 +37,11 @@ bool type_is_geography(duckdb_logical_type type)
     return is_ours;
 }
 
+bool db_column_is_geography(const struct db_column *column)
+{
+    return type_is_geography(column->type);
+}
+
 static bool on_cast(duckdb_function_info info, idx_t count, duckdb_vector input,
                     duckdb_vector output)
 {

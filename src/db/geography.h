@@ -21,3 +21,6 @@ struct db_geography_casts {
 /* Keeps the pointer. */
 enum status db_add_geography(struct db *db, const struct db_geography_casts *casts,
                              struct error *error);
+
+struct db_column;
+bool db_column_is_geography(const struct db_column *column);

@@ -53,7 +53,7 @@ static bool is_rectangle(const struct wkb *wkb, struct wkb_bounds bounds)
     return corners == 0xF;
 }
 
-static bool has_collapsed_part(const struct wkb *wkb)
+bool operand_has_collapsed_part(const struct wkb *wkb)
 {
     for (struct wkb simple = {0}; wkb_next_simple(wkb, &simple);) {
         struct wkb_path path = wkb_path_at(&simple, 0);
@@ -74,7 +74,7 @@ static enum status load(struct geo_context *context, const struct wkb *wkb,
         return error_no_memory(error);
     *held = (struct held_shape){.bounds = wkb_bounds_of(wkb),
                                 .vertex_count = wkb_vertex_count(wkb),
-                                .has_collapsed_part = has_collapsed_part(wkb),
+                                .has_collapsed_part = operand_has_collapsed_part(wkb),
                                 .checked = OPERAND_BUILT,
                                 .length = wkb->length};
     held->is_rectangle = is_rectangle(wkb, held->bounds);

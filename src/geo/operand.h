@@ -70,3 +70,6 @@ void operand_free(struct geo_context *context, struct operand *operand);
 /* The check of operand_hold, for any shape. */
 enum status operand_check(struct geo_context *context, const GEOSGeometry *shape,
                           enum operand_need need, struct error *error);
+
+/* As in struct held_shape, for any shape. */
+bool operand_has_collapsed_part(const struct wkb *wkb);

@@ -13,6 +13,7 @@
 #include "sql/scene/functions.h"
 #include "sql/site/site.h"
 #include "sql/sketch/functions.h"
+#include "sql/spatial/store.h"
 #include "sql/states/allen.h"
 #include "sql/track.h"
 #include "sql/window_functions.h"
@@ -60,6 +61,8 @@ static enum status register_functions(struct session *session, struct error *err
         status = scene_functions_register(session->db, session->site, error);
     if (!status)
         status = sketch_functions_register(session->db, session->shared->shelf, error);
+    if (!status)
+        status = shape_store_register(session->db, session->shared->shapes, error);
     session->shared->concepts.site = session->site;
     if (!status)
         status = is_a_register(session->db, &session->shared->concepts, error);
@@ -86,9 +89,11 @@ enum status session_open(struct session *session, const char *path, struct error
     session->shared->may_have_macros = path != NULL;
     turn_init(&session->shared->turn);
     session->role = ROLE_ADMIN;
+    session->shared->shapes = shape_store_create();
     session->shared->shelf = shelf_create();
-    enum status status =
-        session->shared->shelf ? db_open(path, &session->db, error) : error_no_memory(error);
+    enum status status = session->shared->shelf && session->shared->shapes
+                             ? db_open(path, &session->db, error)
+                             : error_no_memory(error);
     if (!status)
         status = site_open(session->db, &session->site, error);
     if (!status)
@@ -128,6 +133,7 @@ void session_close(struct session *session)
         photos_destroy(session->photos);
         site_close(session->site);
         shelf_destroy(session->shared->shelf);
+        shape_store_destroy(session->shared->shapes);
         turn_destroy(&session->shared->turn);
         free(session->shared);
     }

@@ -22,6 +22,7 @@ struct session_shared {
     struct turn_lock turn;
     struct concept_host concepts;
     struct shelf *shelf;
+    struct shape_store *shapes;
     atomic_bool may_have_macros;
     atomic_bool hides_range_join; /* a view or macro has a join that DuckDB cannot stream */
 };
@@ -37,8 +38,9 @@ struct session {
     struct shortcut shortcut; /* may be all zeros */
     struct catalog_view catalog;
     struct zone_use zone_use;
-    size_t turns;           /* how many times over it has the turn */
-    struct monitor monitor; /* has a `cancelled`; its callbacks may run on any thread */
+    int change_since_commit; /* an enum table_change, which other connections may not see yet */
+    size_t turns;            /* how many times over it has the turn */
+    struct monitor monitor;  /* has a `cancelled`; its callbacks may run on any thread */
 };
 
 /* Set `monitor` first. The session must not move afterwards. */

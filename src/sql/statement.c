@@ -10,6 +10,7 @@
 #include "sql/rewrite.h"
 #include "sql/site/statements.h"
 #include "sql/sketch/shelf.h"
+#include "sql/spatial/one_shot.h"
 #include "sql/traits.h"
 #include "sql/zones/zones.h"
 
@@ -22,7 +23,9 @@ struct statement {
     struct tokens tokens;
     struct rewritten rewritten;
     struct db_query *query;
+    struct statement_indexes indexes;
     bool has_rows;
+    bool may_write;
     bool finished;
     bool owns_transaction;
     bool never_streams;
@@ -80,6 +83,19 @@ static enum status take_shortcut(struct statement *statement, struct error *erro
     return status ? status : db_query_prepare(statement->query, 0, error);
 }
 
+/* For a step that has been prepared, so that the user's own text has had its errors. */
+static enum status index_joins(struct statement *statement, struct error *error)
+{
+    if (db_query_step_count(statement->query) != 1 ||
+        !statement_indexes_use(&statement->indexes, statement->session, &statement->rewritten))
+        return STATUS_OK;
+    db_query_free(statement->query);
+    statement->query = NULL;
+    enum status status =
+        db_query_parse(statement->session->db, statement->rewritten.sql, &statement->query, error);
+    return status ? status : db_query_prepare(statement->query, 0, error);
+}
+
 static struct lazy_statement start_binding(struct statement *statement)
 {
     static const char *const importing[] = {"import", "pragma", NULL};
@@ -96,7 +112,10 @@ static struct lazy_statement start_binding(struct statement *statement)
 static enum status start_step(struct statement *statement, struct error *error)
 {
     struct session *session = statement->session;
-    enum status status = STATUS_OK;
+    statement->may_write |= !db_query_is_select(statement->query);
+    enum status status = index_joins(statement, error);
+    if (status)
+        return status;
     if (scans_in_plan(session->scans, token_is(&statement->tokens, 0, "execute"))) {
         leave_cores_to_scans(statement);
         scans_note_labels(session->scans, &statement->tokens);
@@ -144,6 +163,9 @@ static enum status finish(struct statement *statement, enum status status, struc
     pictures_end_statement(session->pictures, scans_end_statement(session->scans),
                            status ? STATEMENT_FAILED : outcome);
     status = end_transaction(statement, status, error);
+    statement_indexes_free(&statement->indexes, session);
+    if (statement->may_write)
+        tell_of_changes(session, &statement->tokens);
     db_end_statement(session->db);
     if (!status && statement->has_rows)
         zones_end_query(session);
@@ -177,6 +199,7 @@ static enum status run_steps(struct statement *statement, struct error *error)
     /* Planning read_csv reads the start of its input, which a pipe would not give again. */
     if (may_read_a_pipe(statement)) {
         leave_cores_to_scans(statement);
+        statement->may_write = true;
         enum status status = db_query_run_whole(statement->query, statement->rewritten.sql, error);
         if (status)
             lazy_hint_option(statement->session, "a statement that reads a pipe", error);
@@ -256,6 +279,7 @@ static enum status run(struct statement *statement, size_t length, struct error 
     if (!status && !is_ours)
         status = parse(statement, defines_view_or_macro(&statement->tokens), error);
     note_macros(statement);
+    statement->may_write = is_ours && !statement->query;
     if (status || !statement->query)
         return status;
     if (sets_threads(&statement->tokens))

@@ -42,6 +42,9 @@ enum status streams_rule_reject(struct streams *streams, struct relation *rule, 
 /* The connection of the engine's transactions. Its loans do not outlast a call of the engine. */
 struct db_worker *streams_writer(const struct streams *streams);
 
+/* For a table, by its bare name, that is written to on that connection. */
+void streams_note_write(struct streams *streams, const char *table);
+
 /* The most rows that one step should have. */
 size_t streams_step_rows(const struct streams *streams);
 

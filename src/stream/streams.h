@@ -116,6 +116,8 @@ struct relation {
     struct rule_cursor *cursor;
 };
 
+struct shape_store;
+
 struct streams {
     struct db *db;
     struct site *site; /* for sources; its owner sets it */
@@ -148,8 +150,9 @@ extern const struct option_def view_options[];
 
 /* Loads the catalog and the views' state. Writes nothing to a database that has no streams. The
  * monitor's callbacks may be called on any thread; its `cancelled` is not used. */
-enum status streams_open(struct db *db, struct shelf *shelf, const struct monitor *monitor,
-                         struct streams **streams, struct error *error);
+enum status streams_open(struct db *db, struct shelf *shelf, struct shape_store *shapes,
+                         const struct monitor *monitor, struct streams **streams,
+                         struct error *error);
 void streams_close(struct streams *streams);
 
 /* While the lock is held with a `cancelled`, long work heeds it. It may be NULL. */

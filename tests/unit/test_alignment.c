@@ -24,7 +24,8 @@ static void a_backlog_waits_only_for_a_related_one_that_is_behind(void **state)
     struct streams *streams = NULL;
     struct error error;
     assert_int_equal(db_open(NULL, &db, &error), STATUS_OK);
-    assert_int_equal(streams_open(db, NULL, &(struct monitor){0}, &streams, &error), STATUS_OK);
+    assert_int_equal(streams_open(db, NULL, NULL, &(struct monitor){0}, &streams, &error),
+                     STATUS_OK);
     streams_lock(streams, NULL);
     struct relation *ahead = add_source(streams, "ahead", 100);
     struct relation *behind = add_source(streams, "behind", 50);

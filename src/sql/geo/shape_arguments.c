@@ -59,10 +59,42 @@ enum status shape_argument_read(struct geo_context *context, struct shape_argume
     } else if (argument->type == DB_TEXT) {
         status = convert_wkt(context, argument, db_vector_text(argument->vector, row), error);
     }
-    struct db_text wkb = argument->type == DB_GEOMETRY
+    struct db_text wkb = argument->type == DB_GEOMETRY || argument->type == DB_GEOGRAPHY
                              ? db_vector_text(argument->vector, row)
                              : (struct db_text){argument->wkb.bytes, argument->wkb.length};
     return status ? status : operand_set(&argument->operand, wkb.bytes, wkb.length, error);
+}
+
+enum status shape_argument_convert(const struct db_batch_function *function,
+                                   const struct db_scalar *settings,
+                                   struct db_vector *const *arguments, struct db_span rows,
+                                   struct db_vector *result, struct error *error)
+{
+    (void)settings;
+    if (rows.count == 0)
+        return STATUS_OK;
+    if (function->parameters[0].type == DB_GEOMETRY) {
+        db_vector_share(result, arguments[0]);
+        return STATUS_OK;
+    }
+    struct geo_context context;
+    struct shape_argument shape = {0};
+    struct db_text_writer writer = {.vector = result};
+    shape_argument_start_batch(&shape, arguments[0], function->parameters);
+    enum status status = geo_context_open(&context, error);
+    for (size_t row = rows.first; !status && row < rows.first + rows.count; row++) {
+        if (shape_argument_is_null(&shape, row)) {
+            db_vector_set_null(result, row);
+            continue;
+        }
+        status = shape_argument_read(&context, &shape, row, error);
+        if (!status)
+            db_write_utf8(&writer, row,
+                          (struct db_text){shape.operand.wkb.bytes, shape.operand.wkb.length});
+    }
+    shape_argument_free(&context, &shape);
+    geo_context_close(&context);
+    return status;
 }
 
 enum status shape_result_set(struct geo_context *context, const GEOSGeometry *shape,

@@ -33,6 +33,12 @@ bool shape_argument_is_null(const struct shape_argument *argument, size_t row);
 enum status shape_argument_read(struct geo_context *context, struct shape_argument *argument,
                                 size_t row, struct error *error);
 
+/* A batch function that gives its one argument, of any form or a GEOGRAPHY, as a GEOMETRY. */
+enum status shape_argument_convert(const struct db_batch_function *function,
+                                   const struct db_scalar *settings,
+                                   struct db_vector *const *arguments, struct db_span rows,
+                                   struct db_vector *result, struct error *error);
+
 /* Into a vector of GEOMETRY. */
 enum status shape_result_set(struct geo_context *context, const GEOSGeometry *shape,
                              struct db_vector *result, size_t row, struct error *error);

@@ -177,31 +177,6 @@ static enum status call_named(const struct db_batch_function *function,
                         function->context ? give_test : give_name, error);
 }
 
-static enum status call_box_shape(const struct db_batch_function *function,
-                                  const struct db_scalar *settings,
-                                  struct db_vector *const *arguments, struct db_span rows,
-                                  struct db_vector *result, struct error *error)
-{
-    (void)settings;
-    if (rows.count == 0)
-        return STATUS_OK;
-    struct shape_argument box = {0};
-    struct db_text_writer writer = {.vector = result};
-    shape_argument_start_batch(&box, arguments[0], function->parameters);
-    enum status status = STATUS_OK;
-    for (size_t row = rows.first; !status && row < rows.first + rows.count; row++) {
-        if (shape_argument_is_null(&box, row)) {
-            db_vector_set_null(result, row);
-            continue;
-        }
-        status = shape_argument_read(NULL, &box, row, error);
-        if (!status)
-            db_write_utf8(&writer, row, (struct db_text){box.wkb.bytes, box.wkb.length});
-    }
-    shape_argument_free(NULL, &box);
-    return status;
-}
-
 static void for_each_form(struct db_batch_function function,
                           struct db_batch_function overloads[PAIRS_OF_FORMS])
 {
@@ -243,7 +218,7 @@ enum status topology_functions_register(struct db *db, struct error *error)
         .parameters = {{.name = "box", .type = DB_STRUCT, .fields = scene_xywh_fields}},
         .first_setting = 1,
         .result.type = DB_GEOMETRY,
-        .call = call_box_shape,
+        .call = shape_argument_convert,
     };
     enum status status = db_add_batch_functions(db, "box_shape", &box_shape, 1, error);
     if (!status)

@@ -196,6 +196,8 @@ static const struct group functions[] = {
      "current_setting get_block_size getenv json_deserialize_sql json_serialize_plan "
      "json_serialize_sql parse_duckdb_log_message pg_sleep sleep_ms write_log "
      "sightline_answer sightline_mark sightline_running "},
+    {BUILTIN_RESERVED,
+     "sightline_globe_shape sightline_index_shapes sightline_search_index sightline_shape "},
     {BUILTIN_TAKES_PATH, "embed sightline_embed "},
     {BUILTIN_PICTURE, "sightline_clip sightline_crop sightline_heatmap sightline_snapshot "},
     {BUILTIN_PICTURE_FILE, "sightline_clip_file sightline_crop_file sightline_snapshot_file "},

@@ -145,7 +145,11 @@ struct engine {
     struct db_statement *begin, *commit, *insert_progress;
     struct db_schema progress_schema;
     struct function_names *functions;
-    char *rejected_table; /* NULL until the store exists */
+    struct shape_store *shapes;
+    struct kept_table *kept_tables;
+    struct text_list written; /* the tables that rules have inserted into in this transaction */
+    bool wrote_any;           /* and others, which there was no memory to list */
+    char *rejected_table;     /* NULL until the store exists */
     bool read_only;
     struct error broken; /* set if memory and disk may differ */
     const atomic_bool *cancelled;

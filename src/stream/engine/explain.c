@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "sql/machine/runner.h"
 #include "stream/engine/engine.h"
+#include "stream/engine/kept_tables.h"
 
 struct report {
     const struct streams *streams;
@@ -37,6 +38,17 @@ static void add_state(struct report *report, size_t index, int depth)
                  runner_partial_count(node->runner));
 }
 
+static void add_indexes(struct report *report, unsigned tables, int depth)
+{
+    for (size_t i = 0; i < report->plan->shape_table_count; i++) {
+        struct text line = {0};
+        if (tables >> i & 1)
+            kept_tables_describe(report->streams, &report->plan->shape_tables[i], &line);
+        add_detail(&report->text, depth, "", line.bytes);
+        text_free(&line);
+    }
+}
+
 static void add_node(struct report *report, size_t index, int depth)
 {
     const struct plan_node *spec = report->plan->nodes[index];
@@ -51,6 +63,7 @@ static void add_node(struct report *report, size_t index, int depth)
     if (repeats)
         return;
     add_detail(&report->text, depth, "", spec->detail);
+    add_indexes(report, spec->shape_tables, depth);
     add_state(report, index, depth);
     for (size_t i = 0; i < spec->buffer_count; i++)
         if (spec->buffers[i].role == BUFFER_INPUT)
@@ -68,6 +81,7 @@ static void add_plan(struct report *report)
     text_add(&report->text, "%s\n",
              plan->input_count ? forms[plan->form]
                                : "reads no stream: computed once, and at REFRESH");
+    add_indexes(report, plan->whole_shape_tables, 0);
     if (plan->form != FORM_RECOMPUTED)
         add_node(report, plan->root, 0);
     for (size_t i = 0; i < plan->holding_count; i++)

@@ -1,6 +1,7 @@
 /* Runs an operator's program. */
 #include "base/array.h"
 #include "stream/engine/engine.h"
+#include "stream/engine/kept_tables.h"
 
 struct run {
     struct streams *streams;
@@ -70,7 +71,7 @@ static enum status run_query(const struct run *run, size_t index, const struct d
                                     step->numbered ? run->node->counter : 0});
     bool swapped = step->swapped_sql && own(run, step->against)->rows.count < from->count;
     const char *sql = swapped ? step->swapped_sql : step->sql;
-    if (run->spec->reads_tables)
+    if (run->spec->reads_tables && !run->spec->only_kept_tables)
         return db_worker_run(worker, sql, NULL, result, error);
     struct db_statement **query = &run->node->queries[index][swapped];
     enum status status = *query ? STATUS_OK : db_statement_prepare(worker, sql, query, error);
@@ -131,6 +132,8 @@ static enum status find_rows(const struct run *run, size_t index, struct db_rows
 {
     const struct plan_step *step = &run->spec->steps[index];
     struct buffer *from = own(run, step->from);
+    if (kept_tables_lend(run->streams, run->view->view->plan, run->spec->shape_tables, error))
+        return error->status;
     if (stored_input(run))
         return db_worker_runf(run->streams->engine->writer, result, error,
                               "WITH " MAP_INPUT " AS NOT MATERIALIZED (%s) %s", stored_input(run),

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "sql/sketch/shelf.h"
+#include "stream/engine/kept_tables.h"
 #include "stream/engine/shedder.h"
 
 #include <inttypes.h>
@@ -119,6 +120,7 @@ void relation_remove(struct streams *streams, struct relation *relation)
     if (relation->definition.is_sketch)
         shelf_remove(streams->shelf, relation->definition.id);
     view_free(streams, relation);
+    kept_tables_sweep(streams);
     if (relation->source)
         shedder_free(relation->source);
     rule_cursor_free(streams, relation);

@@ -56,8 +56,9 @@ static enum status start(struct streams *streams, struct error *error)
     return status;
 }
 
-enum status streams_open(struct db *db, struct shelf *shelf, const struct monitor *monitor,
-                         struct streams **streams, struct error *error)
+enum status streams_open(struct db *db, struct shelf *shelf, struct shape_store *shapes,
+                         const struct monitor *monitor, struct streams **streams,
+                         struct error *error)
 {
     struct streams *opened = calloc(1, sizeof *opened);
     struct engine *engine = calloc(1, sizeof *engine);
@@ -68,6 +69,7 @@ enum status streams_open(struct db *db, struct shelf *shelf, const struct monito
     }
     *opened = (struct streams){.db = db, .shelf = shelf, .monitor = *monitor, .engine = engine};
     opened->monitor.cancelled = NULL;
+    engine->shapes = shapes;
     turns_init(&engine->turns);
     watchdog_init(&engine->watchdog);
     catcher_init(&engine->catcher);
@@ -102,6 +104,7 @@ void streams_close(struct streams *streams)
     db_worker_close(engine->compute);
     db_worker_close(engine->writer);
     db_schema_free(&engine->progress_schema);
+    text_list_free(&engine->written);
     function_names_free(engine->functions);
     list_copy_close(engine);
     free(engine->rejected_table);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "db/room.h"
 #include "stream/engine/engine.h"
+#include "stream/engine/kept_tables.h"
 
 #include "db/memory.h"
 
@@ -163,6 +164,7 @@ enum status transaction_end(struct streams *streams, enum status status, struct 
         roll_back(streams);
     else
         engine->saved_next_id = engine->next_id;
+    kept_tables_end_transaction(streams);
     for (size_t i = 0; i < engine->touched_count; i++) {
         engine->touched[i]->touched_as = NULL;
         engine->touched[i]->moved = false;

@@ -1,5 +1,6 @@
 /* One view's part in a step, and in a commit. */
 #include "stream/engine/engine.h"
+#include "stream/engine/kept_tables.h"
 
 #include <inttypes.h>
 
@@ -178,7 +179,9 @@ static enum status recompute(struct streams *streams, struct relation *view, str
     }
     /* On the writer, which alone sees what this transaction has done to the views that it reads. */
     struct db_rows rows = {0};
-    enum status status = db_worker_run(writer, plan->whole_sql, NULL, &rows, error);
+    enum status status = kept_tables_lend(streams, plan, plan->whole_shape_tables, error);
+    if (!status)
+        status = db_worker_run(writer, plan->whole_sql, NULL, &rows, error);
     if (!status && !db_rows_fit(&rows, &view->schema))
         status = error_set(error, STATUS_SQL,
                            "the types of a table or macro that it reads have changed");

@@ -136,6 +136,9 @@ size_t flow_map_query(struct planner *p, const struct flow *flow, const char *ti
     size_t input = node_input(p, node, flow->node);
     node->output = node_buffer(p, node, BUFFER_SCRATCH);
     node->reads_tables = flow->reads_tables;
+    select = index_shape_tables(p, flow_lend(p, flow, ""), select, &node->shape_tables);
+    node->only_kept_tables = node->shape_tables && reads_only_loans(p, select);
+    node->reads_tables |= node->shape_tables != 0;
     node->body = lasting(p, select);
 
     node_step(

@@ -179,8 +179,7 @@ static json_t *in_place_of(struct planner *p, const json_t *table, const char *n
     return replaced;
 }
 
-/* From CREATE VIEW name [(columns)] AS query. */
-static json_t *parse_view(struct planner *p, const char *statement)
+json_t *parse_view(struct planner *p, const char *statement)
 {
     struct tokens tokens;
     if (!p->status)

@@ -20,3 +20,6 @@ bool has_aggregate(struct planner *p, const json_t *tree);
 
 /* The query of one of a query node's CTEs, or NULL. */
 json_t *cte_query(const json_t *query, const char *name);
+
+/* From CREATE VIEW name [(columns)] AS query, as a table. */
+json_t *parse_view(struct planner *p, const char *statement);

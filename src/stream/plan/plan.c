@@ -58,6 +58,7 @@ static void finish_recomputed(struct planner *p, const char *sql)
             (struct db_loan){.schema = plan->nodes[held->node]->buffers[held->buffer].schema});
     }
     plan->form = FORM_RECOMPUTED;
+    sql = index_shape_tables(p, "", sql, &plan->whole_shape_tables);
     plan->whole_sql = lasting(p, conformed(p, sql, p->request->schema));
 }
 
@@ -97,7 +98,7 @@ static void build(struct planner *p)
     struct outcome outcome = plan_query(p, feed_states_edges(p, query), true);
     if (p->refused && p->request->unbounded) {
         p->status = STATUS_OK;
-        p->plan->node_count = p->plan->holding_count = 0;
+        p->plan->node_count = p->plan->holding_count = p->plan->shape_table_count = 0;
         outcome = (struct outcome){.sql = p->request->query};
         require_whole_inputs(p);
     }

@@ -9,6 +9,7 @@ enum {
     PLAN_MAX_STEPS = 20,
     PLAN_MAX_NODES = 200,
     PLAN_MAX_CLOCKS = 2, /* of one node */
+    PLAN_MAX_SHAPE_TABLES = 8,
 };
 
 /* The marks that a node's SQL can read. */
@@ -113,10 +114,12 @@ struct plan_node {
     size_t step_count;
     const struct plan_clock *clocks[PLAN_MAX_CLOCKS];
     const struct plan_machine *machine; /* or NULL */
-    const char *body;     /* of a map that DuckDB may run straight on stored rows; else NULL */
-    bool remembers;       /* MARK_BEFORE or the numbering must outlast a restart */
-    bool reads_tables;    /* so its rows depend on when it runs */
-    uint64_t fingerprint; /* equal for nodes that compute the same */
+    const char *body;      /* of a map that DuckDB may run straight on stored rows; else NULL */
+    bool remembers;        /* MARK_BEFORE or the numbering must outlast a restart */
+    bool reads_tables;     /* so its rows depend on when it runs */
+    bool only_kept_tables; /* it reads none but those below, so its statements can be kept */
+    unsigned shape_tables; /* a bit for each of the plan's that it reads */
+    uint64_t fingerprint;  /* equal for nodes that compute the same */
 };
 
 enum plan_form {
@@ -127,6 +130,17 @@ enum plan_form {
 
 struct plan_holding {
     size_t node, buffer;
+};
+
+/* The table in an indexed join. The engine keeps its rows, and lends them. */
+struct plan_shape_table {
+    int64_t name; /* of its index; equal for those that ask the same of the same table */
+    size_t loan;
+    const struct db_schema *schema;
+    const char *title;
+    const char *rows_sql;
+    const char *index_sql;   /* builds the index from the loan */
+    const char *reading_sql; /* never run: it mentions all that those two depend on */
 };
 
 struct plan {
@@ -141,6 +155,10 @@ struct plan {
     const char *whole_sql;
     struct plan_holding holdings[DB_MAX_LOANS]; /* the states that it reads, by loan */
     size_t holding_count;
+    unsigned whole_shape_tables; /* as in a node */
+
+    struct plan_shape_table shape_tables[PLAN_MAX_SHAPE_TABLES];
+    size_t shape_table_count;
 
     struct text_list names;         /* of the tables, plain views and macros that it reads */
     int64_t inputs[PLAN_MAX_NODES]; /* the relations that it reads */

@@ -99,6 +99,16 @@ const char *holding(struct planner *p, size_t node, size_t buffer);
 
 void prune_nodes(struct planner *p);
 
+/* ---- shape_tables.c ---- */
+
+/* The query with its spatial joins indexed. It binds after the WITH clause `prefix`. Sets a bit in
+ * `tables` for each of the plan's shape tables that it then reads. */
+const char *index_shape_tables(struct planner *p, const char *prefix, const char *select,
+                               unsigned *tables);
+
+/* Whether all its tables are loans, or a map's input. */
+bool reads_only_loans(struct planner *p, const char *select);
+
 /* ---- flow.c ---- */
 
 enum window_bound {

@@ -236,6 +236,7 @@ enum status insertion_run(struct rules *rules, const struct firing *firings, siz
         return status;
     if (plan->target.source)
         return insert_into_source(&insertion);
+    streams_note_write(rules->streams, plan->target.name);
     bool is_one_row = plan->is_in_order && firings[0].rows->count == 1;
     return plan->in_rounds && !is_one_row ? insert_in_rounds(&insertion)
                                           : insert_directly(&insertion);

@@ -183,7 +183,8 @@ enum status target_find(struct streams *streams, const struct qualified_name *na
     if (target->source)
         address.catalog = "temp";
     target->table = address_sql(address);
-    if (!target->table)
+    target->name = strdup(name->name);
+    if (!target->table || !target->name)
         return error_no_memory(error);
     if (target->source)
         status = target_make_stand_in(target, worker, error);
@@ -209,5 +210,6 @@ void target_free(struct target *target)
         free_column(&target->columns[i]);
     free(target->columns);
     free(target->table);
+    free(target->name);
     text_list_free(&target->references);
 }

@@ -12,6 +12,7 @@ struct target_column {
 
 struct target {
     char *table;                   /* in SQL; for a source, that of its stand-in */
+    char *name;                    /* with no schema or quotes */
     struct relation *source;       /* or NULL */
     struct target_column *columns; /* but for generated ones */
     size_t count;

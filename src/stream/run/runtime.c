@@ -66,7 +66,8 @@ enum status runtime_open_streams(struct runtime *runtime, struct error *error)
     if (runtime->streams)
         return STATUS_OK;
     struct streams *streams = NULL;
-    if (streams_open(session->db, session->shared->shelf, &session->monitor, &streams, error))
+    if (streams_open(session->db, session->shared->shelf, session->shared->shapes,
+                     &session->monitor, &streams, error))
         return error->status;
     streams->site = session->site;
     runtime->streams = streams;
