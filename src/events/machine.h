@@ -91,6 +91,8 @@ struct machine_def {
     void (*save)(const void *state, struct saving *saving);
     /* Into one just opened. False when out of memory, or if the snapshot makes no sense. */
     bool (*load)(void *state, struct loading *loading);
+
+    bool has_large_rows; /* so few of those that it is done with may wait for the next save */
 };
 
 /* NULL if there is none of that name. */

@@ -131,4 +131,5 @@ const struct machine_def recent_steps_machine = {
     .partial_count = count_rows,
     .save = save,
     .load = load,
+    .has_large_rows = true,
 };
