@@ -1,8 +1,8 @@
 """usage: bundle.py ENVIRONMENT PROGRAM FONT LIBRARY_FOLDER DOC_FOLDER
 
-Copies the libraries that PROGRAM loads from a conda environment, and writes down their licences
-and that of the compiled-in FONT. Refuses anything that is only under the GPL. `cmake --install`
-runs this, on Linux.
+Copies the libraries that PROGRAM loads from a conda environment, with PROJ's database, and writes
+down their licences and that of the compiled-in FONT. Refuses anything that is only under the GPL.
+`cmake --install` runs this, on Linux.
 """
 
 from __future__ import annotations
@@ -47,7 +47,8 @@ their licences in `console-licences.txt`.
 `licences/` has each package's own licence files, and `licences/GPL-3.0.txt`, which version 3 of
 the LGPL and GCC's runtime exception build on. Where a package offers a choice, the licence that
 is not the GPL applies. This software is based in part on the work of the FreeType Team and of the
-Independent JPEG Group.
+Independent JPEG Group. `proj.db` holds the EPSG Geodetic Parameter Dataset, which the International
+Association of Oil & Gas Producers owns, and other authorities' lists, as PROJ distributes them.
 
 | Package | Version | Build | Licence | Files |
 |---|---|---|---|---|
@@ -79,7 +80,7 @@ def read_package(record: dict[str, Any], environment: Path) -> Package:
     texts = {path.relative_to(kept): path for path in kept.rglob("*") if path.is_file()}
     installed = [name for name in record["files"] if name.startswith("share/licenses/")]
     texts = texts or {Path(Path(name).name): environment / name for name in installed}
-    files = [environment / name for name in record["files"] if re.search(r"\.(so|ttf)\b", name)]
+    files = [environment / name for name in record["files"] if re.search(r"\.(so|ttf|db)\b", name)]
     licence = record.get("license", "")
     return Package(record["name"], record["version"], record["build"], licence, texts, files)
 
@@ -161,7 +162,8 @@ def bundle(
     environment: Path, program: Path, font: Path, library_folder: Path, doc_folder: Path
 ) -> None:
     libraries = loaded_libraries(program, environment)
-    packages = owners([*libraries, font], environment)
+    database = environment / "share/proj/proj.db"  # src/geo/transform.c looks beside libproj
+    packages = owners([*libraries, database, font], environment)
     for package in packages:
         if package.name == "ffmpeg":
             package.licence = ffmpeg_licence(package)
@@ -170,6 +172,7 @@ def bundle(
     os.umask(0o022)
     write_licences(packages, environment, doc_folder)
     empty_folder(library_folder)
+    shutil.copyfile(database, library_folder / database.name)
     prefix = os.fsencode(environment.resolve())
     for library in libraries:
         content = relocate(library.read_bytes(), prefix)

@@ -35,17 +35,39 @@ static double square(double value)
     return value * value;
 }
 
+/* Below this, which is some 250 km, the series have every digit, in a fraction of the time. */
+#define SMALL_ANGLE 0.02
+
+static double sine(double x)
+{
+    double xx = x * x;
+    return fabs(x) < SMALL_ANGLE ? x - x * xx * (1.0 / 6 - xx * (1.0 / 120 - xx * (1.0 / 5040)))
+                                 : sin(x);
+}
+
+static double arcsine(double x)
+{
+    double xx = x * x;
+    return x < SMALL_ANGLE
+               ? x + x * xx * (1.0 / 6 + xx * (3.0 / 40 + xx * (15.0 / 336 + xx * (35.0 / 1152))))
+               : asin(x);
+}
+
+/* The haversine formula, in a form that needs the cosine of only the middle latitude. */
 double globe_sphere_distance(struct xy a, struct xy b)
 {
     double apart = fabs(b.x - a.x);
     double half_turn = (apart > 180 ? 360 - apart : apart) * (DEGREE / 2);
-    double narrowing =
-        fabs(a.y) == 90 || fabs(b.y) == 90 ? 0 : cos(a.y * DEGREE) * cos(b.y * DEGREE);
-    double haversine = square(sin((b.y - a.y) * (DEGREE / 2))) + narrowing * square(sin(half_turn));
+    double half_rise = (b.y - a.y) * (DEGREE / 2);
+    double middle = (a.y + b.y) * (DEGREE / 2);
+    double turn = square(sine(half_turn));
+    double rest = turn < 0.5 ? 1 - turn : square(cos(half_turn));
+    double narrowing = fabs(a.y + b.y) == 180 ? 0 : square(cos(middle));
+    double haversine = square(sine(half_rise)) * rest + narrowing * turn;
     if (haversine < 0.9)
-        return 2 * GLOBE_MEAN_RADIUS * asin(sqrt(haversine));
+        return 2 * GLOBE_MEAN_RADIUS * arcsine(sqrt(haversine));
     /* That loses half its digits near the antipode, so measure from there. */
-    haversine = square(sin((b.y + a.y) * (DEGREE / 2))) + narrowing * square(cos(half_turn));
+    haversine = square(cos(half_rise)) * rest + square(sin(middle)) * turn;
     return GLOBE_MEAN_RADIUS * (M_PI - 2 * asin(sqrt(haversine)));
 }
 
@@ -97,8 +119,8 @@ struct globe_boxes globe_boxes_around_box(struct globe_box box, double metres)
     struct globe_boxes band = {1, {{-180, south, 180, north}}};
     if (south == -90 || north == 90)
         return band;
-    double sine = sin(reach) / cos(fmax(fabs(box.south), fabs(box.north)) * DEGREE);
-    double widening = asin(fmin(sine, 1)) / DEGREE;
+    double ratio = sin(reach) / cos(fmax(fabs(box.south), fabs(box.north)) * DEGREE);
+    double widening = asin(fmin(ratio, 1)) / DEGREE;
     double west = box.west - widening;
     double east = box.east + widening;
     if (east - west >= 360)

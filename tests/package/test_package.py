@@ -88,6 +88,14 @@ def test_it_publishes_a_calendar_window_to_a_broker(prefix, bare):
         assert broker.receive("days", 1) == ["23:00:00,1,1"]
 
 
+def test_it_finds_its_own_coordinate_systems(prefix, bare):
+    bare["env"]["PROJ_DATA"] = str(bare["cwd"])
+    (bare["cwd"] / "proj.db").write_text("of another version")
+    query = "SELECT round(ST_X(ST_Transform(ST_Point(1, 2), 4326, 3857)))"
+    answer = run(prefix / "bin/sightline", "--format", "csv", "--no-header", "-c", query, **bare)
+    assert (answer.stdout, answer.stderr) == ("111319.0\n", "")
+
+
 def test_the_example_builds_with_pkg_config(libdir, scene):
     # pkg-config 0.29 cannot pass on a space, so it is given a name without one.
     (scene["cwd"] / "prefix").symlink_to(libdir.parent)

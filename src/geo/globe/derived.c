@@ -15,7 +15,7 @@ static GEOSGeometry *divide_path(struct assembly *assembly, const struct outline
         struct geod_geodesicline line;
         geod_inverseline(&line, globe_geodesic(outline_earth(outline)), at->degrees.y,
                          at->degrees.x, to.y, to.x, 0);
-        int pieces = (int)ceil(line.s13 / metres);
+        int pieces = (int)fmin(ceil(line.s13 / metres), OUTLINE_MAX_VERTICES + 1);
         for (int i = 1; !assembly->status && i < pieces; i++) {
             struct xy place;
             geod_position(&line, line.s13 * i / pieces, &place.y, &place.x, NULL);

@@ -152,9 +152,18 @@ static GEOSGeometry *made_valid(struct flattening *work, GEOSGeometry *polygon)
 static GEOSGeometry *make_repeat(struct flattening *work, enum path_kind kind, int repeat)
 {
     struct assembly_points points = {0};
-    for (size_t i = 0; i < work->count; i++)
-        assembly_add_point(&work->assembly, &points,
-                           (struct xy){x_of(work->points[i], repeat), work->points[i].degrees.y});
+    for (size_t i = 0; i < work->count; i++) {
+        struct xy at = {x_of(work->points[i], repeat), work->points[i].degrees.y};
+        double back = i > 0 ? x_of(work->points[i - 1], repeat) - at.x : 0;
+        /* An overlay may divide an edge along a pole, and a piece of more than 180 degrees would
+         * then be read as going the other way. */
+        for (int third = 2; third > 0 && fabs(back) > 180 && fabs(at.y) == 90 &&
+                            work->points[i - 1].degrees.y == at.y;
+             third--)
+            assembly_add_point(&work->assembly, &points,
+                               (struct xy){at.x + back * third / 3, at.y});
+        assembly_add_point(&work->assembly, &points, at);
+    }
     GEOSGeometry *path = assembly_path(&work->assembly, &points, kind);
     if (!path || kind < PATH_SHELL)
         return path;
@@ -186,6 +195,11 @@ static GEOSGeometry *flatten_ring(struct flattening *work, const struct outline_
                            assembly_overlay(&work->assembly, GEOSIntersection_r, unclipped, map),
                            GEOS_POLYGON);
         GEOSGeometry *clipped = assembly_gather(&work->assembly, &pieces, GEOS_MULTIPOLYGON);
+        if (clipped && repeat > first && work->is_strict &&
+            GEOSRelatePattern_r(work->assembly.context->geos, whole, clipped, "2********") == 1)
+            work->assembly.status =
+                error_set(work->assembly.error, STATUS_INVALID,
+                          "the shape is not valid: a ring overlaps itself, round the Earth");
         whole = repeat == first ? clipped
                                 : assembly_overlay(&work->assembly, GEOSUnion_r, whole, clipped);
     }
@@ -267,7 +281,7 @@ static enum status flatten(struct flattening *work, GEOSGeometry **flat)
             assembly_add_parts(&work->assembly, &of_kind[PATH_SHELL], flatten_polygon(work, path),
                                GEOS_POLYGON);
         else if (path->kind != PATH_HOLE)
-            flatten_line(work, path, &of_kind[path->kind]);
+            flatten_line(work, path, &of_kind[path->kind == PATH_LINE ? PATH_LINE : PATH_POINT]);
     }
     struct assembly_parts parts = {0};
     for (enum path_kind kind = PATH_POINT; kind <= PATH_SHELL; kind++) {
@@ -318,21 +332,46 @@ enum status globe_flatten(struct geo_context *context, const GEOSGeometry *shape
     return work.assembly.status;
 }
 
+/* Whether a ring has an edge that is far from straight on the map. */
+static bool is_bent(const struct outline *outline)
+{
+    for (const struct outline_path *ring = outline->paths;
+         ring < outline->paths + outline->path_count; ring++)
+        for (const struct outline_vertex *at = &outline->vertices[ring->first];
+             ring->kind >= PATH_SHELL && !at->is_last; at = outline_next_corner(at))
+            if (fabs(outline_next_corner(at)->degrees.x - at->degrees.x) > 1)
+                return true;
+    return false;
+}
+
+/* Coarse chords may cross where the curves do not, so they only ever acquit. */
+static enum status check_curved(struct geo_context *context, const struct outline *outline,
+                                struct error *error)
+{
+    static const double tolerances[] = {1e-2, 1e-6};
+    enum status status = STATUS_INVALID;
+    for (size_t i = 0; status == STATUS_INVALID && i < COUNT_OF(tolerances); i++) {
+        struct flattening work = {
+            {context, error, STATUS_OK}, outline, tolerances[i], .is_strict = true};
+        GEOSGeometry *flat = NULL;
+        status = flatten(&work, &flat);
+        shape_free(context, flat);
+    }
+    return status;
+}
+
 enum status outline_check_valid(struct geo_context *context, const GEOSGeometry *shape,
                                 const struct outline *outline, struct error *error)
 {
     if (GEOSGeom_getDimensions_r(context->geos, shape) < 2)
         return STATUS_OK;
-    if (!crosses_antimeridian(outline) && GEOSisValid_r(context->geos, shape) == 1)
+    bool is_sound_on_map =
+        !crosses_antimeridian(outline) && GEOSisValid_r(context->geos, shape) == 1;
+    if (is_sound_on_map && !is_bent(outline))
         return STATUS_OK;
-    GEOSGeometry *flat = NULL;
-    if (globe_flatten(context, shape, &flat, error)) {
-        const double tolerance = 1e-5;
-        struct flattening work = {
-            {context, error, STATUS_OK}, outline, tolerance, .is_strict = true};
-        if (flatten(&work, &flat))
-            return work.assembly.status;
-    }
-    shape_free(context, flat);
-    return STATUS_OK;
+    enum status status = check_curved(context, outline, error);
+    if (status == STATUS_INVALID && is_sound_on_map)
+        error_hint(error, "long edges curve on the globe; to keep them as on the map, divide the "
+                          "GEOMETRY's first, as with ST_Segmentize(shape, 0.1)");
+    return status;
 }

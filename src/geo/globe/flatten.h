@@ -14,7 +14,7 @@ enum status globe_flatten(struct geo_context *context, const GEOSGeometry *shape
 enum status outline_flatten(struct geo_context *context, const struct outline *outline,
                             double tolerance, GEOSGeometry **flat, struct error *error);
 
-/* Refuses polygons that are valid neither with straight edges nor with the outline's curved ones.
+/* Refuses invalid polygons of a shape, whose curved edges the outline has. They may overlap.
  */
 enum status outline_check_valid(struct geo_context *context, const GEOSGeometry *shape,
                                 const struct outline *outline, struct error *error);

@@ -254,6 +254,25 @@ static double refine_foot(const struct pair *pair, struct xy *foot)
     return best;
 }
 
+/* Metres from the Earth's centre. */
+static struct xyz on_spheroid(struct xyz unit)
+{
+    const double squashing = (1 - GLOBE_FLATTENING) * (1 - GLOBE_FLATTENING);
+    double radius = GLOBE_EQUATOR_RADIUS / sqrt(1 - (1 - squashing) * unit.z * unit.z);
+    return (struct xyz){radius * unit.x, radius * unit.y, radius * squashing * unit.z};
+}
+
+/* No more than the distance on the spheroid, and over some kilometres hardly less. */
+static double distance_through_ground(const struct pair *pair)
+{
+    struct xyz start = on_spheroid(pair->edge->unit);
+    struct xyz chord = xyz_minus(on_spheroid(end_of(pair->edge)->unit), start);
+    struct xyz place = xyz_minus(on_spheroid(pair->vertex->unit), start);
+    double squared = xyz_dot(chord, chord);
+    double part = squared > 0 ? least(most(xyz_dot(place, chord) / squared, 0), 1) : 0;
+    return xyz_length(xyz_add(place, chord, -part)) - squared / (7 * GLOBE_LEAST_RADIUS) - 1e-6;
+}
+
 static void measure(struct search *search, const struct pair *pair)
 {
     enum earth earth = outline_earth(search->a);
@@ -276,7 +295,8 @@ static void try_pair(struct search *search, const struct outline_vertex *vertex,
     if (squared > search->reach)
         return;
     if (search->is_measuring) {
-        if (vertex != search->closest.vertex || edge != search->closest.edge)
+        if ((vertex != search->closest.vertex || edge != search->closest.edge) &&
+            distance_through_ground(&pair) < search->best.metres)
             measure(search, &pair);
     } else if (squared < search->reach || !search->closest.edge) {
         search->reach = squared;

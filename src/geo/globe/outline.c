@@ -136,7 +136,8 @@ static bool goes_round_the_world(const struct reading *reading, size_t at, size_
         return given[at].y == given[at + 1].y || reading->outline->edges == EDGES_STRAIGHT;
     const struct xy *before = at > 0 ? &given[at - 1] : is_ring ? &given[count - 2] : NULL;
     const struct xy *after = at + 2 < count ? &given[at + 2] : is_ring ? &given[1] : NULL;
-    return count == 2 || (before && fabs(before->x) == 180) || (after && fabs(after->x) == 180);
+    int sides = (before && before->x == given[at].x) + (after && after->x == given[at + 1].x);
+    return count == 2 || sides == 2 || (sides == 1 && given[at].y == given[at + 1].y);
 }
 
 /* Over the longitudes that a ring goes round, which tells on which side of it there is more. */

@@ -3,6 +3,8 @@
 #include "base/array.h"
 #include "sql/draft.h"
 
+#include <string.h>
+
 struct call {
     size_t count;
     struct range arguments[5];
@@ -80,11 +82,21 @@ static const char *write_srid(struct draft *draft, const struct range *all)
                             : draft_format(draft, "typeof(%s)", shape));
 }
 
+static enum status check_modifiers(const struct tokens *tokens, struct range all,
+                                   struct error *error)
+{
+    if (all.end == all.first + 1 || token_is(tokens, all.end - 1, "4326"))
+        return STATUS_OK;
+    error_format(error, STATUS_SQL, "a GEOGRAPHY's SRID is always 4326");
+    error_hint(error, "keep other coordinates in a GEOMETRY");
+    return STATUS_SQL;
+}
+
 static const char *write_type(struct draft *draft, const struct range *all)
 {
-    if (all->end > all->first + 1 && !token_is(draft->tokens, all->end - 1, "4326"))
-        draft_fail(draft, all->end - 1, "keep other coordinates in a GEOMETRY",
-                   "a GEOGRAPHY's SRID is always 4326");
+    draft->status = check_modifiers(draft->tokens, *all, draft->error);
+    if (draft->status)
+        draft->error->position = draft->tokens->items[all->end - 1].start;
     return "GEOGRAPHY";
 }
 
@@ -131,7 +143,7 @@ static bool is_modified_type(const struct tokens *tokens, size_t index)
     return call.count == 1 && !token_is(tokens, index + 4, "as") &&
            (token_is(tokens, index - 1, ":") ||
             (token_is_name(tokens, index - 1) && !token_is(tokens, index - 1, "select") &&
-             token_is_any(tokens, index - 2, before_column)));
+             (index == 1 || token_is_any(tokens, index - 2, before_column))));
 }
 
 const struct expansion *geography_syntax_at(const struct tokens *tokens, size_t index)
@@ -147,4 +159,19 @@ const struct expansion *geography_syntax_at(const struct tokens *tokens, size_t 
     return call.count == 4 || (call.count == 2 && system_of(tokens, call.arguments[0]).end)
                ? &transform_expansion
                : NULL;
+}
+
+enum status geography_drop_modifiers(char *columns, struct error *error)
+{
+    struct tokens tokens = {0};
+    enum status status = tokens_read(columns, strlen(columns), &tokens, error);
+    for (size_t i = 0; !status && i < tokens.count; i++) {
+        if (geography_syntax_at(&tokens, i) != &type_expansion)
+            continue;
+        size_t close = tokens.items[i + 1].partner;
+        status = check_modifiers(&tokens, (struct range){i + 2, close}, error);
+        memset(columns + tokens.items[i].end, ' ', tokens.items[close].end - tokens.items[i].end);
+    }
+    tokens_free(&tokens);
+    return status;
 }

@@ -12,3 +12,6 @@
 
 /* NULL unless one of those starts there. Its first argument is all that is in the parentheses. */
 const struct expansion *geography_syntax_at(const struct tokens *tokens, size_t index);
+
+/* For a source's list of columns, which is not rewritten: blanks GEOGRAPHY's modifiers out. */
+enum status geography_drop_modifiers(char *columns, struct error *error);

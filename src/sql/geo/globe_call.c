@@ -1,8 +1,7 @@
 #include "sql/geo/globe_call.h"
 
 #include "geo/globe/flatten.h"
-#include "geo/wkb_point.h"
-#include "sql/geo/shape_arguments.h"
+#include "geo/shape_wkb.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -38,10 +37,25 @@ enum status globe_give_point(struct globe_call *call, struct xy point)
     return STATUS_OK;
 }
 
+enum status globe_write_like(struct geo_context *context, const GEOSGeometry *shape,
+                             struct db_text model, struct db_text_writer *result, size_t row,
+                             struct error *error)
+{
+    struct wkb source;
+    struct text wkb = {0};
+    enum status status = wkb_open(model.bytes, model.length, &source, error);
+    if (!status)
+        status = shape_write(context, shape, source.extras, &wkb, error);
+    if (!status)
+        db_write_utf8(result, row, (struct db_text){wkb.bytes, wkb.length});
+    text_free(&wkb);
+    return status;
+}
+
 enum status globe_give_shape(struct globe_call *call, GEOSGeometry *shape)
 {
     enum status status =
-        shape_result_set(&call->context, shape, call->result.vector, call->row, call->error);
+        globe_write_like(&call->context, shape, call->a.wkb, &call->result, call->row, call->error);
     shape_free(&call->context, shape);
     return status;
 }
@@ -70,19 +84,31 @@ enum status globe_call_outline(struct globe_call *call, struct globe_argument *a
                                         call->error);
 }
 
-static void take_shape(struct globe_call *call, struct globe_argument *argument, struct db_text wkb)
+static void forget_shape(struct globe_call *call, struct globe_argument *argument)
 {
+    if (argument->shape)
+        shape_free(&call->context, argument->shape);
+    argument->shape = NULL;
+    argument->has_outline = false;
+    argument->source.length = 0;
+}
+
+static enum status take_shape(struct globe_call *call, struct globe_argument *argument,
+                              struct db_text wkb)
+{
+    if (!wkb.bytes || (wkb.bytes == argument->wkb.bytes && wkb.length == argument->wkb.length))
+        return STATUS_OK;
+    argument->wkb = wkb;
     argument->is_point =
         wkb_point_read(wkb.bytes, wkb.length, &argument->point) && globe_holds(argument->point);
-    if ((argument->shape || argument->has_outline) &&
-        (wkb.length != argument->wkb.length ||
-         (wkb.bytes != argument->wkb.bytes &&
-          memcmp(wkb.bytes, argument->wkb.bytes, wkb.length) != 0))) {
-        shape_free(&call->context, argument->shape);
-        argument->shape = NULL;
-        argument->has_outline = false;
-    }
-    argument->wkb = wkb;
+    struct text *source = &argument->source;
+    if (source->length > 0 && source->length == wkb.length &&
+        memcmp(source->bytes, wkb.bytes, wkb.length) == 0)
+        return STATUS_OK;
+    forget_shape(call, argument);
+    if (!argument->is_point)
+        text_add_bytes(source, wkb.bytes, wkb.length);
+    return source->failed ? error_no_memory(call->error) : STATUS_OK;
 }
 
 /* As in SPHEROID["WGS 84",6378137,298.257223563]. GRS 80 differs from that by 0.1 mm. */
@@ -119,6 +145,14 @@ static enum status take_other(struct globe_call *call, const struct db_field *pa
                                         call->function->name);
 }
 
+static bool has_null(struct db_vector *const *arguments, size_t count, size_t row)
+{
+    for (size_t i = 0; i < count; i++)
+        if (db_vector_is_null(arguments[i], row))
+            return true;
+    return false;
+}
+
 static enum status call_rows(const struct db_batch_function *function,
                              const struct db_scalar *settings, struct db_vector *const *arguments,
                              struct db_span rows, struct db_vector *result, struct error *error)
@@ -131,7 +165,7 @@ static enum status call_rows(const struct db_batch_function *function,
     size_t shapes = 1 + (function->parameters[1].name &&
                          function->parameters[1].type == function->parameters[0].type);
     size_t end = rows.first + rows.count;
-    struct db_text *texts = malloc(shapes * end * sizeof *texts);
+    struct db_text *texts = calloc(shapes * end, sizeof *texts);
     if (!texts)
         return error_no_memory(error);
     bool may_have_nulls = false;
@@ -140,32 +174,51 @@ static enum status call_rows(const struct db_batch_function *function,
         if (i < shapes)
             db_vector_texts(arguments[i], end, texts + i * end);
     }
-    struct globe_call call = {.function = own,
-                              .earth = own->earth,
-                              .result = {result, db_vector_data(result)},
-                              .error = error};
-    enum status status = geo_context_open(&call.context, error);
-    for (call.row = rows.first; !status && call.row < end; call.row++) {
-        bool is_null = false;
-        for (size_t i = 0; may_have_nulls && i < count; i++)
-            is_null |= db_vector_is_null(arguments[i], call.row);
-        call.number_count = 0;
-        for (size_t i = 0; !is_null && !status && i < count; i++) {
-            if (i < shapes)
-                take_shape(&call, i ? &call.b : &call.a, texts[i * end + call.row]);
-            else
-                status = take_other(&call, &function->parameters[i], arguments[i]);
+    struct globe_call *call = function->state;
+    call->function = own;
+    call->earth = own->earth;
+    call->result = (struct db_text_writer){.vector = result, .data = db_vector_data(result)};
+    call->error = error;
+    call->a.wkb = call->b.wkb =
+        (struct db_text){0}; /* the last batch's memory may be in use again */
+    enum status status = call->context.geos ? STATUS_OK : geo_context_open(&call->context, error);
+    for (size_t row = rows.first; !status && row < end; row++) {
+        call->row = row;
+        call->number_count = 0;
+        if (may_have_nulls && has_null(arguments, count, row)) {
+            globe_give_null(call);
+            continue;
         }
+        status = take_shape(call, &call->a, texts[row]);
+        if (!status && shapes > 1)
+            status = take_shape(call, &call->b, texts[end + row]);
+        for (size_t i = shapes; !status && i < count; i++)
+            status = take_other(call, &function->parameters[i], arguments[i]);
         if (!status)
-            status = is_null ? globe_give_null(&call) : own->give(&call);
+            status = own->give(call);
     }
-    shape_free(&call.context, call.a.shape);
-    shape_free(&call.context, call.b.shape);
-    outline_free(&call.a.outline);
-    outline_free(&call.b.outline);
-    geo_context_close(&call.context);
+    /* Under TRY, calls go on after a failure, and must not find a shape that was refused. */
+    if (status) {
+        forget_shape(call, &call->a);
+        forget_shape(call, &call->b);
+    }
     free(texts);
     return status;
+}
+
+static void free_argument(struct globe_call *call, struct globe_argument *argument)
+{
+    forget_shape(call, argument);
+    outline_free(&argument->outline);
+    text_free(&argument->source);
+}
+
+static void free_call(void *state)
+{
+    struct globe_call *call = state;
+    free_argument(call, &call->a);
+    free_argument(call, &call->b);
+    geo_context_close(&call->context);
 }
 
 static enum db_type type_of(char letter)
@@ -186,8 +239,11 @@ enum status globe_functions_add(struct db *db, const struct globe_function *func
         for (const char *letter = own->forms; *letter && forms < MOST_FORMS;
              letter += *letter == ' ') {
             struct db_batch_function *overload = &overloads[forms++];
-            *overload = (struct db_batch_function){
-                .result.type = own->gives, .context = own, .call = call_rows};
+            *overload = (struct db_batch_function){.result.type = own->gives,
+                                                   .context = own,
+                                                   .call = call_rows,
+                                                   .state_size = sizeof(struct globe_call),
+                                                   .free_state = free_call};
             for (; *letter && *letter != ' '; letter++)
                 overload->parameters[overload->first_setting++] =
                     (struct db_field){.name = "value", .type = type_of(*letter)};

@@ -4,7 +4,7 @@
 #include "db/batch_function.h"
 #include "geo/globe/outline.h"
 
-/* An argument keeps its last shape, so a constant is read and indexed once for a batch. */
+/* An argument keeps its last shape, so a constant is read and indexed once. */
 struct globe_argument {
     struct db_text wkb;
     bool is_point; /* one that is not empty, and is in range */
@@ -12,6 +12,7 @@ struct globe_argument {
     GEOSGeometry *shape; /* NULL for a point, until it is asked for */
     struct outline outline;
     bool has_outline;
+    struct text source; /* of those two, unless it is a point */
 };
 
 struct globe_call {
@@ -54,5 +55,10 @@ enum status globe_give_bool(struct globe_call *call, bool value);
 enum status globe_give_number(struct globe_call *call, double value);
 enum status globe_give_point(struct globe_call *call, struct xy point);
 
-/* Takes the shape. */
+/* Takes the shape. It has Z or M only if the first argument has. */
 enum status globe_give_shape(struct globe_call *call, GEOSGeometry *shape);
+
+/* The same for any row, after the WKB that it was made from. GEOS gives an empty point a Z. */
+enum status globe_write_like(struct geo_context *context, const GEOSGeometry *shape,
+                             struct db_text model, struct db_text_writer *result, size_t row,
+                             struct error *error);

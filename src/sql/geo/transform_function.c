@@ -5,7 +5,7 @@
 #include "geo/transform.h"
 #include "geo/wkb_point.h"
 #include "sql/geo/functions.h"
-#include "sql/geo/shape_arguments.h"
+#include "sql/geo/globe_call.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static enum status move_row(struct transform *transform, struct geo_context *con
     if (!status)
         status = transform_shape(transform, context, shape, &moved, error);
     if (!status)
-        status = shape_result_set(context, moved, result->vector, row, error);
+        status = globe_write_like(context, moved, wkb, result, row, error);
     shape_free(context, shape);
     shape_free(context, moved);
     return status;

@@ -139,11 +139,9 @@ static const char geometry_functions[] =
 
 /* ST_Transform opens no file, whatever its coordinate systems name. */
 static const char globe_functions[] =
-    "st_area st_area_spheroid st_azimuth st_buffer st_centroid st_closestpoint "
-    "st_cutatantimeridian st_distance st_distance_sphere st_distance_spheroid st_distancesphere "
-    "st_distancespheroid st_dwithin st_dwithin_spheroid st_geogfromtext st_geogfromwkb "
-    "st_geographyfromtext st_length st_length_spheroid st_lengthspheroid st_lineinterpolatepoint "
-    "st_linelocatepoint st_perimeter st_perimeter_spheroid st_project st_segmentize "
+    "st_area_spheroid st_cutatantimeridian st_distance_sphere st_distance_spheroid "
+    "st_distancesphere st_distancespheroid st_dwithin_spheroid st_geogfromtext st_geogfromwkb "
+    "st_geographyfromtext st_length_spheroid st_lengthspheroid st_perimeter_spheroid st_project "
     "st_shiftlongitude st_transform ";
 
 /* Written as calls, and not in DuckDB's catalog. */

@@ -1,6 +1,7 @@
 /* CREATE SOURCE, CREATE MATERIALIZED VIEW, CREATE SINK, and what CREATE RULE shares with them. */
 #include "base/files.h"
 #include "db/room.h"
+#include "sql/geo/geography_syntax.h"
 #include "sql/lazy_columns.h"
 #include "stream/backlogs.h"
 #include "stream/run/catching_up.h"
@@ -88,8 +89,10 @@ enum status request_define(const struct request *request, struct definition *def
         definition->columns = request_copy(request, command->columns);
     if (!definition->text || (command->columns.length && !definition->columns))
         return error_no_memory(request->error);
-    enum status status = STATUS_OK;
-    if (command->noun == NOUN_SOURCE)
+    enum status status = command->columns.length
+                             ? geography_drop_modifiers(definition->columns, request->error)
+                             : STATUS_OK;
+    if (!status && command->noun == NOUN_SOURCE)
         status =
             source_pin_model(request->runtime->session->site, &definition->options, request->error);
     if (!status)
