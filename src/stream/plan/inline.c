@@ -305,20 +305,35 @@ static json_t *put_argument(struct planner *p, json_t *object, void *context)
     return NULL;
 }
 
+/* Its definition, its parameters and its number of overloads; or NULL. Each look-up lists all of
+ * DuckDB's functions, which takes 20 ms, so they share one. */
+static json_t *find_macro(struct planner *p, const char *name, bool as_table, size_t arguments)
+{
+    if (!p->macros)
+        p->macros = select_texts(
+            p, "SELECT macro_definition, to_json(parameters)::VARCHAR, (count(*) OVER (PARTITION "
+               "BY lower(function_name), function_type))::VARCHAR, function_name, function_type, "
+               "len(parameters)::VARCHAR FROM duckdb_functions() WHERE function_type IN ('macro', "
+               "'table_macro') ORDER BY len(parameters)");
+    json_t *found = NULL;
+    for (size_t i = 0; i < json_array_size(p->macros); i++) {
+        json_t *macro = json_array_get(p->macros, i);
+        if (strcasecmp(text_at(macro, 3), name) != 0 ||
+            strcmp(text_at(macro, 4), as_table ? "table_macro" : "macro") != 0)
+            continue;
+        if (strtoul(text_at(macro, 5), NULL, 10) >= arguments)
+            return macro;
+        found = found ? found : macro;
+    }
+    return found;
+}
+
 /* The body of the macro that is called, with its arguments, if it hides something; else NULL. */
 static json_t *expand_macro(struct planner *p, const json_t *call, bool as_table,
                             const struct place *place)
 {
     const char *name = text_of(call, "function_name");
-    json_t *found = json_array_get(
-        select_texts(p, fmt(p,
-                            "SELECT macro_definition, to_json(parameters)::VARCHAR, (count(*) OVER "
-                            "())::VARCHAR FROM "
-                            "duckdb_functions() WHERE lower(function_name) = lower(%s) AND "
-                            "function_type = '%s' ORDER BY len(parameters) < %zu, len(parameters)",
-                            literal(p, name), as_table ? "table_macro" : "macro",
-                            json_array_size(member(call, "children")))),
-        0);
+    json_t *found = find_macro(p, name, as_table, json_array_size(member(call, "children")));
     if (!found)
         return NULL;
     note_name(p, name);

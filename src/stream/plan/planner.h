@@ -28,6 +28,7 @@ struct planner {
     const struct named_query *named; /* see column_names.c */
     const struct planned *planned;   /* the queries that are done */
     json_t *doubtful_functions;      /* see repeatable.c; NULL until they are needed */
+    json_t *macros;                  /* see inline.c; likewise */
     struct plan_node spare;          /* written to in place of a node, after a failure */
 };
 
