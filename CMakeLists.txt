@@ -79,6 +79,7 @@ if(CLI_SOURCES)
   target_include_directories(sightline PRIVATE src)
   target_link_libraries(sightline PRIVATE sightline_server sightline_shared dep::curl dep::edit)
   include(cmake/console.cmake)
+  include(cmake/demo.cmake)
   include(cmake/install.cmake)
 endif()
 

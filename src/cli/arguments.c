@@ -12,6 +12,7 @@ const char general_help[] =
     "       sightline serve [--db PATH] [options]        (see sightline serve --help)\n"
     "       sightline deploy | backup | restore ...      (each has --help)\n"
     "       sightline demo [options]                     (see sightline demo --help)\n"
+    "       sightline demo traffic [options]             (see sightline demo traffic --help)\n"
     "       sightline render INPUT -o OUTPUT [options]   (see sightline render --help)\n"
     "\n"
     "  -c SQL           run these statements\n"

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "cli/demo_samples.h"
+#include "cli/demo_sql.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,20 +30,6 @@ static const char own_video_views[] =
     "CREATE RULE crossed_the_middle ON middle COOLDOWN INTERVAL 1 MINUTE PER (camera) "
     "DO SAVE CLIP WITH (before = '3 seconds', after = '3 seconds', retention = '1 hour');";
 
-/* Takes `sql`, and leaves it empty. */
-static enum exit_status run(struct sightline *db, struct text *sql)
-{
-    struct sightline_error error = {SIGHTLINE_ERROR_NO_MEMORY, -1, "out of memory", ""};
-    enum sightline_status status = sql->failed ? error.status : SIGHTLINE_OK;
-    for (size_t at = 0, length = 0; !status && at < sql->length; at += length) {
-        length = sightline_statement_length(sql->bytes + at, sql->length - at);
-        status = sightline_query(db, sql->bytes + at, length, NULL, &error);
-    }
-    text_free(sql);
-    error.position = -1;
-    return runner_conclude(status, &error, NULL);
-}
-
 static void add_own_videos(const char *videos, struct text *cameras, struct text *views)
 {
     text_add(cameras,
@@ -62,12 +49,12 @@ static void add_own_videos(const char *videos, struct text *cameras, struct text
     text_add(views, "%s", own_video_views);
 }
 
-static void add_samples(const struct demo_site *site, struct text *cameras, struct text *views)
+static void add_samples(const struct demo *demo, struct text *cameras, struct text *views)
 {
     for (const struct demo_sample *sample = demo_samples; sample->file; sample++) {
         char *path = NULL;
         struct error error;
-        if (demo_sample_find(sample, &site->cancelled, &path, &error)) {
+        if (demo_sample_find(sample, &demo->cancelled, &path, &error)) {
             if (error.status != STATUS_INTERRUPTED)
                 console_say("warning: ", error.message);
         } else {
@@ -111,18 +98,19 @@ static void add_source(struct text *sql, const char *model, const char *folder)
     free(recordings);
 }
 
-enum exit_status demo_site_create(const struct demo_site *site)
+enum exit_status demo_site_create(struct demo *demo)
 {
-    struct sightline *db = site->db;
+    const struct demo_site *site = demo->context;
+    struct sightline *db = demo->db;
     const char *videos = site->videos;
     struct text sql = {0}, views = {0};
     text_add(&sql, "%s", camera_table);
     if (videos)
         add_own_videos(videos, &sql, &views);
     else
-        add_samples(site, &sql, &views);
-    enum exit_status status = run(db, &sql);
-    if (atomic_load(&site->cancelled))
+        add_samples(demo, &sql, &views);
+    enum exit_status status = demo_sql_run(db, &sql);
+    if (atomic_load(&demo->cancelled))
         status = EXIT_INTERRUPTED;
     if (!status && !has_cameras(db)) {
         console_say(videos ? "error: there is no video at " : "error: no sample could be fetched",
@@ -131,11 +119,11 @@ enum exit_status demo_site_create(const struct demo_site *site)
         status = EXIT_ERROR;
     }
     if (!status) {
-        add_source(&sql, site->model, site->folder);
-        status = run(db, &sql);
+        add_source(&sql, site->model, demo->folder);
+        status = demo_sql_run(db, &sql);
     }
     if (!status)
-        status = run(db, &views);
+        status = demo_sql_run(db, &views);
     text_free(&views);
     return status;
 }

@@ -50,7 +50,7 @@ static const char help[] =
 /* The server's life, through all the times that its database is opened. */
 struct service {
     struct server_options options;
-    const char *deploy, *disk_reserve, *memory_limit;
+    const char *page, *deploy, *disk_reserve, *memory_limit;
     int threads, stop_seconds; /* 0 for the default */
 
     pthread_t waiter;
@@ -89,7 +89,8 @@ static void ask_to_reopen(void *context)
 static void announce(struct service *service, const char *url)
 {
     if (!*service->address) {
-        printf("Listening on %s\n", url);
+        printf("Listening on %s%s%s\n", url, service->page ? "/" : "",
+               service->page ? service->page : "");
         fflush(stdout);
         snprintf(service->address, sizeof service->address, "%s", strrchr(url, '/') + 1);
         service->options.listen = service->address;
@@ -143,9 +144,10 @@ static enum sightline_status set_reserve(const struct service *service, struct s
                                       error);
 }
 
-enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options)
+enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options,
+                                     const char *page)
 {
-    struct service service = {.options = *options};
+    struct service service = {.options = *options, .page = page};
     struct sightline_error error;
     enum exit_status status = runner_conclude(set_reserve(&service, db, &error), &error, NULL);
     if (!status)

@@ -12,6 +12,8 @@ void serve_hold_signals(void);
 enum sightline_status serve_open(const char *path, struct sightline **db,
                                  struct sightline_error *error);
 
-/* Prints the server's address, and returns after SIGTERM or SIGINT, with all requests ended. The
- * caller then closes `db`, and has a few seconds for that before the process ends anyway. */
-enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options);
+/* Prints the server's address, with the console's `page` unless that is NULL, and returns after
+ * SIGTERM or SIGINT, with all requests ended. The caller then closes `db`, and has a few seconds
+ * for that before the process ends anyway. */
+enum exit_status serve_until_stopped(struct sightline *db, const struct server_options *options,
+                                     const char *page);

@@ -131,14 +131,17 @@ def serving(sightline, *arguments, env=None, command="serve", **options):
     listen = () if "--listen" in arguments else ("--listen", "127.0.0.1:0")
     with (
         tempfile.NamedTemporaryFile(suffix=".log") as log,
-        sightline.start(command, *listen, *arguments, env=env, stderr=log, **options) as process,
+        sightline.start(
+            *command.split(), *listen, *arguments, env=env, stderr=log, **options
+        ) as process,
     ):
         try:
             server = Server(process, "", Path(log.name))
             assert select.select([process.stdout], [], [], HANG_SECONDS)[0], server.log
             line = process.stdout.readline().decode()
             assert line.startswith("Listening on "), line + server.log
-            server.url = line.split()[2]
+            server.url, mark, page = line.split()[2].partition("/#")
+            server.page = mark + page
             yield server
             if process.returncode is None:
                 assert server.stop() == 0, server.log
