@@ -3,6 +3,7 @@
 #include "events/algebra/spec.h"
 #include "events/chance/probable_fluent.h"
 #include "events/identity/identities.h"
+#include "events/moving/machines.h"
 #include "events/recent_steps.h"
 #include "events/rows/machine.h"
 #include "events/scene/blanks.h"
@@ -29,6 +30,8 @@ static const struct machine_def *const machines[] = {
     &identities_machine,
     &pairs_machine,
     &recent_steps_machine,
+    &geofence_machine,
+    &nearby_machine,
     NULL,
 };
 

@@ -4,7 +4,7 @@
 #include "sql/from_clause.h"
 
 enum {
-    MAX_ARGUMENTS = 10, /* @0 to @9 */
+    MAX_ARGUMENTS = 12, /* a template can name only @0 to @9 */
 };
 
 /* `name` is the index of the function's name. `arguments` starts as all zeros, and gets the first

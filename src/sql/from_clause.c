@@ -1,39 +1,28 @@
 #include "sql/from_clause.h"
 
 #include "sql/concepts/is_a_syntax.h"
+#include "sql/moving/calls.h"
 
 #include "base/files.h"
 
 #include <stdlib.h>
 
 static const struct expansion *const expansions[] = {
-    &track_expansion,
-    &read_mot_expansion,
-    &tumble_expansion,
-    &hop_expansion,
-    &session_expansion,
-    &tumble_rows_expansion,
-    &hop_rows_expansion,
-    &window_between_expansion,
-    &match_events_expansion,
-    &intervals_expansion,
-    &sustained_expansion,
-    &fluent_expansion,
-    &interval_union_expansion,
-    &interval_intersect_expansion,
-    &interval_except_expansion,
-    &probable_fluent_expansion,
-    &learn_fluent_expansion,
-    &refine_expansion,
-    &forecast_expansion,
-    &crossings_expansion,
-    &visits_expansion,
-    &blanks_expansion,
-    &identities_expansion,
-    &motion_expansion,
-    &pairs_expansion,
-    &concepts_expansion,
-    NULL,
+    &track_expansion,           &read_mot_expansion,
+    &tumble_expansion,          &hop_expansion,
+    &session_expansion,         &tumble_rows_expansion,
+    &hop_rows_expansion,        &window_between_expansion,
+    &match_events_expansion,    &intervals_expansion,
+    &sustained_expansion,       &fluent_expansion,
+    &interval_union_expansion,  &interval_intersect_expansion,
+    &interval_except_expansion, &probable_fluent_expansion,
+    &learn_fluent_expansion,    &refine_expansion,
+    &forecast_expansion,        &crossings_expansion,
+    &visits_expansion,          &blanks_expansion,
+    &identities_expansion,      &motion_expansion,
+    &pairs_expansion,           &geofence_expansion,
+    &nearby_expansion,          &nearby_changes_expansion,
+    &concepts_expansion,        NULL,
 };
 
 /* All of these are reserved, so none is a name unless it follows a dot or AS. */

@@ -9,6 +9,8 @@
 #include "sql/learn/weighted_rules.h"
 #include "sql/logic.h"
 #include "sql/machine/function.h"
+#include "sql/moving/calls.h"
+#include "sql/moving/fence_shelf.h"
 #include "sql/pictures/pictures.h"
 #include "sql/scene/functions.h"
 #include "sql/site/site.h"
@@ -63,6 +65,9 @@ static enum status register_functions(struct session *session, struct error *err
         status = sketch_functions_register(session->db, session->shared->shelf, error);
     if (!status)
         status = shape_store_register(session->db, session->shared->shapes, error);
+    if (!status)
+        status = moving_functions_register(session->db, session->shared->shapes,
+                                           &session->shared->fences, error);
     session->shared->concepts.site = session->site;
     if (!status)
         status = is_a_register(session->db, &session->shared->concepts, error);
@@ -133,6 +138,7 @@ void session_close(struct session *session)
         photos_destroy(session->photos);
         site_close(session->site);
         shelf_destroy(session->shared->shelf);
+        fence_shelf_destroy(session->shared->fences);
         shape_store_destroy(session->shared->shapes);
         turn_destroy(&session->shared->turn);
         free(session->shared);

@@ -23,6 +23,7 @@ struct session_shared {
     struct concept_host concepts;
     struct shelf *shelf;
     struct shape_store *shapes;
+    struct fence_shelf *fences;
     atomic_bool may_have_macros;
     atomic_bool hides_range_join; /* a view or macro has a join that DuckDB cannot stream */
 };

@@ -196,6 +196,8 @@ static const struct group functions[] = {
      "sightline_answer sightline_mark sightline_running "},
     {BUILTIN_RESERVED,
      "sightline_globe_shape sightline_index_shapes sightline_search_index sightline_shape "},
+    {BUILTIN_HARMLESS, "sightline_fence_pack sightline_fences_at sightline_position "},
+    {BUILTIN_RESERVED, "sightline_keep_fences "},
     {BUILTIN_TAKES_PATH, "embed sightline_embed "},
     {BUILTIN_PICTURE, "sightline_clip sightline_crop sightline_heatmap sightline_snapshot "},
     {BUILTIN_PICTURE_FILE, "sightline_clip_file sightline_crop_file sightline_snapshot_file "},

@@ -1,5 +1,6 @@
 /* Spatial joins in a view's SQL. The engine keeps the rows and the index of each table, so that a
  * step reads neither the table nor its shapes. */
+#include "sql/moving/fence_functions.h"
 #include "sql/spatial/joins.h"
 #include "stream/plan/inline.h"
 
@@ -69,6 +70,8 @@ const char *index_shape_tables(struct planner *p, const char *prefix, const char
     struct rewritten sql = {0};
     rewritten_add(&sql, select, strlen(select), 0, NULL);
     if (!p->status && !sql.out_of_memory && index_spatial_joins(&host, &sql))
+        select = fmt(p, "%s", sql.sql);
+    if (!p->status && !sql.out_of_memory && keep_fence_packs(&host, &sql))
         select = fmt(p, "%s", sql.sql);
     rewritten_free(&sql);
     *tables = 0;
