@@ -9,10 +9,10 @@
 
 /* DuckDB knows nothing of these until a query has run. */
 static const char *const own_words[] = {
-    "detect",     "frames",   "track",         "read_mot", "camera",     "frame",
-    "seconds",    "track_id", "label",         "box",      "confidence", "observed",
-    "objects",    "accuracy", "labels",        "model",    "device",     "started_at",
-    "label_file", "zones",    "whole_picture", "color",    "embedding",  NULL,
+    "detect",   "frames",    "track",    "read_mot",   "camera",     "frame",   "seconds",
+    "track_id", "label",     "box",      "confidence", "observed",   "objects", "accuracy",
+    "labels",   "model",     "device",   "started_at", "label_file", "zones",   "whole_picture",
+    "color",    "embedding", "read_ais", "read_gpx",   NULL,
 };
 
 /* The words of our statements, by the word that comes before them; "" at the start. */

@@ -1,6 +1,8 @@
 #include "connect/live.h"
 
 #include "base/clock.h"
+#include "base/port.h"
+#include "connect/decode/senders.h"
 
 #include <stdio.h>
 
@@ -85,6 +87,46 @@ enum status live_infer(const struct live_input *input, char **columns, struct er
             status = decoder_infer(input->decoder, columns, error);
     }
     return status;
+}
+
+enum status live_listen(const struct source_spec *spec,
+                        enum status (*open)(const struct url *url, int *port, struct error *error),
+                        int *port, struct error *error)
+{
+    struct url url = {0};
+    enum status status = url_parse(spec->url, URL_NO_PORT, &url, error);
+    if (!status && (url.user || *url.path))
+        status = error_set(error, STATUS_INVALID, "a %s://host:port",
+                           url_has_scheme(spec->url, "tcp") ? "TCP listener's URL is only tcp"
+                                                            : "UDP listener's URL is only udp");
+    if (!status)
+        status = open(&url, port, error);
+    if (!status && url.port == 0) {
+        char name[PORT_NAME_SIZE];
+        port_name(*port, name);
+        monitor_warn(&spec->monitor, WARNING_NOTICE, "source %s listens on %s", spec->name, name);
+    }
+    url_free(&url);
+    return status;
+}
+
+enum status live_deliver_all(struct decoder *decoder, const struct intake *intake,
+                             struct error *error)
+{
+    for (;;) {
+        struct decoded decoded;
+        enum status status = decoder_next(decoder, &decoded, error);
+        if (!status && decoded.found)
+            status = intake->deliver(intake->context, &decoded.arrival, error);
+        if (status || !decoded.found)
+            return status;
+    }
+}
+
+enum status live_stop(struct decoder *decoder, const struct intake *intake, struct error *error)
+{
+    enum status status = decoder_stop_waiting(decoder, error);
+    return status ? status : live_deliver_all(decoder, intake, error);
 }
 
 enum status live_bad_position(const struct source_spec *spec, struct error *error)

@@ -2,6 +2,7 @@
  * row to find the columns from. */
 #pragma once
 
+#include "base/url.h"
 #include "connect/decode/decoder.h"
 
 enum {
@@ -45,6 +46,22 @@ struct live_input {
 
 /* A source_def's `infer`. Fails if no row comes within infer_wait. */
 enum status live_infer(const struct live_input *input, char **columns, struct error *error);
+
+/* connect */
+extern const struct option_def tcp_side_options[];
+
+/* Opens the port of the source's URL with a function of port.h, and names one that the system
+ * chose. */
+enum status live_listen(const struct source_spec *spec,
+                        enum status (*open)(const struct url *url, int *port, struct error *error),
+                        int *port, struct error *error);
+
+/* Delivers all that the decoder has queued. */
+enum status live_deliver_all(struct decoder *decoder, const struct intake *intake,
+                             struct error *error);
+
+/* The last step of a source that has no position: it rejects the parts that still wait. */
+enum status live_stop(struct decoder *decoder, const struct intake *intake, struct error *error);
 
 /* For a stored position that cannot be read. */
 enum status live_bad_position(const struct source_spec *spec, struct error *error);

@@ -1,17 +1,11 @@
 /* A TCP client that writes a row to a line. With `ack`, the receiver writes back lines that count
  * the rows it has taken on this connection; without, a row counts once the system has taken it. */
 #include "base/clock.h"
-#include "base/url.h"
-#include "base/waker.h"
+#include "base/dial.h"
 #include "connect/sink.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -113,65 +107,6 @@ static int wait_until(struct tcp_writer *writer, int events, int64_t deadline_us
     return came;
 }
 
-static int pending_error(int socket)
-{
-    int cause = 0;
-    socklen_t size = sizeof cause;
-    return getsockopt(socket, SOL_SOCKET, SO_ERROR, &cause, &size) == 0 ? cause : errno;
-}
-
-/* A port in the range of outgoing ones, with no listener, can end up connected to itself. */
-static bool is_own_peer(int socket)
-{
-    struct sockaddr_storage near = {0};
-    struct sockaddr_storage far = {0};
-    socklen_t near_size = sizeof near;
-    socklen_t far_size = sizeof far;
-    return getsockname(socket, (struct sockaddr *)&near, &near_size) == 0 &&
-           getpeername(socket, (struct sockaddr *)&far, &far_size) == 0 &&
-           memcmp(&near, &far, near_size) == 0;
-}
-
-/* Gives 0, or an errno. */
-static int try_address(struct tcp_writer *writer, const struct addrinfo *address)
-{
-    int made = socket(address->ai_family, address->ai_socktype, address->ai_protocol);
-    writer->connection.socket = made;
-    if (made < 0)
-        return errno;
-    const int on = 1;
-    fcntl(made, F_SETFD, FD_CLOEXEC);
-    fcntl(made, F_SETFL, O_NONBLOCK);
-    setsockopt(made, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    setsockopt(made, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-    if (connect(made, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)
-        return errno;
-    if (!wait_until(writer, POLLOUT, clock_monotonic_us() + writer->settings.timeout_us))
-        return ETIMEDOUT;
-    return is_own_peer(made) ? ECONNREFUSED : pending_error(made);
-}
-
-static enum status connect_anew(struct tcp_writer *writer, struct error *error)
-{
-    char port[16];
-    snprintf(port, sizeof port, "%d", writer->url.port);
-    struct addrinfo *addresses = NULL;
-    int failure = getaddrinfo(writer->url.host, port,
-                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
-    if (failure)
-        return error_set(error, STATUS_IO, "cannot connect to %s: %s", writer->url.endpoint,
-                         gai_strerror(failure));
-    int cause = ENOENT;
-    for (const struct addrinfo *address = addresses; address && cause; address = address->ai_next) {
-        disconnect(writer);
-        cause = try_address(writer, address);
-    }
-    freeaddrinfo(addresses);
-    return cause ? error_set(error, STATUS_IO, "cannot connect to %s: %s", writer->url.endpoint,
-                             strerror(cause))
-                 : STATUS_OK;
-}
-
 static enum status lost(const struct tcp_writer *writer, int cause, struct error *error)
 {
     return error_set(error, STATUS_IO, "lost the connection to %s: %s", writer->url.endpoint,
@@ -209,7 +144,7 @@ static enum status listen_to_peer(struct tcp_writer *writer, struct error *error
     if (count != 0)
         return STATUS_OK;
     connection->peer_is_silent = true;
-    int cause = pending_error(connection->socket);
+    int cause = socket_pending_error(connection->socket);
     return cause ? lost(writer, cause, error) : STATUS_OK;
 }
 
@@ -279,7 +214,9 @@ static enum status transmit(struct tcp_writer *writer, const struct parcel *parc
     struct connection *connection = &writer->connection;
     enum status status = STATUS_OK;
     if (connection->socket < 0) {
-        status = connect_anew(writer, error);
+        int made;
+        status = dial(&writer->url, writer->settings.timeout_us, &writer->waker, &made, error);
+        connection->socket = made;
         if (!status)
             status = put(writer, parcel->header, error);
     }
@@ -323,7 +260,7 @@ static enum status tcp_checkpoint(void *context, char **position, struct error *
     (void)position;
     struct tcp_writer *writer = context;
     int socket = writer->connection.socket;
-    int cause = socket < 0 || writer->settings.ack ? 0 : pending_error(socket);
+    int cause = socket < 0 || writer->settings.ack ? 0 : socket_pending_error(socket);
     if (!cause)
         return STATUS_OK;
     disconnect(writer);

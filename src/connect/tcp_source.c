@@ -1,4 +1,4 @@
-/* Listens on a TCP port for lines of CSV or JSON. No more than the next arrival is read while a
+/* Listens on a TCP port for lines of rows. No more than the next arrival is read while a
  * commit is under way, so a sender that is too fast is held back by TCP itself. */
 #include "base/array.h"
 #include "base/port.h"
@@ -60,20 +60,6 @@ static const struct option_def listener_options[] = {
 
 /* ---- Opening ---- */
 
-static enum status take_port(struct listener *listener, const struct url *url, struct error *error)
-{
-    if (url->user || *url->path)
-        return error_set(error, STATUS_INVALID, "a TCP listener's URL is only tcp://host:port");
-    enum status status = port_open(url, &listener->socket, error);
-    if (!status && url->port == 0) {
-        char name[PORT_NAME_SIZE];
-        port_name(listener->socket, name);
-        monitor_warn(&listener->spec->monitor, WARNING_NOTICE, "source %s listens on %s",
-                     listener->spec->name, name);
-    }
-    return status;
-}
-
 static void close_listener(void *reader)
 {
     struct listener *listener = reader;
@@ -97,7 +83,6 @@ static enum status open_listener(const struct source_spec *spec, void **reader, 
     listener->spec = spec;
     listener->socket = -1;
     listener->max_connections = 256;
-    struct url url = {0};
     enum status status = waker_open(&listener->waker, error);
     if (!status)
         status = live_check_options(spec, error);
@@ -106,10 +91,7 @@ static enum status open_listener(const struct source_spec *spec, void **reader, 
     if (!status)
         status = decoder_open(spec, &listener->decoder, error);
     if (!status)
-        status = url_parse(spec->url, URL_NO_PORT, &url, error);
-    if (!status)
-        status = take_port(listener, &url, error);
-    url_free(&url);
+        status = live_listen(spec, port_open, &listener->socket, error);
     if (status)
         close_listener(listener);
     else
@@ -362,7 +344,7 @@ static enum status run_listener(void *reader, const struct intake *intake, struc
             break;
         status = pump(listener, -1, error);
     }
-    return status;
+    return status ? status : live_stop(listener->decoder, intake, error);
 }
 
 static enum status infer_columns(void *reader, char **columns, struct error *error)
@@ -382,8 +364,8 @@ static void stop_listener(void *reader)
     waker_stop(&((struct listener *)reader)->waker);
 }
 
-static const struct option_def *const tables[] = {listener_options, live_options, decode_options,
-                                                  NULL};
+static const struct option_def *const tables[] = {listener_options, tcp_side_options, live_options,
+                                                  decode_options, NULL};
 
 const struct source_def tcp_source = {
     .name = "TCP",

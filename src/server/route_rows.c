@@ -16,6 +16,8 @@ static const char *format_of(const struct request *request)
         {"application/json", "json"},
         {"application/jsonl", "jsonl"},
         {"application/x-ndjson", "jsonl"},
+        {"application/x-nmea", "ais"},
+        {"application/gpx+xml", "gpx"},
     };
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
         if (request_has_type(request, formats[i][0]))
@@ -50,8 +52,8 @@ void route_rows(struct request *request)
     struct sightline_option options[MAX_OPTIONS] = {{"format", format_of(request)}};
     if (!options[0].value) {
         reply_error(request, 415, "invalid",
-                    "the Content-Type of rows must be text/csv, application/json or "
-                    "application/x-ndjson");
+                    "the Content-Type of rows must be text/csv, application/json, "
+                    "application/x-ndjson, application/x-nmea or application/gpx+xml");
         return;
     }
     struct sightline_rows rows = {.source = request_parameter(request, "name"),

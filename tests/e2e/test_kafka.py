@@ -2,11 +2,13 @@
 
 import json
 import signal
+from datetime import datetime
 
 import pytest
 from kafka import TopicPartition
 from kafka.partitioner import murmur2
 
+from ais_samples import SHIPS, position, voyage
 from brokers import PASSWORD, Kafka, Server
 from live import CSV, live, until
 from watching import (
@@ -221,3 +223,22 @@ def test_mistakes_are_named(sightline, tmp_path, statement, message):
         error = sightline.error(statement.replace("BROKER", f"127.0.0.1:{nothing.reserve_port()}"))
     assert message in error
     assert "sesame" not in error
+
+
+def test_each_partition_keeps_its_parts_of_ais_through_a_kill(broker, sightline):
+    topic = broker.new_topic(partitions=2)
+    (a1, a2), (b1, b2) = voyage(1), voyage(2)
+    options = "format = 'ais', lateness = '1 hour'"
+    broker.produce(topic, [a1, position(7)], partition=0)
+    broker.produce(topic, [b1, position(8)], partition=1)
+    produced = datetime.now().timestamp()
+    with live(sightline, *CSV, *DB) as program:
+        program.rows(source(f"kafka://{broker.address}/{topic}", options, columns=""))
+        await_rows(program, 2)
+        program.end(signal.SIGKILL)
+    broker.produce(topic, [b2], partition=1)
+    broker.produce(topic, [a2], partition=0)
+    with live(sightline, *CSV, *DB) as program:
+        await_rows(program, 4)
+        rows = program.rows(f"SELECT {SHIPS}, epoch(ts) < {produced} FROM s ORDER BY ALL")
+        assert (rows, rejected(program)) == ([(1, False), (2, False), (7, True), (8, True)], [])

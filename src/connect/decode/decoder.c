@@ -1,5 +1,6 @@
 #include "connect/decode/casts.h"
 #include "connect/decode/internal.h"
+#include "connect/decode/senders.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -109,6 +110,27 @@ static enum status take_time_pattern(struct decoder *decoder, struct error *erro
                                 : status;
 }
 
+enum status decoder_fix_format(struct decoder *decoder, enum input_format format,
+                               bool keeps_timeless, struct error *error)
+{
+    static const char *const for_tables[] = {"delimiter", "header", "decimal", NULL};
+    decoder->settings.format = format;
+    decoder->fixed.format = format == FORMAT_AIS ? &ais_format : &gpx_format;
+    decoder->fixed.keeps_timeless = keeps_timeless;
+    for (size_t i = 0; for_tables[i]; i++)
+        if (option_list_get(decoder->spec->options, for_tables[i]))
+            return error_set(error, STATUS_INVALID, "the option %s is not for %s", for_tables[i],
+                             decoder->fixed.format->name);
+    if (format == FORMAT_GPX && (decoder->settings.skip > 0 || decoder->settings.time_format))
+        return error_set(error, STATUS_INVALID, "the options skip and time_format are not for GPX");
+    return fixed_check_columns(decoder, error);
+}
+
+bool decoder_joins_messages(const struct decoder *decoder)
+{
+    return decoder->fixed.format == &ais_format;
+}
+
 static enum status set_up(struct decoder *decoder, struct error *error)
 {
     const struct source_spec *spec = decoder->spec;
@@ -130,6 +152,8 @@ static enum status set_up(struct decoder *decoder, struct error *error)
         status = open_recoder(decoder, error);
     if (!status && decoder->settings.time_pattern)
         status = take_time_pattern(decoder, error);
+    if (!status && format_is_fixed(decoder->settings.format))
+        status = decoder_fix_format(decoder, decoder->settings.format, false, error);
     return status;
 }
 
@@ -161,6 +185,9 @@ void decoder_close(struct decoder *decoder)
     harvest_free(&decoder->harvest);
     survey_free(decoder->survey);
     typing_free(decoder->typing);
+    fixed_rows_free(decoder->fixed.rows);
+    senders_free(decoder->fixed.senders);
+    text_list_free(&decoder->fixed.passed_over);
     json_lines_free(decoder->json_lines);
     db_worker_close(decoder->worker);
     recoder_close(decoder->recoder);
@@ -180,7 +207,9 @@ enum status decoder_start(struct decoder *decoder, const struct intake *intake, 
 {
     enum status status = decoder_name_columns(decoder, intake->schema, error);
     decoder->time_column = intake->time_column;
-    return status ? status : typing_open(decoder, intake->schema, error);
+    if (status)
+        return status;
+    return (decoder->fixed.format ? fixed_rows_open : typing_open)(decoder, intake->schema, error);
 }
 
 size_t decoder_backlog(const struct decoder *decoder)
@@ -236,9 +265,12 @@ enum status decoder_take(struct decoder *decoder, struct decoded *decoded, struc
     *decoded = (struct decoded){.message_count = decoder->message_count};
     enum status status = json_lines_flush(decoder, error);
     if (!status && !decoder->survey)
-        status = typing_flush(decoder, error);
+        status = (decoder->fixed.format ? fixed_rows_flush : typing_flush)(decoder, error);
     if (!status)
         status = harvest_finish(&decoder->harvest, &decoded->arrival, error);
+    for (struct feed *feed = decoder->feeds; feed && decoder_joins_messages(decoder);
+         feed = feed->next)
+        feed->row_count = feed->fixed.settled_lines;
     struct arrival *arrival = &decoded->arrival;
     arrival->advances = decoder->advances;
     arrival->advance_to = decoder->advance_to;
@@ -297,6 +329,8 @@ static enum status survey_feed(struct feed *feed, struct error *error)
 
 enum status decoder_infer(struct decoder *decoder, char **columns, struct error *error)
 {
+    if (decoder->fixed.format)
+        return columns ? fixed_list_columns(decoder->fixed.format, columns, error) : STATUS_OK;
     struct feed *first = decoder->first_queued, *last = decoder->last_queued;
     decoder->first_queued = NULL;
     enum status status = decoder_begin_survey(decoder, error);

@@ -1,5 +1,5 @@
-/* Turns CSV and JSON lines into arrivals: typed rows, rejects and places. A source has one decoder,
- * which one thread uses at a time.
+/* Turns CSV, JSON lines, AIS and GPX into arrivals: typed rows, rejects and places. A source has
+ * one decoder, which one thread uses at a time.
  *
  * Input is only queued when it is added. To read a source:
  *
@@ -34,7 +34,7 @@ enum status feed_open(struct decoder *decoder, const char *name, struct feed **f
                       struct error *error);
 enum status feed_add(struct feed *feed, const char *bytes, size_t length, struct error *error);
 
-/* How many of its rows, readable or not, decoder_next has given. */
+/* How many of its rows, readable or not, decoder_next has given. In AIS, it counts lines. */
 int64_t feed_row_count(const struct feed *feed);
 
 /* Gives the feed up; what it holds is still decoded. A last line without a line end is a row if the

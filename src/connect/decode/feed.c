@@ -1,7 +1,9 @@
 /* Holds a feed's bytes, and cuts them into records. */
 #include "connect/decode/internal.h"
+#include "connect/decode/senders.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -42,7 +44,13 @@ bool feed_has_rest(const struct feed *feed)
     return rest_of(feed) > 0;
 }
 
-static void enqueue(struct feed *feed)
+bool feed_awaits_end(const struct feed *feed)
+{
+    const struct fixed_format *format = feed->decoder->fixed.format;
+    return format && format->awaits(feed);
+}
+
+void feed_enqueue(struct feed *feed)
 {
     struct decoder *decoder = feed->decoder;
     if (feed->queued)
@@ -79,6 +87,9 @@ void feed_discard(struct feed *feed)
         feed->next->previous = feed->previous;
     decoder->backlog -= rest_of(feed);
     text_free(&feed->buffer);
+    if (feed->fixed.state)
+        decoder->fixed.format->free_state(feed->fixed.state);
+    free(feed->fixed.sender);
     free(feed->layout.columns);
     free(feed->name);
     free(feed);
@@ -122,7 +133,7 @@ enum status feed_add(struct feed *feed, const char *bytes, size_t length, struct
     if (feed->buffer.failed)
         return error_no_memory(error);
     feed->decoder->backlog += length;
-    enqueue(feed);
+    feed_enqueue(feed);
     return STATUS_OK;
 }
 
@@ -134,7 +145,7 @@ int64_t feed_row_count(const struct feed *feed)
 void feed_end_line(struct feed *feed)
 {
     feed->ends_line = true;
-    enqueue(feed);
+    feed_enqueue(feed);
 }
 
 void feed_close(struct feed *feed, bool whole)
@@ -142,7 +153,7 @@ void feed_close(struct feed *feed, bool whole)
     feed->closed = true;
     feed->cut_off = !whole;
     feed->ends_line = whole;
-    enqueue(feed);
+    feed_enqueue(feed);
 }
 
 void feed_set_file(struct feed *feed, enum input_format format, bool finite)
@@ -152,11 +163,16 @@ void feed_set_file(struct feed *feed, enum input_format format, bool finite)
     feed->format = feed->format ? feed->format : format;
 }
 
-enum status decoder_add_message(struct decoder *decoder, const char *place, const char *bytes,
-                                size_t length, struct error *error)
+enum status decoder_add_message_from(struct decoder *decoder, struct dispatch dispatch,
+                                     const char *bytes, size_t length, struct error *error)
 {
     struct feed *feed = NULL;
-    enum status status = feed_open(decoder, place, &feed, error);
+    enum status status = feed_open(decoder, dispatch.place, &feed, error);
+    if (!status && dispatch.sender && decoder_joins_messages(decoder)) {
+        feed->fixed.sent_us = dispatch.sent_us;
+        feed->fixed.sender = strdup(dispatch.sender);
+        status = feed->fixed.sender ? STATUS_OK : error_no_memory(error);
+    }
     if (!status)
         status = feed_add(feed, bytes, length, error);
     if (status) {
@@ -166,6 +182,13 @@ enum status decoder_add_message(struct decoder *decoder, const char *place, cons
     feed->is_message = true;
     feed_close(feed, true);
     return STATUS_OK;
+}
+
+enum status decoder_add_message(struct decoder *decoder, const char *place, const char *bytes,
+                                size_t length, struct error *error)
+{
+    return decoder_add_message_from(decoder, (struct dispatch){.place = place}, bytes, length,
+                                    error);
 }
 
 struct db_text feed_window(const struct feed *feed, bool *final)
@@ -268,9 +291,13 @@ static void reject_long_line(struct feed *feed, struct db_text window)
 {
     struct decoder *decoder = feed->decoder;
     struct record record = feed_record(feed, text_head(window, SHOWN_OF_LONG_LINE).length);
-    harvest_reject(&decoder->harvest, &record,
-                   "the line is longer than max_line, which is %" PRId64 " bytes",
-                   decoder->settings.max_line);
+    char reason[80];
+    snprintf(reason, sizeof reason, "the line is longer than max_line, which is %" PRId64 " bytes",
+             decoder->settings.max_line);
+    if (decoder->fixed.format)
+        fixed_reject(feed, record, reason);
+    else
+        harvest_reject(&decoder->harvest, &record, "%s", reason);
     feed->discarding = true;
 }
 
@@ -286,6 +313,7 @@ static bool is_spread_object(const struct feed *feed, struct db_text line)
 {
     return feed->is_message && feed->line == 1 && line.bytes[0] == '{' &&
            !memchr(line.bytes, '}', line.length) && feed->format != FORMAT_CSV &&
+           !format_is_fixed(feed->format) &&
            rest_of(feed) <= (size_t)feed->decoder->settings.max_line &&
            (line.length == 1 || line.bytes[line.length - 1] == ',');
 }
@@ -299,13 +327,15 @@ static enum status decode_line(struct feed *feed, size_t length, struct error *e
         bool punctuation = is_punctuation(line);
         if (!feed->format && line.bytes[0] == '{')
             feed->format = FORMAT_JSONL;
-        if (!punctuation && feed->format != FORMAT_JSONL)
+        if (!punctuation && feed->format != FORMAT_JSONL && !decoder->fixed.format)
             return csv_decode(feed, error);
         if (is_spread_object(feed, line))
             length = rest_of(feed);
         struct record record = feed_record(feed, length);
         if (punctuation && !feed->finite && !decoder->survey)
             status = punctuation_decode(feed, &record, error);
+        else if (!punctuation && decoder->fixed.format)
+            status = decoder->fixed.format->decode_line(feed, &record, error);
         else if (!punctuation && feed_check_encoding(feed, &record))
             status = json_lines_add(decoder, &record, error);
     }
@@ -350,14 +380,30 @@ static void reject_cut_rest(struct feed *feed)
     advance(feed, rest_of(feed));
 }
 
+/* It moves on even after a failure, since the rows before that are kept. */
+static enum status decode_bytes(struct feed *feed, struct error *error)
+{
+    const size_t step = 1 << 16;
+    struct db_text bytes = {feed->buffer.bytes + feed->start,
+                            rest_of(feed) < step ? rest_of(feed) : step};
+    enum status status = feed->decoder->fixed.format->decode_bytes(feed, bytes, error);
+    advance(feed, bytes.length);
+    return status;
+}
+
 enum status feed_decode(struct feed *feed, struct error *error)
 {
     struct decoder *decoder = feed->decoder;
+    const struct fixed_format *fixed = decoder->fixed.format;
     bool stuck = feed_has_rest(feed) && is_still_waiting(feed);
     while (!stuck && feed_has_rest(feed) && (feed->is_message || !decoder_is_full(decoder))) {
         const char *next = feed->buffer.bytes + feed->start;
         size_t start = feed->start;
-        if (feed->after_cr) {
+        if (fixed && fixed->decode_bytes) {
+            enum status status = decode_bytes(feed, error);
+            if (status)
+                return status;
+        } else if (feed->after_cr) {
             feed->after_cr = false;
             advance(feed, next[0] == '\n');
         } else if (feed->discarding) {
@@ -374,7 +420,9 @@ enum status feed_decode(struct feed *feed, struct error *error)
     if (stuck && feed->cut_off)
         reject_cut_rest(feed);
     feed->waiting = stuck ? rest_of(feed) : 0;
+    bool ended = feed_has_rest(feed) ? feed->fixed.stops && stuck
+                                     : feed->fixed.stops || feed->ends_line || feed->closed;
     feed->ends_line &= feed_has_rest(feed);
     shrink(feed);
-    return STATUS_OK;
+    return fixed ? fixed->pause(feed, ended, error) : STATUS_OK;
 }

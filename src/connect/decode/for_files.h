@@ -11,6 +11,15 @@ enum {
     FINGERPRINT_BYTES = 1024,
 };
 
+/* Before any input: makes it a decoder of AIS or GPX, as the option does. With `keeps_timeless`, a
+ * point without a time is a row. */
+enum status decoder_fix_format(struct decoder *decoder, enum input_format format,
+                               bool keeps_timeless, struct error *error);
+
+/* Adds those of the format's columns whose bits are set. */
+enum status decoder_describe_fixed(struct decoder *decoder, uint32_t columns,
+                                   struct db_schema *schema, struct error *error);
+
 /* `format` is what the file's name suggests; the option overrules it. A file that is `finite` has
  * all its bytes already, and its punctuation means nothing. */
 void feed_set_file(struct feed *feed, enum input_format format, bool finite);
@@ -20,6 +29,9 @@ void feed_end_line(struct feed *feed);
 
 /* Whether it holds bytes that are not decoded. */
 bool feed_has_rest(const struct feed *feed);
+
+/* Whether a row, or a document, has begun in what is decoded and not yet ended. */
+bool feed_awaits_end(const struct feed *feed);
 
 /* Frees a feed, and forgets what it holds. `feed` may be NULL. */
 void feed_discard(struct feed *feed);
@@ -41,9 +53,9 @@ struct place feed_place(const struct feed *feed);
 struct db_text feed_recent_bytes(const struct feed *feed);
 
 /* These add members to an object that is stored, and are false when out of memory. A feed is saved
- * as it stood at `place`, which is its own or one of the last arrival. */
+ * as it stood at `next`, which is one of the last arrival, or NULL for where it is now. */
 bool decoder_save(const struct decoder *decoder, json_t *object);
-bool feed_save(const struct feed *feed, struct place place, json_t *object);
+bool feed_save(const struct feed *feed, const struct place *next, json_t *object);
 
 void decoder_restore(struct decoder *decoder, const json_t *object);
 

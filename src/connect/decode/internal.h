@@ -3,7 +3,7 @@
 #pragma once
 
 #include "connect/decode/encoding.h"
-#include "connect/decode/for_files.h"
+#include "connect/decode/fixed.h"
 #include "connect/decode/split.h"
 #include "connect/decode/times.h"
 
@@ -38,6 +38,7 @@ struct feed {
 
     enum input_format format;
     struct layout layout;
+    struct fixed_feed fixed;
     bool is_message, is_file, finite;
     bool queued, closed, cut_off;
     bool ends_line;    /* the end of the buffer ends a line */
@@ -70,6 +71,7 @@ struct decoder {
     struct json_lines *json_lines;
     struct typing *typing; /* after decoder_start */
     struct survey *survey; /* during one */
+    struct fixed_decoder fixed;
 
     struct harvest harvest;
     uint64_t harvest_number;
@@ -112,6 +114,9 @@ struct number_style decoder_number_style(const struct decoder *decoder, char del
 bool decoder_reads_time(const struct decoder *decoder, struct db_text text, char delimiter);
 
 /* ---- feed.c ---- */
+
+/* Has the next work look at it, even with no new bytes. */
+void feed_enqueue(struct feed *feed);
 
 /* Decodes until the arrival is full or the feed needs more input. */
 enum status feed_decode(struct feed *feed, struct error *error);

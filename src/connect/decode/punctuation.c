@@ -68,7 +68,8 @@ static const char *read_tick(struct decoder *decoder, const char *time, int64_t 
 {
     struct db_text text = {time, strlen(time)};
     struct number_style style = decoder_number_style(decoder, ',');
-    enum time_kind kind = typing_time_column(decoder->typing)->time_kind;
+    enum time_kind kind =
+        decoder->typing ? typing_time_column(decoder->typing)->time_kind : TIME_TIMESTAMP;
     if (kind == TIME_WHOLE) {
         const char *problem = read_whole(text, &style, tick);
         return !problem && *tick == TICK_END ? "is out of range" : problem;

@@ -18,8 +18,34 @@ static bool save_layout(const struct layout *layout, json_t *object)
     return saved;
 }
 
-bool feed_save(const struct feed *feed, struct place place, json_t *object)
+/* Of a fixed format, only what is known at the feed's end can be saved, if that. Otherwise it is
+ * read again from its start, with no word of the records that are stored. */
+static bool save_fixed(const struct feed *feed, const struct place *place, json_t *object,
+                       bool *starts_over)
 {
+    const struct fixed_format *format = feed->decoder->fixed.format;
+    const struct fixed_feed *fixed = &feed->fixed;
+    int64_t records = fixed->records > fixed->stored ? fixed->records : fixed->stored;
+    *starts_over = place || !format->save || fixed->records < fixed->stored;
+    return !json_object_set_new(object, "records", json_integer(place ? place->offset : records)) &&
+           (*starts_over || !json_object_set_new(object, "state", format->save(feed)));
+}
+
+static bool restore_fixed(struct feed *feed, const json_t *object)
+{
+    const struct fixed_format *format = feed->decoder->fixed.format;
+    const json_t *state = format->restore ? json_object_get(object, "state") : NULL;
+    feed->fixed.stored = json_integer_value(json_object_get(object, "records"));
+    feed->fixed.records = state ? feed->fixed.stored : 0;
+    return !state || format->restore(feed, state);
+}
+
+bool feed_save(const struct feed *feed, const struct place *next, json_t *object)
+{
+    bool starts_over = false;
+    if (feed->decoder->fixed.format && !save_fixed(feed, next, object, &starts_over))
+        return false;
+    struct place place = starts_over ? (struct place){.line = 1} : next ? *next : feed_place(feed);
     bool at_end = place.offset == feed->offset;
     return json_object_set_new(object, "offset", json_integer(place.offset)) == 0 &&
            json_object_set_new(object, "line", json_integer(place.line)) == 0 &&
@@ -72,6 +98,8 @@ enum status feed_restore(struct feed *feed, const json_t *object, struct db_text
     feed->discarding = json_is_true(json_object_get(object, "discarding"));
     if (json_is_true(json_object_get(object, "json")))
         feed->format = FORMAT_JSONL;
+    if (feed->decoder->fixed.format && !restore_fixed(feed, object))
+        return error_set(error, STATUS_INVALID, "the stored position in %s is damaged", feed->name);
     return restore_layout(feed, object) && !feed->buffer.failed ? STATUS_OK
                                                                 : error_no_memory(error);
 }

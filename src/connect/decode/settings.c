@@ -12,7 +12,8 @@ enum {
     GREATEST_MAX_LINE = 1 << 26,
 };
 
-static const char *const formats[] = {"auto", "csv", "jsonl", "json", "parquet", NULL};
+static const char *const formats[] = {"auto", "csv",  "jsonl", "json", "parquet",
+                                      "ais",  "nmea", "gpx",   NULL};
 static const char *const header_uses[] = {"auto", "true", "false", NULL};
 static const char *const decimal_marks[] = {"auto", ".", ",", NULL};
 
@@ -72,6 +73,8 @@ enum status decode_settings_read(const struct option_list *options,
         return status;
     if (settings->format == FORMAT_JSON)
         settings->format = FORMAT_JSONL;
+    if (settings->format == FORMAT_NMEA)
+        settings->format = FORMAT_AIS;
     if (settings->skip != floor(settings->skip))
         return error_set(error, STATUS_INVALID, "skip takes a whole number of lines");
     if (settings->max_line < LEAST_MAX_LINE || settings->max_line > GREATEST_MAX_LINE)

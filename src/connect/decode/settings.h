@@ -9,7 +9,16 @@ enum input_format {
     FORMAT_JSONL,
     FORMAT_JSON, /* another name for FORMAT_JSONL, which replaces it */
     FORMAT_PARQUET,
+    FORMAT_AIS,
+    FORMAT_NMEA, /* another name for FORMAT_AIS, which replaces it */
+    FORMAT_GPX,
 };
+
+/* Whether the format says what the columns are. A source of such a format reads no other. */
+static inline bool format_is_fixed(enum input_format format)
+{
+    return format == FORMAT_AIS || format == FORMAT_GPX;
+}
 
 enum header_use {
     HEADER_AUTO,

@@ -177,7 +177,13 @@ enum status data_file_read(struct data_file *file, struct read_plan plan, struct
 
 bool data_file_has_rest(const struct data_file *file)
 {
-    return file->feed && (feed_has_rest(file->feed) || input_is_cut_short(file->input));
+    return file->feed && (feed_has_rest(file->feed) || input_is_cut_short(file->input) ||
+                          feed_awaits_end(file->feed));
+}
+
+bool data_file_awaits_end(const struct data_file *file)
+{
+    return file && file->feed && !feed_has_rest(file->feed) && feed_awaits_end(file->feed);
 }
 
 static json_t *pack_fingerprint(int64_t end, uint32_t sum)
@@ -196,7 +202,7 @@ json_t *data_file_save(const struct data_file *file, const struct place *place)
         struct place end = feed_place(file->feed);
         struct db_text recent = feed_recent_bytes(file->feed);
         saved = pack_fingerprint(end.offset, checksum(recent.bytes, recent.length));
-        whole = feed_save(file->feed, place ? *place : end, saved);
+        whole = feed_save(file->feed, place, saved);
     }
     if (!whole)
         json_decref(saved);

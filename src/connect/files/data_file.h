@@ -54,6 +54,10 @@ enum status take_held_rows(struct file_source *source, struct piece *piece, stru
 /* Whether it has bytes that only more input, or being complete, can make a row of. */
 bool data_file_has_rest(const struct data_file *file);
 
+/* Whether that is only a message that lacks a part, or a document that is not closed. `file` may be
+ * NULL. */
+bool data_file_awaits_end(const struct data_file *file);
+
 /* What to read next, and a fingerprint of the bytes that have been read, which recognises the file
  * under any name. `place` is in the last piece, or NULL for its end. NULL when out of memory. */
 json_t *data_file_save(const struct data_file *file, const struct place *place);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "connect/decode/encoding.h"
 #include "connect/files/data_file.h"
+#include "connect/files/fixed_files.h"
 #include "connect/files/listing.h"
 
 #include <errno.h>
@@ -51,7 +52,8 @@ char *path_of_json(const json_t *text)
 enum status file_source_deliver(struct file_source *source, struct arrival *arrival,
                                 json_t *position, const char *member, struct error *error)
 {
-    bool whole = position && (!source->decoder || decoder_save(source->decoder, position));
+    bool whole = position && (!source->decoder || decoder_save(source->decoder, position)) &&
+                 fixed_format_save(source->decoding.format, position);
     char *text = whole ? json_dumps(position, JSON_COMPACT) : NULL;
     if (text && member) {
         char *joined =
@@ -128,11 +130,15 @@ static enum status find_files(struct file_source *source, struct error *error)
     const char *pattern = source->pattern;
     enum status status = pattern_list(pattern, source->decoding.format, &source->paths, error);
     if (status || source->paths.count > 0 || source->position ||
-        (source->settings.follow && source->spec->schema))
+        (source->settings.follow &&
+         (source->spec->schema || format_is_fixed(source->decoding.format))))
         return status;
     struct stat info;
     if (pattern_is_many(pattern))
-        error_format(error, STATUS_IO, "'%s' has no CSV, JSON lines or Parquet file", pattern);
+        error_format(error, STATUS_IO, "'%s' has no %s file", pattern,
+                     source->decoding.format == FORMAT_AIS   ? "AIS"
+                     : source->decoding.format == FORMAT_GPX ? "GPX"
+                                                             : "CSV, JSON lines or Parquet");
     else
         error_format(error, STATUS_IO, "cannot open '%s': %s", pattern,
                      strerror(stat(pattern, &info) ? errno : EINVAL));
@@ -163,9 +169,12 @@ static enum status open_source(const struct source_spec *spec, void **reader, st
     if (!status)
         status = read_options(source, error);
     source->parquet.is_slow = source->settings.speed > 0;
+    if (!status && !source->decoding.format)
+        status = fixed_format_find(source, error);
     if (!status)
         status = (is_pipe(source->pattern) ? open_pipe : find_files)(source, error);
     if (!status && !source->pipe && spec->schema && !source->position &&
+        !format_is_fixed(source->decoding.format) &&
         db_schema_find(spec->schema, spec->time_column) >= 0)
         status = sample_files(source, NULL, error);
     if (status)
@@ -187,6 +196,8 @@ static enum status infer(void *reader, char **columns, struct error *error)
 {
     struct file_source *source = reader;
     *columns = NULL;
+    if (format_is_fixed(source->decoding.format))
+        return decoder_infer(source->decoder, columns, error);
     return (source->pipe ? pipe_infer : sample_files)(source, columns, error);
 }
 

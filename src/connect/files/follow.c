@@ -156,6 +156,9 @@ static bool is_complete(const struct follower *follower, const struct followed *
         return has_successor(followed);
     if (!follower->many || followed->caught_up)
         return false;
+    /* Its last line is whole, so nothing is gained by giving up on the rest in haste. */
+    if (data_file_awaits_end(followed->file) && (is_newest || !has_settled(followed, SETTLE_US)))
+        return false;
     enum writers writers = path_writers(followed->path);
     /* Waiting would make the row late, if the next file's rows went first. */
     if (writers == WRITERS_NONE)
@@ -192,7 +195,8 @@ static enum status read_open_file(struct follower *follower, struct followed *fo
                        rewritten, error);
     *finished |= !followed->listed && !followed->file && !*rewritten;
     if (follower->many && followed->listed &&
-        (follower->open_count > MAX_OPEN_FILES || quiet_us(followed) > LINGER_US))
+        (follower->open_count > MAX_OPEN_FILES ||
+         (quiet_us(followed) > LINGER_US && !data_file_awaits_end(followed->file))))
         followed_close(follower, followed);
     return status;
 }

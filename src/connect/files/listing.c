@@ -15,7 +15,8 @@ enum input_format format_of_name(const char *path)
         const char *extension;
         enum input_format format;
     } known[] = {{".csv", FORMAT_CSV},      {".tsv", FORMAT_CSV},    {".jsonl", FORMAT_JSONL},
-                 {".ndjson", FORMAT_JSONL}, {".json", FORMAT_JSONL}, {".parquet", FORMAT_PARQUET}};
+                 {".ndjson", FORMAT_JSONL}, {".json", FORMAT_JSONL}, {".parquet", FORMAT_PARQUET},
+                 {".nmea", FORMAT_AIS},     {".ais", FORMAT_AIS},    {".gpx", FORMAT_GPX}};
     const char *end = path_extension(path);
     if (strcasecmp(end, ".gz") != 0)
         end += strlen(end);
@@ -49,6 +50,12 @@ static bool is_unfinished(const char *name)
     return false;
 }
 
+/* GPX has one extension, and its folders are full of photos and other formats of the same rides. */
+static bool is_foreign(enum input_format format, const char *name)
+{
+    return format == FORMAT_GPX && strcasecmp(path_extension(name), ".xml") != 0;
+}
+
 static bool takes_name(const char *pattern, bool folder, enum input_format format, const char *name)
 {
     const char *wanted = path_name(pattern);
@@ -59,7 +66,10 @@ static bool takes_name(const char *pattern, bool folder, enum input_format forma
     if (!folder && strspn(wanted, "*") < strlen(wanted))
         return fnmatch(wanted, name, FNM_PERIOD) == 0;
     enum input_format named = format_of_name(name);
-    return name[0] != '.' && (format ? named == format || (!named && name[0] != '_') : named != 0);
+    if (!format)
+        return name[0] != '.' && named && !format_is_fixed(named);
+    return name[0] != '.' &&
+           (named == format || (!named && name[0] != '_' && !is_foreign(format, name)));
 }
 
 bool pattern_takes_name(const char *pattern, enum input_format format, const char *name)

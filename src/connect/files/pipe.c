@@ -1,5 +1,6 @@
 /* Reads a pipe until it is closed. It has no position, since nothing can be read again. */
 #include "base/clock.h"
+#include "connect/decode/senders.h"
 #include "connect/files/data_file.h"
 
 #include <fcntl.h>
@@ -110,6 +111,9 @@ enum status pipe_read(struct file_source *source, struct error *error)
     while (!status && piece.state != INPUT_ENDED) {
         /* What has been taken from the pipe is delivered even after a stop. */
         bool stopped = waker_stopped(&source->waker);
+        if (stopped && source->decoding.format == FORMAT_AIS &&
+            decoder_stop_waiting(source->decoder, error))
+            return error->status;
         struct error unread;
         enum status read = data_file_read(
             source->pipe, (struct read_plan){.most = stopped ? 0 : SIZE_MAX}, &piece, &unread);

@@ -59,8 +59,13 @@ enum status kafka_consumer_load(struct kafka_consumer *consumer, const char *pos
     for (size_t i = 0; valid && i < json_array_size(partitions); i++) {
         json_int_t offset = 0;
         json_int_t skip = 0;
-        valid = !json_unpack(json_array_get(partitions, i), "[II]", &offset, &skip) &&
+        json_t *partition = json_array_get(partitions, i);
+        valid = !json_unpack(partition, "[II]", &offset, &skip) &&
                 add_lane(consumer, (struct lane_position){offset, skip});
+        if (valid && json_array_size(partition) > 2)
+            consumer->lanes[i].start =
+                (struct lane_start){true, json_integer_value(json_array_get(partition, 2)),
+                                    json_incref(json_array_get(partition, 3))};
     }
     json_decref(object);
     consumer->skips_history = false;
@@ -71,9 +76,17 @@ char *kafka_consumer_save(const struct kafka_consumer *consumer)
 {
     struct text text = {0};
     text_add(&text, "{\"partitions\":[");
-    for (size_t i = 0; i < consumer->count; i++)
-        text_add(&text, "%s[%" PRId64 ",%" PRId64 "]", i ? "," : "",
-                 consumer->lanes[i].position.offset, consumer->lanes[i].position.skip);
+    for (size_t i = 0; i < consumer->count; i++) {
+        const struct lane *lane = &consumer->lanes[i];
+        text_add(&text, "%s[%" PRId64 ",%" PRId64, i ? "," : "", lane->position.offset,
+                 lane->position.skip);
+        char *waiting = json_dumps(lane->start.waiting, JSON_COMPACT);
+        text.failed |= lane->start.waiting && !waiting;
+        if (lane->start.is_set)
+            text_add(&text, ",%" PRId64 ",%s", lane->start.offset, waiting ? waiting : "[]");
+        free(waiting);
+        text_add(&text, "]");
+    }
     text_add(&text, "]}");
     return text_take(&text);
 }
@@ -97,6 +110,8 @@ void kafka_consumer_disconnect(struct kafka_consumer *consumer)
 void kafka_consumer_free(struct kafka_consumer *consumer)
 {
     kafka_consumer_disconnect(consumer);
+    for (size_t i = 0; i < consumer->count; i++)
+        lane_forget_start(&consumer->lanes[i]);
     free(consumer->lanes);
     free(consumer->partitions);
 }
@@ -158,8 +173,10 @@ static enum status start_lanes(struct kafka_consumer *consumer, struct error *er
     if (!ARRAY_RESERVE(consumer->partitions, consumer->partition_capacity, consumer->count))
         return error_no_memory(error);
     for (size_t i = consumer->started; i < consumer->count; i++) {
+        const struct lane *lane = &consumer->lanes[i];
         struct partition partition = {.queue = rd_kafka_queue_new(consumer->client.handle),
-                                      .next_offset = consumer->lanes[i].position.offset,
+                                      .next_offset = lane->start.is_set ? lane->start.offset
+                                                                        : lane->position.offset,
                                       .in_doubt = true};
         kafka_watch(partition.queue, consumer->waker);
         if (rd_kafka_consume_start_queue(consumer->client.topic, (int32_t)i, partition.next_offset,
@@ -238,6 +255,7 @@ static void start_over(struct kafka_consumer *consumer, size_t index)
                  consumer->spec->name, index, consumer->settings->broker.url.path,
                  consumer->partitions[index].next_offset);
     consumer->lanes[index].position = (struct lane_position){.offset = RD_KAFKA_OFFSET_BEGINNING};
+    lane_forget_start(&consumer->lanes[index]);
     kafka_consumer_disconnect(consumer);
 }
 
@@ -321,7 +339,11 @@ static enum status add_message(const struct kafka_consumer *consumer, struct dec
     char place[320];
     snprintf(place, sizeof place, "%s/%" PRId32 "@%" PRId64, consumer->settings->broker.url.path,
              message->partition, message->offset);
-    return decoder_add_message(decoder, place, message->payload, message->len, error);
+    int64_t sent_ms = rd_kafka_message_timestamp(message, NULL);
+    bool is_dated = sent_ms > 0 && sent_ms < INT64_MAX / 1000;
+    /* The decoder is told what waits in each partition before it reads that one. */
+    struct dispatch dispatch = {"partition", place, is_dated ? 1000 * sent_ms : 0};
+    return decoder_add_message_from(decoder, dispatch, message->payload, message->len, error);
 }
 
 enum status kafka_consumer_fetch(struct kafka_consumer *consumer, size_t index,

@@ -44,7 +44,8 @@ static bool add_entry(struct filling *filling, size_t message, struct entry entr
         filling->next = (struct lane_position){.offset = filling->offsets[message]};
     entry.at = filling->next;
     filling->next.skip++;
-    if (entry.at.offset == lane->position.offset && entry.at.skip < lane->position.skip)
+    if (entry.at.offset < lane->position.offset ||
+        (entry.at.offset == lane->position.offset && entry.at.skip < lane->position.skip))
         return true;
     if (!ARRAY_RESERVE(lane->entries, lane->capacity, lane->count + 1))
         return false;
@@ -100,8 +101,21 @@ static bool add_decoded(struct filling *filling, size_t time_column)
 
 static void settle_if_empty(struct lane *lane)
 {
-    if (lane_is_empty(lane))
+    if (!lane_is_empty(lane))
+        return;
+    if (lane->end_offset > lane->position.offset)
         lane->position = (struct lane_position){.offset = lane->end_offset};
+    if (lane->start.is_set) {
+        json_decref(lane->start.waiting);
+        lane->start = (struct lane_start){true, lane->end_offset, lane->end_waiting};
+        lane->end_waiting = NULL;
+    }
+}
+
+void lane_forget_start(struct lane *lane)
+{
+    json_decref(lane->start.waiting);
+    lane->start = (struct lane_start){0};
 }
 
 enum status lane_fill(struct lane *lane, struct decoder *decoder, size_t time_column,
@@ -111,6 +125,10 @@ enum status lane_fill(struct lane *lane, struct decoder *decoder, size_t time_co
     struct filling filling = {lane, decoder, &decoded, offsets, {.offset = -1}, 0};
     lane_clear(lane);
     lane->end_offset = offsets[count - 1] + 1;
+    lane->start.is_set = decoder_joins_messages(decoder);
+    lane->start.offset = offsets[0];
+    if (!decoder_restore_senders(decoder, lane->start.waiting))
+        return error_set(error, STATUS_INVALID, "the stored position in a Kafka topic is damaged");
     while (filling.offsets < offsets + count) {
         enum status status = decoder_next(decoder, &decoded, error);
         if (status)
@@ -119,6 +137,8 @@ enum status lane_fill(struct lane *lane, struct decoder *decoder, size_t time_co
             return error_no_memory(error);
         filling.offsets += decoded.message_count;
     }
+    if (!decoder_save_senders(decoder, &lane->end_waiting))
+        return error_no_memory(error);
     settle_if_empty(lane);
     return STATUS_OK;
 }
@@ -128,7 +148,9 @@ void lane_clear(struct lane *lane)
     free(lane->entries);
     db_rows_free(&lane->rows);
     text_list_free(&lane->reject_texts);
-    *lane = (struct lane){.position = lane->position, .caught_up = lane->caught_up};
+    json_decref(lane->end_waiting);
+    *lane = (struct lane){
+        .position = lane->position, .start = lane->start, .caught_up = lane->caught_up};
 }
 
 /* ---- Merging ---- */

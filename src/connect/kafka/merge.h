@@ -2,7 +2,7 @@
  * this, a partition whose backlog was fetched first would make the others' rows late. */
 #pragma once
 
-#include "connect/decode/decoder.h"
+#include "connect/decode/senders.h"
 
 /* The next row to deliver: that of the message at `offset` which follows its first `skip`. Rejects
  * and punctuation count as rows. */
@@ -10,9 +10,18 @@ struct lane_position {
     int64_t offset, skip;
 };
 
+/* Where a row can span messages, decoding must start at or before the position: at `offset`, with
+ * what was `waiting` there. */
+struct lane_start {
+    bool is_set;
+    int64_t offset;
+    json_t *waiting; /* of decoder_save_senders */
+};
+
 /* A partition. All zeros, but for the position, is an empty one. */
 struct lane {
     struct lane_position position;
+    struct lane_start start;
     bool caught_up; /* the broker has no more for now, so the others need not wait for it */
 
     struct entry *entries; /* what is decoded, and not yet delivered from `head` on */
@@ -20,6 +29,7 @@ struct lane {
     struct db_rows rows;
     struct text_list reject_texts;
     int64_t end_offset; /* follows the last message that was decoded */
+    json_t *end_waiting;
 };
 
 static inline bool lane_is_empty(const struct lane *lane)
@@ -31,8 +41,11 @@ static inline bool lane_is_empty(const struct lane *lane)
 enum status lane_fill(struct lane *lane, struct decoder *decoder, size_t time_column,
                       const int64_t *offsets, size_t count, struct error *error);
 
-/* Drops what is decoded, and keeps the position. */
+/* Drops what is decoded, and keeps the position and the start. */
 void lane_clear(struct lane *lane);
+
+/* For a lane that is freed, or whose messages are gone. */
+void lane_forget_start(struct lane *lane);
 
 /* All zeros, but for the first two, is ready to use. */
 struct merge {

@@ -45,7 +45,7 @@ bool mqtt_session_knows(const struct mqtt_session *session, uint64_t print)
     return false;
 }
 
-char *mqtt_session_save(const struct mqtt_session *session, const char *client_id)
+char *mqtt_session_save(const struct mqtt_session *session, const char *client_id, json_t *waiting)
 {
     uint64_t oldest_first[MQTT_WINDOW] = {0};
     size_t count = kept_count(session);
@@ -54,8 +54,8 @@ char *mqtt_session_save(const struct mqtt_session *session, const char *client_i
     char seen[sodium_base64_ENCODED_LEN(sizeof oldest_first, BASE64)];
     sodium_bin2base64(seen, sizeof seen, (const unsigned char *)oldest_first, count * PRINT_SIZE,
                       BASE64);
-    json_t *object = json_pack("{s:s, s:b, s:s}", "client_id", client_id, "subscribed",
-                               session->subscribed, "seen", seen);
+    json_t *object = json_pack("{s:s, s:b, s:s, s:o*}", "client_id", client_id, "subscribed",
+                               session->subscribed, "seen", seen, "waiting", waiting);
     char *position = json_dumps(object, JSON_COMPACT);
     json_decref(object);
     return position;

@@ -2,6 +2,7 @@
  * then acknowledged: nothing is written to the broker while one is owed. */
 #include "base/array.h"
 #include "base/clock.h"
+#include "connect/decode/senders.h"
 #include "connect/live.h"
 #include "connect/mqtt/session.h"
 #include "connect/mqtt/topic_column.h"
@@ -84,8 +85,9 @@ static void on_message(void *context, const struct mosquitto_message *message)
     subscriber->owes = true;
     if (ARRAY_RESERVE(subscriber->pending, subscriber->pending_capacity, index + 1) &&
         text_list_add(&subscriber->topics, message->topic) &&
-        !decoder_add_message(subscriber->decoder, message->topic, message->payload,
-                             (size_t)message->payloadlen, &error))
+        !decoder_add_message_from(subscriber->decoder,
+                                  (struct dispatch){message->topic, message->topic, 0},
+                                  message->payload, (size_t)message->payloadlen, &error))
         subscriber->pending[index] = pending;
     else
         subscriber->out_of_memory = true;
@@ -187,7 +189,11 @@ static enum status deliver(struct subscriber *subscriber, const struct intake *i
         arrival->any_order |= pending.retained;
         arrival->holds_watermark = pending.retained;
     }
-    char *position = mqtt_session_save(&subscriber->session, subscriber->settings.client_id);
+    json_t *waiting = NULL;
+    char *position =
+        decoder_save_senders(subscriber->decoder, &waiting)
+            ? mqtt_session_save(&subscriber->session, subscriber->settings.client_id, waiting)
+            : NULL;
     enum status status = position ? STATUS_OK : error_no_memory(error);
     if (!status && subscriber->topic.name && arrival->rows.count)
         status = topic_column_fill(&subscriber->topic, intake->schema, subscriber->decoder,
@@ -302,7 +308,13 @@ static enum status open_decoder(struct subscriber *subscriber, struct error *err
             return status;
         subscriber->decoded_spec.schema = &subscriber->topic.others;
     }
-    return decoder_open(&subscriber->decoded_spec, &subscriber->decoder, error);
+    enum status status = decoder_open(&subscriber->decoded_spec, &subscriber->decoder, error);
+    if (status || !spec->position)
+        return status;
+    json_t *position = json_loads(spec->position, 0, NULL);
+    bool valid = decoder_restore_senders(subscriber->decoder, json_object_get(position, "waiting"));
+    json_decref(position);
+    return valid ? STATUS_OK : live_bad_position(spec, error);
 }
 
 /* So that what is published right after CREATE SOURCE is received, if the broker is up. */

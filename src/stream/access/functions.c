@@ -190,6 +190,7 @@ static const struct group functions[] = {
     {BUILTIN_HARMLESS, "st_asgeojson st_geomfromgeojson "},
     {BUILTIN_WRITES, "nextval "},
     {BUILTIN_RESERVED_TABLE, reserved_tables},
+    {BUILTIN_RESERVED_TABLE, "read_ais read_gpx "},
     {BUILTIN_RESERVED,
      "current_setting get_block_size getenv json_deserialize_sql json_serialize_plan "
      "json_serialize_sql parse_duckdb_log_message pg_sleep sleep_ms write_log "

@@ -73,9 +73,9 @@ void walk_qualifiers(const struct walk *walk, const struct chain *chain)
 
 static bool has_files_ending(const struct chain *chain)
 {
-    static const char *const endings[] = {"csv",  "tsv",   "json", "jsonl",  "ndjson", "parquet",
-                                          "gz",   "zst",   "db",   "duckdb", "ddb",    "xlsx",
-                                          "avro", "arrow", "txt",  NULL};
+    static const char *const endings[] = {
+        "csv", "tsv",  "json", "jsonl", "ndjson", "parquet", "gz",  "zst", "db", "duckdb",
+        "ddb", "xlsx", "avro", "arrow", "txt",    "nmea",    "ais", "gpx", NULL};
     char path[NAME_KEY_SIZE + 2];
     snprintf(path, sizeof path, "_.%s", chain_part(chain, 0));
     return is_among(chain_part(chain, 0), endings) || video_path_recognised(path);

@@ -8,6 +8,7 @@
 #include "stream/index/shortcut.h"
 #include "stream/run/camera_listing.h"
 #include "stream/run/catching_up.h"
+#include "stream/run/file_functions.h"
 #include "stream/run/idleness.h"
 #include "stream/run/inlets.h"
 #include "stream/run/source_footage.h"
@@ -161,7 +162,7 @@ enum status runtime_open(struct runtime *runtime, struct session *session, bool 
     runtime->health = health_create(session->db);
     if (!runtime->health)
         return error_no_memory(error);
-    if (camera_listing_register(runtime, error))
+    if (camera_listing_register(runtime, error) || file_functions_register(session->db, error))
         return error->status;
     if (in_memory)
         return STATUS_OK;

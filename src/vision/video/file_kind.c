@@ -38,5 +38,7 @@ enum file_kind file_kind_of(const char *path)
         return FILE_VIDEO;
     if (is_listed(dot + 1, image_extensions))
         return FILE_IMAGE;
+    if (is_listed(dot + 1, (const char *const[]){"nmea", "ais", "gpx", NULL}))
+        return FILE_POSITIONS;
     return is_listed(dot + 1, table_extensions) ? FILE_TABLE : FILE_OTHER;
 }

@@ -214,14 +214,16 @@ bool video_path_recognised(const char *pattern)
     struct error error;
     bool has_media = false;
     bool has_tables = false;
+    bool has_positions = false;
     if (path && is_open_ended(path) && path_list_expand(&files, path, &error) == STATUS_OK) {
         for (size_t i = 0; i < files.count; i++) {
             has_media |= is_media(files.items[i]);
             has_tables |= file_kind_of(files.items[i]) == FILE_TABLE;
+            has_positions |= file_kind_of(files.items[i]) == FILE_POSITIONS;
         }
     }
     /* No table's name ends in a slash, and our error about such a folder has the useful hint. */
-    has_media |= path && !*path_name(path) && path_is_folder(path);
+    has_media |= !has_positions && path && !*path_name(path) && path_is_folder(path);
     text_list_free(&files);
     free(path);
     return has_media && !has_tables;
