@@ -53,12 +53,11 @@ static bool is_rectangle(const struct wkb *wkb, struct wkb_bounds bounds)
     return corners == 0xF;
 }
 
-bool operand_has_collapsed_part(const struct wkb *wkb)
+bool operand_has_collapsed_line(const struct wkb *wkb)
 {
     for (struct wkb simple = {0}; wkb_next_simple(wkb, &simple);) {
         struct wkb_path path = wkb_path_at(&simple, 0);
-        if (path.count == 0 ||
-            (simple.type == WKB_LINE && wkb_path_is_closed(&path) && wkb_path_length(&path) == 0))
+        if (simple.type == WKB_LINE && wkb_path_is_closed(&path) && wkb_path_length(&path) == 0)
             return true;
     }
     return false;
@@ -74,14 +73,14 @@ static enum status load(struct geo_context *context, const struct wkb *wkb,
         return error_no_memory(error);
     *held = (struct held_shape){.bounds = wkb_bounds_of(wkb),
                                 .vertex_count = wkb_vertex_count(wkb),
-                                .has_collapsed_part = operand_has_collapsed_part(wkb),
+                                .has_collapsed_line = operand_has_collapsed_line(wkb),
                                 .checked = OPERAND_BUILT,
                                 .length = wkb->length};
     held->is_rectangle = is_rectangle(wkb, held->bounds);
     if (held->is_rectangle)
         held->checked = OPERAND_VALID;
     memcpy(held->bytes, wkb->bytes, wkb->length);
-    enum status status = shape_build(context, wkb, false, &held->shape, error);
+    enum status status = shape_build(context, wkb, SHAPE_TIDIED, &held->shape, error);
     if (status)
         free(held);
     else

@@ -17,7 +17,7 @@ struct held_shape {
     const GEOSPreparedGeometry *prepared; /* NULL until operand_prepare */
     struct wkb_bounds bounds;
     bool is_rectangle;       /* an upright one */
-    bool has_collapsed_part; /* one that is empty, or a line of no length */
+    bool has_collapsed_line; /* one of no length */
     size_t vertex_count;
     size_t uses; /* for its users to count */
     enum operand_need checked;
@@ -57,7 +57,8 @@ static inline void operand_clear(struct operand *operand)
     operand->held = NULL;
 }
 
-/* Sets `held`. An invalid shape is an error that gives the cause and its place. */
+/* Sets `held`. An invalid shape is an error that gives the cause and its place, and so is one too
+ * large to compute with. */
 enum status operand_hold(struct geo_context *context, struct operand *operand,
                          enum operand_need need, struct error *error);
 
@@ -72,4 +73,4 @@ enum status operand_check(struct geo_context *context, const GEOSGeometry *shape
                           enum operand_need need, struct error *error);
 
 /* As in struct held_shape, for any shape. */
-bool operand_has_collapsed_part(const struct wkb *wkb);
+bool operand_has_collapsed_line(const struct wkb *wkb);

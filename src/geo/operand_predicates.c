@@ -50,7 +50,7 @@ static enum status test_point(struct geo_context *context, struct xy at, struct 
 /* GEOS's prepared tests differ from the plain ones for collections, and for lines of no length. */
 static bool suits_preparing(const struct operand *operand)
 {
-    return operand->wkb.type != WKB_COLLECTION && !operand->held->has_collapsed_part;
+    return operand->wkb.type != WKB_COLLECTION && !operand->held->has_collapsed_line;
 }
 
 static enum status test_shapes(struct geo_context *context,

@@ -19,8 +19,12 @@ enum {
     FEWEST_IN_RING = 4,
 };
 
+/* Beyond this, and within its inverse, the square of a coordinate is no longer a number. */
+static const double farthest = 1e150;
+
 struct converter {
     struct geo_context *context;
+    bool tidies;
     unsigned extras; /* of what is written */
     double *numbers; /* aligned, as WKB's are not */
     size_t capacity;
@@ -59,21 +63,24 @@ static GEOSCoordSequence *build_path(struct converter *converter, const struct w
     char *copy = memcpy(converter->numbers, path->bytes, path->count * size);
     for (size_t i = path->count; i < count; i++)
         memcpy(copy + i * size, path->bytes, size);
+    for (size_t i = 0; converter->tidies && i < count * size / sizeof(double); i++)
+        if (fabs(converter->numbers[i]) < 1 / farthest)
+            converter->numbers[i] = 0;
     return GEOSCoordSeq_copyFromBuffer_r(converter->context->geos, converter->numbers,
                                          (unsigned)count, (path->extras & WKB_Z) != 0,
                                          (path->extras & WKB_M) != 0);
 }
 
-/* Of `count` members, `built` were made. It takes them and the array, whatever the outcome. */
+/* It takes the members and their array, whatever the outcome. */
 static GEOSGeometry *assemble(struct converter *converter, enum wkb_type type,
-                              GEOSGeometry **members, size_t built, size_t count)
+                              GEOSGeometry **members, size_t count, bool is_complete)
 {
     GEOSContextHandle_t geos = converter->context->geos;
     GEOSGeometry *whole = NULL;
     if (!members)
         converter->lacks_memory = true;
-    else if (built < count)
-        for (size_t i = 0; i < built; i++)
+    else if (!is_complete)
+        for (size_t i = 0; i < count; i++)
             shape_free(converter->context, members[i]);
     else if (type == WKB_POLYGON)
         whole = GEOSGeom_createPolygon_r(geos, members[0], members + 1, (unsigned)count - 1);
@@ -90,18 +97,19 @@ static GEOSGeometry **new_members(size_t count)
 
 static GEOSGeometry *build_polygon(struct converter *converter, const struct wkb *polygon)
 {
-    size_t count = wkb_count(polygon) ? wkb_count(polygon) : 1;
-    GEOSGeometry **rings = new_members(count);
-    size_t built = 0;
-    for (struct wkb_path path = wkb_path_at(polygon, 0); rings && built < count; built++) {
-        if (built > 0)
-            wkb_next_path(polygon, &path);
+    GEOSGeometry **rings = new_members(wkb_count(polygon));
+    size_t count = 0;
+    bool built = rings != NULL;
+    struct wkb_path path = wkb_path_at(polygon, 0);
+    for (bool more = true; built && more;
+         more = wkb_count(polygon) > 0 && wkb_next_path(polygon, &path)) {
+        if (count > 0 && path.count == 0 && converter->tidies)
+            continue;
         GEOSCoordSequence *ring = build_path(converter, &path, FEWEST_IN_RING);
-        rings[built] = ring ? GEOSGeom_createLinearRing_r(converter->context->geos, ring) : NULL;
-        if (!rings[built])
-            break;
+        rings[count] = ring ? GEOSGeom_createLinearRing_r(converter->context->geos, ring) : NULL;
+        built = rings[count++] != NULL;
     }
-    return assemble(converter, WKB_POLYGON, rings, built, count);
+    return assemble(converter, WKB_POLYGON, rings, count, built);
 }
 
 static GEOSGeometry *build(struct converter *converter, const struct wkb *wkb)
@@ -118,13 +126,15 @@ static GEOSGeometry *build(struct converter *converter, const struct wkb *wkb)
         return (is_point ? GEOSGeom_createPoint_r : GEOSGeom_createLineString_r)(geos, vertices);
     }
     GEOSGeometry **parts = new_members(wkb_count(wkb));
-    size_t built = 0;
-    for (struct wkb part = {0}; parts && wkb_next_part(wkb, &part); built++) {
-        parts[built] = build(converter, &part);
-        if (!parts[built])
-            break;
+    size_t count = 0;
+    bool built = parts != NULL;
+    for (struct wkb part = {0}; built && wkb_next_part(wkb, &part);) {
+        if (converter->tidies && wkb_vertex_count(&part) == 0)
+            continue;
+        parts[count] = build(converter, &part);
+        built = parts[count++] != NULL;
     }
-    return assemble(converter, wkb->type, parts, built, wkb_count(wkb));
+    return assemble(converter, wkb->type, parts, count, built);
 }
 
 bool shape_find_open_ring(const struct wkb *wkb, struct xy *start)
@@ -141,20 +151,22 @@ bool shape_find_open_ring(const struct wkb *wkb, struct xy *start)
 static enum status check_buildable(const struct wkb *wkb, bool closes_rings, struct error *error)
 {
     enum status status = wkb_check_finite(wkb, error);
+    if (!status && wkb_reach(wkb_bounds_of(wkb)) > farthest)
+        return error_set(error, STATUS_LIMIT, "a coordinate is beyond %g", farthest);
     struct xy start;
     if (status || closes_rings || !shape_find_open_ring(wkb, &start))
         return status;
     return shape_invalid_at("the ring is not closed", start.x, start.y, error);
 }
 
-enum status shape_build(struct geo_context *context, const struct wkb *wkb, bool closes_rings,
+enum status shape_build(struct geo_context *context, const struct wkb *wkb, enum shape_building how,
                         GEOSGeometry **shape, struct error *error)
 {
     *shape = NULL;
-    enum status status = check_buildable(wkb, closes_rings, error);
+    enum status status = check_buildable(wkb, how == SHAPE_WITH_RINGS_CLOSED, error);
     if (status)
         return status;
-    struct converter converter = {.context = context};
+    struct converter converter = {.context = context, .tidies = how != SHAPE_AS_IT_IS};
     *shape = build(&converter, wkb);
     return finish(&converter, *shape != NULL, error);
 }
@@ -164,13 +176,10 @@ enum status shape_build_collection(struct geo_context *context, const struct wkb
 {
     GEOSGeometry **members = new_members(count);
     enum status status = STATUS_OK;
-    size_t built = 0;
-    while (members && !status && built < count) {
-        status = shape_build(context, &parts[built], false, &members[built], error);
-        built += !status;
-    }
+    for (size_t i = 0; members && !status && i < count; i++)
+        status = shape_build(context, &parts[i], SHAPE_TIDIED, &members[i], error);
     struct converter converter = {.context = context};
-    *shape = assemble(&converter, WKB_COLLECTION, members, built, count);
+    *shape = assemble(&converter, WKB_COLLECTION, members, count, !status);
     return status ? status : finish(&converter, *shape != NULL, error);
 }
 
@@ -247,7 +256,7 @@ enum status shape_from_wkb(struct geo_context *context, const char *bytes, size_
     *shape = NULL;
     struct wkb wkb;
     enum status status = wkb_open(bytes, length, &wkb, error);
-    return status ? status : shape_build(context, &wkb, false, shape, error);
+    return status ? status : shape_build(context, &wkb, SHAPE_AS_IT_IS, shape, error);
 }
 
 enum status shape_to_wkb(struct geo_context *context, const GEOSGeometry *shape, struct text *wkb,

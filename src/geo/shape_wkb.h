@@ -5,12 +5,20 @@
 #include "geo/shape.h"
 #include "geo/wkb.h"
 
-/* The caller frees the shape. A line's only vertex is doubled, and a ring of under 4 is filled up
- * in the same way. An open ring is an error, unless `closes_rings`. */
-enum status shape_build(struct geo_context *context, const struct wkb *wkb, bool closes_rings,
-                        GEOSGeometry **shape, struct error *error);
+enum shape_building {
+    SHAPE_AS_IT_IS,
+    /* Without empty parts, and with 0 for numbers under 1e-150. Some of GEOS's algorithms crash on
+     * the first, and never end on the second. */
+    SHAPE_TIDIED,
+    SHAPE_WITH_RINGS_CLOSED, /* and tidied; otherwise an open ring is an error */
+};
 
-/* A GEOMETRYCOLLECTION of them. */
+/* The caller frees the shape. A line's only vertex is doubled, and a ring of under 4 is filled up
+ * in the same way. */
+enum status shape_build(struct geo_context *context, const struct wkb *wkb,
+                        enum shape_building how, GEOSGeometry **shape, struct error *error);
+
+/* A GEOMETRYCOLLECTION of them, each tidied. */
 enum status shape_build_collection(struct geo_context *context, const struct wkb *parts,
                                    size_t count, GEOSGeometry **shape, struct error *error);
 

@@ -103,6 +103,12 @@ double wkb_path_length(const struct wkb_path *path);
 size_t wkb_vertex_count(const struct wkb *shape);
 struct wkb_bounds wkb_bounds_of(const struct wkb *shape);
 
+/* The largest size of a coordinate. */
+static inline double wkb_reach(struct wkb_bounds bounds)
+{
+    return fmax(fmax(-bounds.low.x, -bounds.low.y), fmax(bounds.high.x, bounds.high.y));
+}
+
 /* As in WKT: "POINT", "LINESTRING" and so on. */
 const char *wkb_type_name(enum wkb_type type);
 

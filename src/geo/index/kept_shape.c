@@ -22,7 +22,7 @@ enum status kept_shape_open(struct geo_context *context, const char *wkb, size_t
     }
     struct wkb read;
     if (wkb_open(wkb, length, &read, error) ||
-        shape_build(context, &read, false, &shape->geometry, error))
+        shape_build(context, &read, SHAPE_TIDIED, &shape->geometry, error))
         return error->status;
     if (wkb_vertex_count(&read) == 0)
         return STATUS_OK;
@@ -30,7 +30,7 @@ enum status kept_shape_open(struct geo_context *context, const char *wkb, size_t
     shape->box = (struct bounds){box.low.x, box.low.y, box.high.x, box.high.y};
     shape->kind =
         read.type == WKB_POLYGON || read.type == WKB_MULTIPOLYGON ? KEPT_POLYGONS : KEPT_OTHER;
-    shape->suits_preparing = read.type != WKB_COLLECTION && !operand_has_collapsed_part(&read);
+    shape->suits_preparing = read.type != WKB_COLLECTION && !operand_has_collapsed_line(&read);
     return STATUS_OK;
 }
 

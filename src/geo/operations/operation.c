@@ -143,11 +143,8 @@ enum status operation_need_grid(struct operation_call *call, double size)
 {
     const double most_steps = 1e18;
     double reach = 0;
-    for (size_t i = 0; i < call->shape_count; i++) {
-        struct wkb_bounds bounds = call->shapes[i].held->bounds;
-        reach = fmax(reach,
-                     fmax(fmax(-bounds.low.x, -bounds.low.y), fmax(bounds.high.x, bounds.high.y)));
-    }
+    for (size_t i = 0; i < call->shape_count; i++)
+        reach = fmax(reach, wkb_reach(call->shapes[i].held->bounds));
     if (size > 0 && fmax(reach, 1) / size > most_steps)
         return operation_fail(call, "a grid of %g is finer than these coordinates can be", size);
     return STATUS_OK;

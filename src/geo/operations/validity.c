@@ -16,7 +16,7 @@ static enum status reason(struct operation_call *call)
         text_add(&call->out, "Invalid Coordinate");
     } else if (shape_find_open_ring(wkb, &start)) {
         text_add(&call->out, "Ring is not closed[%.15g %.15g]", start.x, start.y);
-    } else if (shape_build(&call->context, wkb, false, &shape, call->error)) {
+    } else if (shape_build(&call->context, wkb, SHAPE_TIDIED, &shape, call->error)) {
         if (call->error->status != STATUS_INVALID)
             return call->error->status;
         text_add(&call->out, "%s", call->context.message);
@@ -45,7 +45,7 @@ static enum status make_valid(struct operation_call *call)
     if (status || call->number)
         return status ? status : operation_give_copy(call, &call->shapes[0].wkb);
     GEOSGeometry *shape = NULL;
-    status = shape_build(&call->context, &call->shapes[0].wkb, true, &shape, call->error);
+    status = shape_build(&call->context, &call->shapes[0].wkb, SHAPE_WITH_RINGS_CLOSED, &shape, call->error);
     if (!status)
         status = operation_give_made(call, GEOSMakeValid_r(call->context.geos, shape), WKB_Z);
     shape_free(&call->context, shape);
