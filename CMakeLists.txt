@@ -73,7 +73,8 @@ if(CLI_SOURCES)
                         Threads::Threads m)
 
   # The library exports only its API, so the command has its own build of these helpers.
-  set(CLI_HELPERS array clock download error files http markup monitor socket_path text)
+  set(CLI_HELPERS array clock download error files http json_keys markup monitor socket_path text
+      text_list)
   list(TRANSFORM CLI_HELPERS REPLACE ".+" "src/base/\\0.c")
   add_executable(sightline ${CLI_SOURCES} ${CLI_HELPERS})
   target_include_directories(sightline PRIVATE src)

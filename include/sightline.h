@@ -295,6 +295,13 @@ SIGHTLINE_API enum sightline_status sightline_get_json(struct sightline_result *
                                                        size_t column, const char **json,
                                                        struct sightline_error *error);
 
+/* The whole row as a GeoJSON Feature on one line, valid until the next call. Its geometry is the
+ * first GEOMETRY column, or else the point of the columns longitude and latitude (or lon and lat).
+ * With a `json` of NULL it needs no row, and only fails if there are no such columns. */
+SIGHTLINE_API enum sightline_status sightline_get_feature(struct sightline_result *result,
+                                                          const char **json,
+                                                          struct sightline_error *error);
+
 /* The bytes of a BLOB or a text, or a geometry as WKB, valid until the next row; `*bytes` is NULL
  * for a NULL. Fails for another type. */
 SIGHTLINE_API enum sightline_status sightline_get_blob(struct sightline_result *result,

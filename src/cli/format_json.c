@@ -1,70 +1,40 @@
 /* An array of objects, one object to a line, or a GeoJSON FeatureCollection. */
 #include "cli/output.h"
 
-#include <jansson.h>
+#include "base/json_keys.h"
+#include "base/shape_files.h"
+
 #include <stdlib.h>
-
-struct json_state {
-    size_t geometry; /* the column that is no property; the column count if there is none */
-    char *keys[];    /* as JSON strings */
-};
-
-/* Parsers keep only one value of a repeated key, so a repeat gets a number, as DuckDB gives it in
- * a subquery. `taken` has every column's name, true once it is used. */
-static char *unique_key(json_t *taken, const char *name)
-{
-    json_t *key = json_string(name);
-    if (json_is_true(json_object_get(taken, name))) {
-        for (int number = 1; key && json_object_get(taken, json_string_value(key)); number++) {
-            json_decref(key);
-            key = json_sprintf("%s_%d", name, number);
-        }
-    }
-    bool noted = key && json_object_set_new(taken, json_string_value(key), json_true()) == 0;
-    char *text = noted ? json_dumps(key, JSON_ENCODE_ANY) : NULL;
-    json_decref(key);
-    return text;
-}
 
 static enum sightline_status make_keys(struct output *output)
 {
-    struct json_state *state = calloc(1, sizeof *state + output->column_count * sizeof(char *));
-    if (!state)
-        return output_no_memory(output);
-    output->state = state;
-    state->geometry = output->column_count;
-    json_t *taken = json_object();
-    bool made = true;
+    struct text_list names = {0};
+    output->state = calloc(1, sizeof(struct text_list));
+    bool made = output->state != NULL;
     for (size_t i = 0; made && i < output->column_count; i++)
-        made = !json_object_set_new(taken, sightline_column_name(output->result, i), json_false());
-    for (size_t i = 0; made && i < output->column_count; i++) {
-        state->keys[i] = unique_key(taken, sightline_column_name(output->result, i));
-        made = state->keys[i] != NULL;
-    }
-    json_decref(taken);
+        made = text_list_add(&names, sightline_column_name(output->result, i));
+    made = made && json_keys_make(&names, output->state);
+    text_list_free(&names);
     return made ? SIGHTLINE_OK : output_no_memory(output);
 }
 
 static void free_keys(struct output *output)
 {
-    struct json_state *state = output->state;
-    for (size_t i = 0; state && i < output->column_count; i++)
-        free(state->keys[i]);
-    free(state);
+    if (output->state)
+        text_list_free(output->state);
+    free(output->state);
 }
 
 static enum sightline_status write_object(struct output *output)
 {
-    const struct json_state *state = output->state;
+    const struct text_list *keys = output->state;
     const char *separator = "";
     putc('{', output->stream);
     for (size_t i = 0; i < output->column_count; i++) {
         const char *value = NULL;
-        if (i == state->geometry)
-            continue;
         if (sightline_get_json(output->result, i, &value, output->error))
             return output->error->status;
-        fprintf(output->stream, "%s%s:%s", separator, state->keys[i], value);
+        fprintf(output->stream, "%s%s:%s", separator, keys->items[i], value);
         separator = ",";
     }
     putc('}', output->stream);
@@ -97,32 +67,24 @@ static enum sightline_status write_line(struct output *output)
 
 static enum sightline_status begin_features(struct output *output)
 {
-    enum sightline_status status = make_keys(output);
-    struct json_state *state = output->state;
-    for (size_t i = output->column_count; !status && i > 0; i--)
-        if (sightline_column_kind(output->result, i - 1) == SIGHTLINE_KIND_GEOMETRY)
-            state->geometry = i - 1;
-    fputs("{\"type\":\"FeatureCollection\",\"features\":[", output->stream);
+    enum sightline_status status = sightline_get_feature(output->result, NULL, output->error);
+    if (!status)
+        fputs(GEOJSON_HEADER, output->stream);
     return status;
 }
 
 static enum sightline_status write_feature(struct output *output)
 {
-    const struct json_state *state = output->state;
-    const char *geometry = "null";
-    if (state->geometry < output->column_count &&
-        sightline_get_json(output->result, state->geometry, &geometry, output->error))
-        return output->error->status;
-    fprintf(output->stream, "%s\n{\"type\":\"Feature\",\"geometry\":%s,\"properties\":",
-            output->rows_written ? "," : "", geometry);
-    enum sightline_status status = write_object(output);
-    putc('}', output->stream);
+    const char *feature = NULL;
+    enum sightline_status status = sightline_get_feature(output->result, &feature, output->error);
+    if (!status)
+        fprintf(output->stream, "%s\n%s", output->rows_written ? "," : "", feature);
     return status;
 }
 
 static void end_features(struct output *output)
 {
-    fputs("\n]}\n", output->stream);
+    fputs("\n" GEOJSON_FOOTER, output->stream);
 }
 
 const struct output_format json_format = {.name = "json",
@@ -134,8 +96,5 @@ const struct output_format json_format = {.name = "json",
 const struct output_format jsonl_format = {
     .name = "jsonl", .begin = make_keys, .row = write_line, .release = free_keys};
 
-const struct output_format geojson_format = {.name = "geojson",
-                                             .begin = begin_features,
-                                             .row = write_feature,
-                                             .end = end_features,
-                                             .release = free_keys};
+const struct output_format geojson_format = {
+    .name = "geojson", .begin = begin_features, .row = write_feature, .end = end_features};

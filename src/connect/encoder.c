@@ -3,6 +3,7 @@
 #include "base/markup.h"
 #include "db/forms.h"
 #include "db/json_value.h"
+#include "geo/feature_writer.h"
 #include "geo/geojson.h"
 
 #include <jansson.h>
@@ -15,6 +16,7 @@ struct encoder {
     enum db_kind *kinds;
     struct text_list keys; /* for JSON: what comes before each value, as in ,"name": */
     struct text header;
+    struct feature_writer features;
 };
 
 static void add(struct text *text, const char *string)
@@ -50,6 +52,27 @@ static bool make_header(struct encoder *encoder)
     return !encoder->header.failed;
 }
 
+static bool writes_features(const struct encoder *encoder)
+{
+    return encoder->encoding.format == SINK_GEOJSON || encoder->encoding.format == SINK_GEOJSONL;
+}
+
+static bool is_number(enum db_kind kind)
+{
+    return kind == KIND_INTEGER || kind == KIND_NUMBER;
+}
+
+static enum status open_features(struct encoder *encoder, struct error *error)
+{
+    for (size_t i = 0; i < encoder->schema->count; i++)
+        feature_writer_add_column(&encoder->features, encoder->schema->columns[i].name,
+                                  encoder->kinds[i] == KIND_GEOMETRY ? FEATURE_SHAPE
+                                  : is_number(encoder->kinds[i])     ? FEATURE_NUMBER
+                                                                     : FEATURE_OTHER);
+    encoder->features.never_refuses = true; /* or one bad fix would hold back all later rows */
+    return feature_writer_open(&encoder->features, error);
+}
+
 enum status encoder_open(struct db_worker *worker, const struct db_schema *schema,
                          struct encoding encoding, struct encoder **encoder, struct error *error)
 {
@@ -62,6 +85,8 @@ enum status encoder_open(struct db_worker *worker, const struct db_schema *schem
     enum status status = opened->kinds && make_keys(opened) && make_header(opened)
                              ? db_worker_find_kinds(worker, schema, opened->kinds, error)
                              : error_no_memory(error);
+    if (!status && writes_features(opened))
+        status = open_features(opened, error);
     if (status)
         encoder_close(opened);
     else
@@ -76,12 +101,14 @@ void encoder_close(struct encoder *encoder)
     free(encoder->kinds);
     text_list_free(&encoder->keys);
     text_free(&encoder->header);
+    feature_writer_close(&encoder->features);
     free(encoder);
 }
 
 void encoder_add_columns(const struct encoder *encoder, struct text *sql)
 {
-    enum db_form form = encoder->encoding.format == SINK_JSONL ? FORM_JSON : FORM_TEXT;
+    enum db_form form =
+        encoder->encoding.format == SINK_JSONL || writes_features(encoder) ? FORM_JSON : FORM_TEXT;
     for (size_t i = 0; i < encoder->schema->count; i++) {
         struct text name = {0};
         text_add_name(&name, encoder->schema->columns[i].name);
@@ -117,9 +144,8 @@ static void add_csv(const struct encoder *encoder, const struct db_batch *batch,
     size_t count = encoder->schema->count;
     for (size_t i = 0; i < count; i++) {
         struct db_text value = value_at(batch, i, row);
-        bool number = encoder->kinds[i] == KIND_INTEGER || encoder->kinds[i] == KIND_NUMBER;
         text_add_csv_field(lines, value.bytes, value.length,
-                           encoder->encoding.spreadsheet && !number);
+                           encoder->encoding.spreadsheet && !is_number(encoder->kinds[i]));
         text_add_bytes(lines, i + 1 < count ? "," : "\n", 1);
     }
 }
@@ -135,21 +161,44 @@ static void add_xml(const struct encoder *encoder, const struct db_batch *batch,
     add(lines, XML_ROW_END);
 }
 
+struct encoded_row {
+    const struct encoder *encoder;
+    const struct db_batch *batch;
+    size_t number;
+};
+
+static enum status add_json_value(const void *context, size_t column, struct text *lines,
+                                  struct error *error)
+{
+    const struct encoded_row *row = context;
+    struct db_text value = value_at(row->batch, column, row->number);
+    if (!value.bytes)
+        add(lines, "null");
+    else if (row->encoder->kinds[column] == KIND_GEOMETRY)
+        return geojson_from_wkb(value.bytes, value.length, GEOJSON_STANDARD, lines, error);
+    else
+        text_add_strict_json(lines, value);
+    return STATUS_OK;
+}
+
+static enum status add_feature(const struct encoded_row *row, struct text *lines,
+                               struct error *error)
+{
+    enum status status = feature_writer_write(
+        &row->encoder->features, (struct feature_row){add_json_value, row}, lines, error);
+    add(lines, "\n");
+    return status;
+}
+
 enum status encoder_add_json(const struct encoder *encoder, const struct db_batch *batch,
                              size_t row, struct text *lines, uint32_t *starts, struct error *error)
 {
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < encoder->schema->count; i++) {
-        struct db_text value = value_at(batch, i, row);
         if (starts)
             starts[i] = (uint32_t)lines->length;
         add(lines, encoder->keys.items[i]);
-        if (!value.bytes)
-            add(lines, "null");
-        else if (encoder->kinds[i] == KIND_GEOMETRY)
-            status = geojson_from_wkb(value.bytes, value.length, GEOJSON_STANDARD, lines, error);
-        else
-            text_add_strict_json(lines, value);
+        status = add_json_value(&(struct encoded_row){encoder, batch, row}, i, lines, error);
     }
     add(lines, "}\n");
     return status;
@@ -162,6 +211,8 @@ enum status encoder_add_row(const struct encoder *encoder, const struct db_batch
         add_csv(encoder, batch, row, lines);
     else if (encoder->encoding.format == SINK_XML)
         add_xml(encoder, batch, row, lines);
+    else if (writes_features(encoder))
+        return add_feature(&(struct encoded_row){encoder, batch, row}, lines, error);
     else
         return encoder_add_json(encoder, batch, row, lines, NULL, error);
     return STATUS_OK;

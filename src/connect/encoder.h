@@ -1,4 +1,5 @@
-/* Rows as lines of CSV, JSON or XML. DuckDB turns each value to text, and this joins them. */
+/* Rows as lines of CSV, JSON, GeoJSON or XML. DuckDB turns each value to text, and this joins them.
+ */
 #pragma once
 
 #include "base/text.h"

@@ -12,6 +12,14 @@ enum sink_format {
     SINK_CSV,
     SINK_XML,
     SINK_PARQUET,
+    /* A row of either is a Feature. A writer may gather those of the first in a collection. */
+    SINK_GEOJSON,
+    SINK_GEOJSONL,
+};
+
+enum {
+    SINK_TEXT_FORMATS = 1U << SINK_JSONL | 1U << SINK_CSV | 1U << SINK_XML | 1U << SINK_GEOJSON |
+                        1U << SINK_GEOJSONL,
 };
 
 struct sink_spec {

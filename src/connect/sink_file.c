@@ -1,9 +1,11 @@
-/* A file of CSV, JSON lines or XML that grows. Its position is where the next row belongs. After a
- * crash the file may go on past that, with rows that are about to be sent again. Those are compared
- * rather than written, so none is there twice, and one that was cut short is completed. */
+/* A file of CSV, JSON lines, GeoJSON or XML that grows. Its position is where the next row belongs.
+ * After a crash the file may go on past that, with rows that are about to be sent again. Those are
+ * compared rather than written, so none is there twice, and one that was cut short is completed. */
 #include "base/array.h"
 #include "base/files.h"
+#include "base/shape_files.h"
 #include "base/text.h"
+#include "connect/feature_collection.h"
 #include "connect/sink.h"
 #include "connect/sink_path.h"
 
@@ -37,6 +39,7 @@ struct file_writer {
     int file;  /* or -1 */
     off_t end; /* of the last row that is known to be ours, or NO_END */
     bool unsynced;
+    struct feature_collection collection; /* the present parcel, if the file is one */
 };
 
 static enum status find_format(const char *path, enum sink_format *format, struct error *error)
@@ -44,11 +47,9 @@ static enum status find_format(const char *path, enum sink_format *format, struc
     static const struct {
         const char *extension;
         enum sink_format format;
-    } formats[] = {{".csv", SINK_CSV},
-                   {".jsonl", SINK_JSONL},
-                   {".ndjson", SINK_JSONL},
-                   {".json", SINK_JSONL},
-                   {".xml", SINK_XML}};
+    } formats[] = {{".csv", SINK_CSV},          {".jsonl", SINK_JSONL}, {".ndjson", SINK_JSONL},
+                   {".json", SINK_JSONL},       {".xml", SINK_XML},     {".geojson", SINK_GEOJSON},
+                   {".geojsonl", SINK_GEOJSONL}};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (strcasecmp(path_extension(path), formats[i].extension) == 0) {
             *format = formats[i].format;
@@ -56,7 +57,9 @@ static enum status find_format(const char *path, enum sink_format *format, struc
         }
     error_format(error, STATUS_INVALID, "the name '%s' does not say which format to write",
                  path_name(path));
-    error_hint(error, "end it with .csv, .jsonl, .xml or .parquet, or add WITH (format = 'csv')");
+    error_hint(
+        error,
+        "end it with .csv, .jsonl, .xml, .geojson or .parquet, or add WITH (format = 'csv')");
     return STATUS_INVALID;
 }
 
@@ -69,6 +72,8 @@ static enum status file_open(const struct sink_spec *spec, struct sink_needs *ne
         status = find_format(spec->url, &needs->format, error);
     if (status)
         return status;
+    if (needs->format == SINK_GEOJSON && shape_file_of(spec->url, NULL) == SHAPE_FILE_GEOJSON_LINES)
+        needs->format = SINK_GEOJSONL;
     struct file_writer *opened = malloc(sizeof *opened);
     if (!opened)
         return error_no_memory(error);
@@ -151,7 +156,7 @@ static enum status refuse_foreign(const struct file_writer *writer, struct error
 /* The header may end with CRLF, where a spreadsheet has saved the file. */
 static bool starts_like_ours(const struct file_writer *writer, struct db_text header)
 {
-    if (writer->format == SINK_JSONL)
+    if (writer->format == SINK_JSONL || writer->format == SINK_GEOJSONL)
         return has_at(writer->file, 0, (struct db_text){"{", 1});
     size_t same = count_same(writer->file, 0, header);
     return same == header.length ||
@@ -250,7 +255,9 @@ static enum status file_begin(void *context, const struct parcel *empty, struct 
 {
     struct file_writer *writer = context;
     off_t size = 0;
-    enum status status = take_file(writer, empty, error);
+    if (writer->format == SINK_GEOJSON)
+        empty = feature_collection_take(&writer->collection, empty);
+    enum status status = empty ? take_file(writer, empty, error) : error_no_memory(error);
     if (!status)
         status = find_size(writer, &size, error);
     bool has_no_rows = size == 0 || (size == (off_t)(empty->header.length + empty->footer.length) &&
@@ -268,6 +275,7 @@ static enum status file_begin(void *context, const struct parcel *empty, struct 
 static void skip_written(struct file_writer *writer, const struct parcel *parcel, size_t *rows,
                          size_t *partial)
 {
+    feature_collection_place(&writer->collection, 0, writer->end);
     struct db_text all = {parcel->bytes, parcel->starts[parcel->count]};
     size_t same = count_same(writer->file, writer->end, all);
     while (*rows < parcel->count && parcel->starts[*rows + 1] <= same)
@@ -280,6 +288,7 @@ static void skip_written(struct file_writer *writer, const struct parcel *parcel
 static enum status write_rows(struct file_writer *writer, const struct parcel *parcel, size_t first,
                               size_t partial, struct error *error)
 {
+    feature_collection_place(&writer->collection, first, writer->end);
     size_t length = parcel->starts[parcel->count] - parcel->starts[first];
     struct db_text rest = {parcel->bytes + parcel->starts[first] + partial, length - partial};
     bool written = false;
@@ -308,6 +317,10 @@ static enum status file_send(void *context, const struct parcel *parcel, struct 
                              struct error *error)
 {
     struct file_writer *writer = context;
+    if (writer->format == SINK_GEOJSON)
+        parcel = feature_collection_take(&writer->collection, parcel);
+    if (!parcel)
+        return error_no_memory(error);
     off_t footer = (off_t)parcel->footer.length;
     off_t size = 0;
     size_t partial = 0;
@@ -342,8 +355,10 @@ static enum status file_checkpoint(void *context, char **position, struct error 
     return *position ? STATUS_OK : error_no_memory(error);
 }
 
-static void file_close(void *writer)
+static void file_close(void *context)
 {
+    struct file_writer *writer = context;
+    feature_collection_free(&writer->collection);
     let_go(writer);
     free(writer);
 }
@@ -352,7 +367,7 @@ const struct sink_def file_sink = {
     .name = "file",
     .claims = sink_path_is_local,
     .options = (const struct option_def *const[]){file_options, NULL},
-    .formats = 1U << SINK_CSV | 1U << SINK_JSONL | 1U << SINK_XML,
+    .formats = SINK_TEXT_FORMATS,
     .settle_url = sink_path_settle,
     .open = file_open,
     .begin = file_begin,

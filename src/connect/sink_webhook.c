@@ -1,6 +1,7 @@
 /* Posts each parcel to a URL. Only a 2xx answer counts as delivery. */
 #include "base/clock.h"
 #include "base/http.h"
+#include "base/shape_files.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "connect/sink.h"
@@ -35,7 +36,8 @@ static const struct option_def webhook_options[] = {
 struct webhook {
     const struct sink_spec *spec;
     struct webhook_settings settings;
-    bool as_array; /* the body is a JSON array, rather than lines */
+    bool as_array;      /* the body is a JSON array, rather than lines */
+    bool as_collection; /* that array is the features of a FeatureCollection */
     char server[300];
     CURLM *transfers;
     CURL *curl;
@@ -118,7 +120,9 @@ static enum status webhook_open(const struct sink_spec *spec, struct sink_needs 
     const char *format = option_list_get(spec->options, "format");
     hook->spec = spec;
     hook->settings.timeout_us = 30 * SECOND_US;
-    hook->as_array = !format || strcasecmp(format, "json") == 0;
+    hook->as_collection =
+        spec->format == SINK_GEOJSON && option_list_get(spec->options, "batch_rows");
+    hook->as_array = !format || hook->as_collection || strcasecmp(format, "json") == 0;
     hook->most_rows = SIZE_MAX;
     enum status status = options_take(webhook_options, spec->options, &hook->settings, error);
     if (!status)
@@ -131,7 +135,7 @@ static enum status webhook_open(const struct sink_spec *spec, struct sink_needs 
         webhook_close(hook);
         return status;
     }
-    needs->max_rows = DEFAULT_ROWS;
+    needs->max_rows = spec->format == SINK_GEOJSON ? 1 : DEFAULT_ROWS;
     needs->takes_more_rows = true;
     *writer = hook;
     return STATUS_OK;
@@ -147,12 +151,13 @@ static void make_body(const struct webhook *hook, const struct parcel *parcel, s
         text_add_bytes(body, parcel->footer.bytes, parcel->footer.length);
         return;
     }
+    text_add(body, "%s", hook->as_collection ? GEOJSON_HEADER : "[");
     for (size_t i = first; i < end; i++) {
         struct db_text row = parcel_row(parcel, i);
-        text_add_bytes(body, i == first ? "[" : ",", 1);
+        text_add_bytes(body, ",", i > first);
         text_add_bytes(body, row.bytes, row.length);
     }
-    text_add_bytes(body, "]", 1);
+    text_add(body, "%s", hook->as_collection ? GEOJSON_FOOTER : "]");
 }
 
 static const char *content_type(const struct webhook *hook)
@@ -162,6 +167,8 @@ static const char *content_type(const struct webhook *hook)
         return "Content-Type: text/csv; charset=utf-8";
     if (hook->spec->format == SINK_XML)
         return "Content-Type: application/xml";
+    if (hook->spec->format == SINK_GEOJSON)
+        return "Content-Type: " GEOJSON_MEDIA_TYPE;
     return hook->as_array || (batch_rows && strcmp(batch_rows, "1") == 0)
                ? "Content-Type: application/json"
                : "Content-Type: application/x-ndjson";
@@ -290,7 +297,7 @@ const struct sink_def webhook_sink = {
     .name = "webhook",
     .claims = webhook_claims,
     .options = (const struct option_def *const[]){webhook_options, NULL},
-    .formats = 1U << SINK_CSV | 1U << SINK_JSONL | 1U << SINK_XML,
+    .formats = SINK_TEXT_FORMATS,
     .open = webhook_open,
     .send = webhook_send,
     .stop = webhook_stop,

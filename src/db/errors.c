@@ -97,6 +97,8 @@ enum status db_fail(struct db *db, const char *message, struct error *error)
     if (strcmp(type, "INTERNAL") == 0 && is_pruning_fault(text))
         error_hint(error,
                    "DuckDB can fail so on a min or max of no rows; write max(x) FILTER (true)");
+    if (strstr(text, "GEOMETRY columns with coordinate reference system identifiers"))
+        error_hint(error, "cast the column to plain GEOMETRY, or read its file with ST_Read");
     room_heed_error(db, type, text);
     const char *marker = strstr(text, db->shared->failure_marker);
     if (marker)

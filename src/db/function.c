@@ -1,6 +1,7 @@
 #include "db/function.h"
 
 #include "db/internal.h"
+#include "db/wide_function.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 struct table_entry {
     struct db *db;
     struct db_table_function function;
+    const struct db_schema *(*schema_of)(const void *call); /* or NULL */
 };
 
 struct table_call {
@@ -17,7 +19,8 @@ struct table_call {
 };
 
 struct projection {
-    size_t count;
+    size_t count, width;
+    struct db_vector **vectors; /* room for one of each of the table's columns */
     idx_t columns[];
 };
 
@@ -175,6 +178,11 @@ static void on_bind(duckdb_bind_info info)
     call->entry = entry;
     call->unbind = entry->function.unbind;
     duckdb_bind_set_bind_data(info, call, destroy_call);
+    const struct db_schema *schema = entry->schema_of ? entry->schema_of(call->call) : NULL;
+    for (size_t i = 0; schema && i < schema->count; i++)
+        duckdb_bind_add_result_column(info, schema->columns[i].name, schema->columns[i].type);
+    if (schema)
+        return;
     const struct db_table_function *function = &entry->function;
     const struct db_field *columns =
         function->columns_of ? function->columns_of(call->call) : function->columns;
@@ -189,12 +197,17 @@ static void on_init(duckdb_init_info info)
 {
     const struct table_call *call = duckdb_init_get_bind_data(info);
     size_t count = duckdb_init_get_column_count(info);
-    struct projection *projection = malloc(sizeof *projection + count * sizeof(idx_t));
+    size_t width =
+        call->entry->schema_of ? call->entry->schema_of(call->call)->count : DB_MAX_COLUMNS;
+    struct projection *projection =
+        calloc(1, sizeof *projection + count * sizeof(idx_t) + width * sizeof(struct db_vector *));
     if (!projection) {
         duckdb_init_set_error(info, "out of memory");
         return;
     }
     projection->count = count;
+    projection->width = width;
+    projection->vectors = (struct db_vector **)(projection->columns + count);
     uint32_t used = 0;
     for (size_t i = 0; i < count; i++) {
         projection->columns[i] = duckdb_init_get_column_index(info, i);
@@ -211,9 +224,9 @@ static void on_read(duckdb_function_info info, duckdb_data_chunk output)
 {
     const struct table_call *call = duckdb_function_get_bind_data(info);
     const struct projection *projection = duckdb_function_get_init_data(info);
-    struct db_vector *columns[DB_MAX_COLUMNS] = {0};
+    struct db_vector **columns = projection->vectors;
     for (size_t i = 0; i < projection->count; i++)
-        if (projection->columns[i] < DB_MAX_COLUMNS)
+        if (projection->columns[i] < projection->width)
             columns[projection->columns[i]] =
                 (struct db_vector *)duckdb_data_chunk_get_vector(output, i);
     size_t count = 0;
@@ -234,10 +247,17 @@ static enum status registered(duckdb_state state, const char *name, struct error
 enum status db_add_table_function(struct db *db, const struct db_table_function *function,
                                   struct error *error)
 {
+    return db_add_wide_table_function(db, function, NULL, error);
+}
+
+enum status db_add_wide_table_function(struct db *db, const struct db_table_function *function,
+                                       const struct db_schema *(*schema_of)(const void *call),
+                                       struct error *error)
+{
     struct table_entry *entry = malloc(sizeof *entry);
     if (!entry)
         return error_no_memory(error);
-    *entry = (struct table_entry){db, *function};
+    *entry = (struct table_entry){db, *function, schema_of};
     duckdb_table_function created = duckdb_create_table_function();
     duckdb_logical_type any = duckdb_create_logical_type(DUCKDB_TYPE_ANY);
     duckdb_table_function_set_name(created, function->name);

@@ -2,6 +2,7 @@
 
 #include "base/redact.h"
 #include "base/text.h"
+#include "connect/shapes/functions.h"
 #include "db/ration.h"
 #include "remote/remote.h"
 #include "sql/tokenizer.h"
@@ -109,6 +110,8 @@ enum sightline_status sightline_open(const char *path, struct sightline **db,
     enum status status = path && !*path
                              ? error_set(&failure, STATUS_INVALID, "the database's path is empty")
                              : session_open(&opened->session, path, &failure);
+    if (!status)
+        status = shape_tables_register(opened->session.db, &failure);
     if (!status)
         status = governor_create(opened->session.db, &opened->governor, &failure);
     if (!status)

@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "db/json_value.h"
 #include "engine/engine.h"
+#include "engine/features.h"
 #include "geo/geojson.h"
 #include "remote/remote.h"
 #include "sql/parameters.h"
@@ -32,6 +33,7 @@ struct sightline_result {
     size_t row_bytes; /* the sum of their lengths */
     size_t batch_rows;
     size_t rows_taken; /* of the batch; the present row is the last of them */
+    struct result_features features;
 };
 
 static enum status describe_columns(struct sightline_result *result, struct error *error)
@@ -183,9 +185,15 @@ void sightline_result_free(struct sightline_result *result)
         free(result->columns[i].text);
     }
     free(result->columns);
+    result_features_free(&result->features);
     rewritten_free(&result->filled);
     result->db->result = NULL;
     free(result);
+}
+
+struct result_features *result_features(struct sightline_result *result)
+{
+    return &result->features;
 }
 
 size_t sightline_column_count(const struct sightline_result *result)

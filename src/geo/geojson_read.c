@@ -1,6 +1,7 @@
 /* GEOS's own reader parses the text a second time, and names neither a ring nor a position. */
 #include "geo/geojson.h"
 #include "geo/shape.h"
+#include "geo/wkb_rewrite.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -122,10 +123,8 @@ static enum status add_path(struct reader *reader, const json_t *path, bool is_r
         return STATUS_INVALID;
     bool is_open = is_ring && (first[0] != last[0] || first[1] != last[1]);
     if (is_open && !reader->closes_rings)
-        return error_set(
-            reader->error, STATUS_INVALID,
-            "a ring is not closed: it starts at (%.15g %.15g) and ends at (%.15g %.15g)", first[0],
-            first[1], last[0], last[1]);
+        return ring_refuse_open((struct xy){first[0], first[1]}, (struct xy){last[0], last[1]},
+                                reader->error);
     if (count > 0 && count + is_open < (is_ring ? 4 : 2))
         return error_set(reader->error, STATUS_INVALID,
                          "the %s at (%.15g %.15g) has fewer than %d positions",

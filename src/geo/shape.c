@@ -110,6 +110,8 @@ enum status shape_from_wkt(struct geo_context *context, const char *text, size_t
         return error_set(error, STATUS_INVALID, "the text is not WKT: it has a zero byte");
     char *terminated = strndup(text, length);
     GEOSWKTReader *reader = terminated ? GEOSWKTReader_create_r(context->geos) : NULL;
+    if (reader)
+        GEOSWKTReader_setFixStructure_r(context->geos, reader, context->closes_rings);
     GEOSGeometry *read = reader ? GEOSWKTReader_read_r(context->geos, reader, terminated) : NULL;
     free(terminated);
     if (!reader)

@@ -19,6 +19,7 @@ enum {
 struct geo_context {
     GEOSContextHandle_t geos;
     char message[GEO_MESSAGE_SIZE]; /* GEOS's last complaint */
+    bool closes_rings;              /* of WKT, which is otherwise refused for an open one */
 };
 
 /* Close it afterwards, whatever the outcome. */

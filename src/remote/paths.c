@@ -39,7 +39,8 @@ static bool starts_with(const struct tokens *tokens, size_t index, const char *s
 /* Whether the token opens a call whose first argument is a path. */
 static bool opens_file_function(const struct tokens *tokens, size_t index)
 {
-    static const char *const names[] = {"detect", "frames", "glob", "sniff_csv", "embed", NULL};
+    static const char *const names[] = {"detect", "frames",  "glob", "sniff_csv",
+                                        "embed",  "st_read", NULL};
     return token_is(tokens, index, "(") &&
            (token_is_any(tokens, index - 1, names) || starts_with(tokens, index - 1, "read_") ||
             starts_with(tokens, index - 1, "parquet_"));

@@ -18,6 +18,8 @@ static const char *format_of(const struct request *request)
         {"application/x-ndjson", "jsonl"},
         {"application/x-nmea", "ais"},
         {"application/gpx+xml", "gpx"},
+        {"application/geo+json", "geojson"},
+        {"application/geo+json-seq", "geojson"},
     };
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
         if (request_has_type(request, formats[i][0]))

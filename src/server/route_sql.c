@@ -1,3 +1,4 @@
+#include "base/shape_files.h"
 #include "server/sql_job.h"
 
 #include <stdlib.h>
@@ -82,11 +83,13 @@ static bool start_streaming(struct sql_job *job)
     wait_for_news(job);
     bool failed_at_once = job->is_done && job->failure_status && !job->ready.length;
     pthread_mutex_unlock(&job->lock);
+    static const char *const media_types[] = {[ANSWER_LINES] = JSON_LINES,
+                                              [ANSWER_CSV] = "text/csv; charset=utf-8",
+                                              [ANSWER_GEOJSON] = GEOJSON_MEDIA_TYPE};
     if (failed_at_once)
         reply_json(request, job->failure_status, json_incref(job->failure));
     else
-        reply_with_stream(request,
-                          job->call.form == ANSWER_CSV ? "text/csv; charset=utf-8" : JSON_LINES,
+        reply_with_stream(request, media_types[job->call.form],
                           (struct stream){send_more, free_job, job});
     return !failed_at_once;
 }

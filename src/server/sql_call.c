@@ -1,5 +1,7 @@
 #include "server/sql_call.h"
 
+#include "base/shape_files.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -210,9 +212,10 @@ static bool read_choices(struct request *request, json_t *body, struct sql_call 
         return refuse(request, "progress and finish must be true or false");
     call->values = values ? (enum value_form)find_name(value_forms, values) : VALUES_JSON;
     call->finishes = json_is_true(finish);
-    call->form = request_accepts(request, JSON_LINES)   ? ANSWER_LINES
-                 : request_accepts(request, "text/csv") ? ANSWER_CSV
-                                                        : ANSWER_JSON;
+    call->form = request_accepts(request, JSON_LINES)           ? ANSWER_LINES
+                 : request_accepts(request, "text/csv")         ? ANSWER_CSV
+                 : request_accepts(request, GEOJSON_MEDIA_TYPE) ? ANSWER_GEOJSON
+                                                                : ANSWER_JSON;
     call->wants_progress = json_is_true(progress) && call->form == ANSWER_LINES;
     return true;
 }

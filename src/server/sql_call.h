@@ -7,6 +7,7 @@ enum answer_form {
     ANSWER_JSON,
     ANSWER_LINES,
     ANSWER_CSV,
+    ANSWER_GEOJSON,
 };
 
 enum value_form {

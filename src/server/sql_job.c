@@ -1,5 +1,6 @@
 #include "server/sql_job.h"
 
+#include "base/shape_files.h"
 #include "server/sql_rows.h"
 
 #include <inttypes.h>
@@ -37,13 +38,19 @@ static void send_line(struct sql_job *job, json_t *json)
     pthread_cond_broadcast(&job->changed);
 }
 
+/* Whether the answer is only rows, with no place for a warning or a failure. */
+static bool is_bare(enum answer_form form)
+{
+    return form == ANSWER_CSV || form == ANSWER_GEOJSON;
+}
+
 static void on_warning(void *context, enum sightline_warning kind, const char *message)
 {
     static const char *const kinds[] = {"notice", "damaged", "skipped"};
     struct sql_job *job = context;
     pthread_mutex_lock(&job->lock);
     size_t count = json_array_size(job->warnings);
-    if (job->call.form == ANSWER_CSV)
+    if (is_bare(job->call.form))
         server_log("warning: %s", message);
     else if (job->call.form == ANSWER_LINES && job->ready.length < MAX_ANSWER_BYTES)
         send_line(job, json_pack("{so ss}", "warning", json_mended(message, strlen(message)),
@@ -130,7 +137,7 @@ static enum sightline_status allow_live(struct sql_job *job, struct sightline_er
 static void begin_result(struct sql_job *job, const struct sightline_result *result)
 {
     enum answer_form form = job->call.form;
-    if (form != ANSWER_CSV)
+    if (!is_bare(form))
         text_add(&job->made, "%s{\"columns\":", form == ANSWER_JSON && job->results ? "," : "");
     sql_add_columns(&job->made, &job->call, result);
     if (form == ANSWER_JSON)
@@ -147,6 +154,8 @@ static void end_result(struct sql_job *job, int64_t rows, bool is_truncated)
         text_add(&job->made, "],\"truncated\":%s}", truncated);
     if (job->call.form == ANSWER_LINES)
         text_add(&job->made, "{\"rows\":%" PRId64 ",\"truncated\":%s}\n", rows, truncated);
+    if (job->call.form == ANSWER_GEOJSON)
+        text_add(&job->made, "\n" GEOJSON_FOOTER);
 }
 
 static enum sightline_status write_result(struct sql_job *job, struct sightline_result *result,
@@ -155,19 +164,21 @@ static enum sightline_status write_result(struct sql_job *job, struct sightline_
     enum answer_form form = job->call.form;
     bool is_live = sightline_is_live(result), has_row = true;
     enum sightline_status status = is_live ? allow_live(job, error) : SIGHTLINE_OK;
+    if (!status && form == ANSWER_GEOJSON)
+        status = sql_check_features(result, job->results, error);
     if (status)
         return status;
     begin_result(job, result);
     int64_t rows = 0;
     while (!status && !(is_live && rows == job->call.max_rows)) {
-        /* CSV can tell of a failure only by its status, so that waits for the first row. */
-        bool may_send = rows || is_live || form != ANSWER_CSV;
+        /* Bare rows can tell of a failure only by the status, so that waits for the first row. */
+        bool may_send = rows || is_live || !is_bare(form);
         if (may_send && (!sightline_rows_ready(result) || job->made.length > PIECE_BYTES))
             flush(job);
         status = sightline_next(result, &has_row, error);
         if (!has_row || rows == job->call.max_rows)
             break;
-        text_add_bytes(&job->made, ",", form == ANSWER_JSON && rows);
+        text_add_bytes(&job->made, ",", (form == ANSWER_JSON || form == ANSWER_GEOJSON) && rows);
         status = sql_add_row(&job->made, &job->call, result, error);
         text_add_bytes(&job->made, "\n", form == ANSWER_LINES && !status);
         status = status ? status : check_room(job, error);

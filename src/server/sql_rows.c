@@ -2,6 +2,7 @@
 #include "server/sql_rows.h"
 
 #include "base/markup.h"
+#include "base/shape_files.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,9 +12,22 @@ static void add(struct text *out, const char *text)
     text_add_bytes(out, text, strlen(text));
 }
 
+enum sightline_status sql_check_features(struct sightline_result *result, size_t earlier,
+                                         struct sightline_error *error)
+{
+    if (earlier > 0)
+        return server_fail(error, SIGHTLINE_ERROR_INVALID,
+                           "a GeoJSON answer holds the rows of only one query");
+    return sightline_get_feature(result, NULL, error);
+}
+
 void sql_add_columns(struct text *out, const struct sql_call *call,
                      const struct sightline_result *result)
 {
+    if (call->form == ANSWER_GEOJSON) {
+        add(out, GEOJSON_HEADER);
+        return;
+    }
     bool is_csv = call->form == ANSWER_CSV;
     add(out, is_csv ? "" : "[");
     for (size_t i = 0; i < sightline_column_count(result); i++) {
@@ -107,6 +121,13 @@ static enum sightline_status add_value(struct text *out, const struct sql_call *
 enum sightline_status sql_add_row(struct text *out, const struct sql_call *call,
                                   struct sightline_result *result, struct sightline_error *error)
 {
+    if (call->form == ANSWER_GEOJSON) {
+        const char *feature = NULL;
+        if (sightline_get_feature(result, &feature, error))
+            return error->status;
+        text_add(out, "\n%s", feature);
+        return SIGHTLINE_OK;
+    }
     size_t start = out->length;
     enum sightline_status status = SIGHTLINE_OK;
     add(out, call->form == ANSWER_CSV ? "" : "[");

@@ -4,10 +4,13 @@
 #include "sql/expansion.h"
 #include "sql/tokenizer.h"
 
+/* Starts the options of a format whose query gives each row's text. */
+#define COPY_AS_IT_IS "csv, HEADER false, QUOTE '', ESCAPE '', "
+
 struct copy_format {
     const struct expansion *query; /* has the format's name */
     const char *options;           /* of COPY, in place of that name */
-    const char *extension;         /* of paths that mean it where no option is given; or NULL */
+    const char *extension;         /* of paths that mean it where no FORMAT is given; or NULL */
 };
 
 extern const struct copy_format mot_format;

@@ -1,6 +1,7 @@
 #include "sql/rewrite_pass.h"
 
 #include "base/files.h"
+#include "base/shape_files.h"
 #include "sql/arguments.h"
 #include "sql/concepts/is_a_syntax.h"
 #include "sql/copy_format.h"
@@ -239,9 +240,9 @@ static enum status rewrite_call(struct rewriter *rewriter, const struct expansio
     return status;
 }
 
-/* DuckDB itself turns the path into a call of detect. It would name the table 'a/b.mp4', where it
- * names that of a CSV file b. */
-static void alias_video(struct rewriter *rewriter, size_t index)
+/* DuckDB itself turns the path into a call of detect or ST_Read. It would name the table 'a/b.mp4',
+ * where it names that of a CSV file b. */
+static void alias_path(struct rewriter *rewriter, size_t index)
 {
     if (!table_lacks_alias(rewriter->tokens, index, index))
         return;
@@ -250,8 +251,10 @@ static void alias_video(struct rewriter *rewriter, size_t index)
         return;
     const char *name = path_name(path);
     const char *extension = path_extension(path);
-    if (*extension && extension > name && !strpbrk(name, "\"*?[") && video_path_recognised(path))
-        add_alias(rewriter, name, (size_t)(extension - name), index);
+    size_t stem = *extension ? (size_t)(extension - name) : 0;
+    if (stem > 0 && !strpbrk(name, "\"*?[") &&
+        (shape_file_of(path, &stem) ? stem > 0 : video_path_recognised(path)))
+        add_alias(rewriter, name, stem, index);
     free(path);
 }
 
@@ -316,7 +319,7 @@ static enum status rewrite_token(struct rewriter *rewriter, size_t *index, size_
     if (!function || close <= i || !token_is(tokens, close, ")")) {
         copy_token(rewriter, i);
         if (rewriter->table_starts[i] && tokens->items[i].kind == TOKEN_STRING)
-            alias_video(rewriter, i);
+            alias_path(rewriter, i);
         return STATUS_OK;
     }
     if (expansion_at(tokens, i)) {
@@ -396,7 +399,7 @@ static enum status rewrite_range(struct rewriter *rewriter, struct range range)
     return !status && rewriter->out->out_of_memory ? error_no_memory(rewriter->error) : status;
 }
 
-/* `name` is the token after FORMAT, or 0 if the path is all that follows TO. */
+/* `name` is the token after FORMAT, or 0 if the path has told the format. */
 static enum status rewrite_copy(struct rewriter *rewriter, const struct copy_format *format,
                                 size_t to, size_t name)
 {
@@ -413,9 +416,10 @@ static enum status rewrite_copy(struct rewriter *rewriter, const struct copy_for
     enum status status =
         expand(rewriter, &(struct expanding){format->query, {relation}, anchor, 0});
     generate(rewriter, " ", to);
+    bool has_options = to + 2 < end;
     if (!status)
-        status = rewrite_range(rewriter, (struct range){to, name ? name : end});
-    generate(rewriter, name ? " " : " (FORMAT ", anchor);
+        status = rewrite_range(rewriter, (struct range){to, name ? name : end - has_options});
+    generate(rewriter, name ? " " : has_options ? ", FORMAT " : " (FORMAT ", anchor);
     generate(rewriter, format->options, anchor);
     generate(rewriter, name ? " " : ")", anchor);
     return status || !name ? status : rewrite_range(rewriter, (struct range){name + 1, end});

@@ -108,8 +108,6 @@ def test_geojson_has_each_kind_of_geometry(sightline):
             for wkt, shape in shapes.items()
         ],
     }
-    (feature,) = strict_json(printed(sightline, "geojson", "SELECT 1 AS a"))["features"]
-    assert feature == {"type": "Feature", "geometry": None, "properties": {"a": 1}}
 
 
 def test_a_table_lines_up_wide_letters_and_shows_control_characters(sightline):
@@ -135,5 +133,6 @@ def test_no_rows_still_make_a_document(sightline):
     assert printed(sightline, "csv", sql) == "a\n"
     assert printed(sightline, "jsonl", sql) == ""
     assert strict_json(printed(sightline, "json", sql)) == []
-    assert strict_json(printed(sightline, "geojson", sql))["features"] == []
+    shapes = "SELECT ST_Point(1, 2) WHERE false"
+    assert strict_json(printed(sightline, "geojson", shapes))["features"] == []
     assert len(ElementTree.fromstring(printed(sightline, "xml", sql))) == 0

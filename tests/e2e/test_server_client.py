@@ -56,9 +56,10 @@ def elsewhere(command, tmp_path):
 
 @pytest.mark.parametrize("form", ["table", "csv", "json", "jsonl", "xml", "geojson"])
 def test_every_format_is_as_it_is_locally(command, form):
-    local = command.run("--format", form, "-c", VALUES)
+    sql = VALUES.split(";")[0] if form == "geojson" else VALUES  # only its first query has a shape
+    local = command.run("--format", form, "-c", sql)
     assert (local.status, local.stderr) == (0, "")
-    assert command.run(*DB, "--format", form, "-c", VALUES) == local
+    assert command.run(*DB, "--format", form, "-c", sql) == local
 
 
 @pytest.mark.parametrize("name", SCRIPTS)

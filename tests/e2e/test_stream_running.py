@@ -164,7 +164,9 @@ def test_a_read_only_database_runs_nothing(sightline, tmp_path):
     ],
 )
 def test_emit_writes_at_once_and_closes_on_ctrl_c(sightline, name, row, ending):
-    with live(sightline, "--format", name, "-c", PIPE + "FROM s EMIT CHANGES") as program:
+    shape = ", ST_Point(1, 2)" * (name == "geojson")
+    sql = f"{PIPE}SELECT *{shape} FROM s EMIT CHANGES"
+    with live(sightline, "--format", name, "-c", sql) as program:
         program.write("41,42\n")
         program.read_until(row)
         result = program.end(signal.SIGINT)

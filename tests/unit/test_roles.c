@@ -455,7 +455,7 @@ static void a_refusal_names_its_cause_and_place(void **state)
         {"create or replace temp view v AS SELECT 1", "create",
          "CREATE OR REPLACE TEMP VIEW needs"},
         {"SELECT cuont(*) FROM t", "cuont", "there is no function cuont; did you mean count?"},
-        {"FROM t, st_read('canary.csv')", "st_read", "there is no function st_read"},
+        {"FROM t, st_readosm('canary.csv')", "st_readosm", "there is no function st_readosm"},
         {"FROM canary.zip", "canary", "there is no table canary.zip"},
         {"SELECT (1]", "(", "this bracket is never closed"},
         {"SELECT /* ' */\xC2\xA0"

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/files.h"
+#include "base/shape_files.h"
 #include "connect/camera/gather.h"
 #include "connect/camera/recording_options.h"
 
@@ -32,7 +33,7 @@ static bool names_data(const char *url)
     for (size_t i = 0; i < COUNT_OF(extensions); i++)
         if (strcasecmp(path_extension(url), extensions[i]) == 0)
             return true;
-    return false;
+    return shape_file_of(url, NULL) != SHAPE_FILE_NONE;
 }
 
 /* A query that fails is left to the source of recordings, which says why. */

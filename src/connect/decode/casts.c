@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct caster {
@@ -37,6 +38,17 @@ enum status schema_type_names(struct db_worker *worker, const struct db_schema *
         }
     db_rows_free(&rows);
     return status;
+}
+
+bool type_is_geometry(const char *type)
+{
+    return strncmp(type, "GEOMETRY", strlen("GEOMETRY")) == 0 && type[strlen(type) - 1] != ']';
+}
+
+void describe_shape_problem(const struct error *error, char *problem, size_t size)
+{
+    snprintf(problem, size, "cannot be read: %.400s%s%.400s", error->message,
+             *error->hint ? "; " : "", error->hint);
 }
 
 static bool is_nested(const char *type)
@@ -83,6 +95,8 @@ static void add_operand(struct text *sql, const struct cast_plan *plan, size_t c
     } else if (wants == TIME_WHOLE && (has == TIME_FRACTION || is_text)) {
         text_add(sql, "CASE WHEN %s%s %% 1 = 0 THEN %s END", value, is_text ? "::DOUBLE" : "",
                  value);
+    } else if (type_is_geometry(to) && strcmp(from, "BLOB") == 0) {
+        text_add(sql, "ST_GeomFromWKB(%s)", value);
     } else if (is_text && is_nested(to)) {
         text_add(sql, "CASE WHEN json_valid(%s) THEN %s::JSON::%s ELSE %s::%s END", value, value,
                  to, value, to);

@@ -27,5 +27,11 @@ enum status caster_run(struct caster *caster, struct db_batch *batch, struct db_
 enum status schema_type_names(struct db_worker *worker, const struct db_schema *schema,
                               struct text_list *names, struct error *error);
 
+/* Whether a type of such a name is GEOMETRY, with a coordinate system or without. */
+bool type_is_geometry(const char *type);
+
+/* What a reject says of a value that a shape reader refused, as in "cannot be read: ...". */
+void describe_shape_problem(const struct error *error, char *problem, size_t size);
+
 /* A worker whose times are in UTC, whatever the user has set. */
 enum status utc_worker_open(struct db *db, struct db_worker **worker, struct error *error);

@@ -148,6 +148,13 @@ static enum status set_up(struct decoder *decoder, struct error *error)
     if (!decoder->split->unescaped)
         return error_no_memory(error);
     status = utc_worker_open(spec->db, &decoder->worker, error);
+    if (!status)
+        status = shape_reader_open(decoder->settings.shapes, &decoder->shapes, error);
+    /* On the globe, a shape that crosses the antimeridian is valid, and none is on a plane. */
+    char *crs = decoder->settings.shapes.crs;
+    struct shape_rules on_globe = {INVALID_KEEP, crs && strcasecmp(crs, "none") != 0 ? crs : NULL};
+    if (!status)
+        status = shape_reader_open(on_globe, &decoder->geographies, error);
     if (!status && decoder->settings.encoding)
         status = open_recoder(decoder, error);
     if (!status && decoder->settings.time_pattern)
@@ -197,6 +204,9 @@ void decoder_close(struct decoder *decoder)
     free(decoder->split);
     free(decoder->cells);
     text_free(&decoder->recoded);
+    text_free(&decoder->flattened);
+    shape_reader_close(decoder->shapes);
+    shape_reader_close(decoder->geographies);
     text_list_free(&decoder->names);
     text_list_free(&decoder->marked_columns);
     decode_settings_free(&decoder->settings);

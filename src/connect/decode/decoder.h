@@ -1,5 +1,5 @@
-/* Turns CSV, JSON lines, AIS and GPX into arrivals: typed rows, rejects and places. A source has
- * one decoder, which one thread uses at a time.
+/* Turns CSV, JSON lines, GeoJSON, AIS and GPX into arrivals: typed rows, rejects and places. A
+ * source has one decoder, which one thread uses at a time.
  *
  * Input is only queued when it is added. To read a source:
  *
@@ -13,7 +13,8 @@
 
 #include "connect/source.h"
 
-/* format, delimiter, header, skip, decimal, encoding, time_format and max_line. */
+/* format, delimiter, header, skip, decimal, encoding, time_format, max_line, crs and
+ * invalid_shapes. */
 extern const struct option_def decode_options[];
 
 struct decoder;

@@ -1,5 +1,5 @@
 /* Holds a feed's bytes, and cuts them into records. */
-#include "connect/decode/internal.h"
+#include "connect/decode/features.h"
 #include "connect/decode/senders.h"
 
 #include <inttypes.h>
@@ -91,6 +91,7 @@ void feed_discard(struct feed *feed)
         decoder->fixed.format->free_state(feed->fixed.state);
     free(feed->fixed.sender);
     free(feed->layout.columns);
+    free(feed->crs);
     free(feed->name);
     free(feed);
 }
@@ -238,6 +239,13 @@ void feed_pass(struct feed *feed, size_t length, size_t inner_lines)
     advance(feed, length + (rest > 1 && end[0] == '\r' && end[1] == '\n' ? 2 : rest > 0));
 }
 
+void feed_skip(struct feed *feed, size_t length)
+{
+    feed->line +=
+        (int64_t)text_count_lines((struct db_text){feed->buffer.bytes + feed->start, length});
+    advance(feed, length);
+}
+
 static void recode(struct decoder *decoder, struct recoder *recoder, struct record *record)
 {
     decoder->recoded.length = 0;
@@ -253,7 +261,7 @@ static bool read_as_western(struct feed *feed, struct record *record)
     struct decoder *decoder = feed->decoder;
     struct error ignored;
     if (decoder->settings.encoding || feed->seen_utf8 || feed->format == FORMAT_JSONL ||
-        !text_looks_western(record->text) ||
+        feed->format == FORMAT_GEOJSON || !text_looks_western(record->text) ||
         (!decoder->western && recoder_open("windows-1252", &decoder->western, &ignored)))
         return false;
     if (!decoder->survey && !decoder->warned_of_encoding) {
@@ -348,6 +356,10 @@ static enum status decode_record(struct feed *feed, struct error *error)
     bool final = false;
     struct db_text window = feed_window(feed, &final);
     char first = window.bytes[0];
+    if (feed->line == 1 && features_are_next(feed))
+        feed->format = FORMAT_GEOJSON;
+    if (feed->format == FORMAT_GEOJSON)
+        return features_decode(feed, error);
     if (feed->layout.field_count > 0 && first != '#' && first != '{' && first != ' ') {
         size_t start = feed->start;
         enum status status = csv_decode(feed, error);
@@ -367,8 +379,8 @@ static bool is_still_waiting(const struct feed *feed)
 {
     struct db_text added = {feed->buffer.bytes + feed->start + feed->waiting,
                             rest_of(feed) - feed->waiting};
-    return feed->waiting > 0 && !feed->ends_line && !feed->closed &&
-           rest_of(feed) <= (size_t)feed->decoder->settings.max_line &&
+    return feed->waiting > 0 && feed->format != FORMAT_GEOJSON && !feed->ends_line &&
+           !feed->closed && rest_of(feed) <= (size_t)feed->decoder->settings.max_line &&
            line_length(added) == added.length;
 }
 
@@ -408,7 +420,8 @@ enum status feed_decode(struct feed *feed, struct error *error)
             advance(feed, next[0] == '\n');
         } else if (feed->discarding) {
             discard_line(feed);
-        } else if (next[0] == '\xef' && rest_of(feed) >= 3 && !memcmp(next, "\xef\xbb\xbf", 3)) {
+        } else if (!feed->split.part && next[0] == '\xef' && rest_of(feed) >= 3 &&
+                   !memcmp(next, "\xef\xbb\xbf", 3)) {
             advance(feed, 3);
         } else {
             enum status status = decode_record(feed, error);
@@ -419,6 +432,8 @@ enum status feed_decode(struct feed *feed, struct error *error)
     }
     if (stuck && feed->cut_off)
         reject_cut_rest(feed);
+    if (!feed_has_rest(feed) && (feed->closed || (feed->finite && feed->ends_line)))
+        features_end(feed);
     feed->waiting = stuck ? rest_of(feed) : 0;
     bool ended = feed_has_rest(feed) ? feed->fixed.stops && stuck
                                      : feed->fixed.stops || feed->ends_line || feed->closed;

@@ -4,6 +4,7 @@
 
 #include "connect/decode/encoding.h"
 #include "connect/decode/fixed.h"
+#include "connect/decode/geojson_split.h"
 #include "connect/decode/split.h"
 #include "connect/decode/times.h"
 
@@ -46,6 +47,11 @@ struct feed {
     bool discarding;   /* the rest of a line that is too long */
     bool needs_header; /* its rows cannot be taken in the order of the columns */
     bool seen_utf8;    /* a character past ASCII */
+
+    /* Of GeoJSON. */
+    struct geojson_split split;
+    bool skips_part; /* the rest of a feature that is too long */
+    char *crs;       /* that member of the last collection, as JSON; or NULL */
 };
 
 struct decoder {
@@ -68,6 +74,8 @@ struct decoder {
     struct split *split;
     struct db_text *cells; /* of one row, by column; NULL has no bytes */
     struct text recoded;
+    struct text flattened; /* a feature as a line of JSON */
+    struct shape_reader *shapes, *geographies;
     struct json_lines *json_lines;
     struct typing *typing; /* after decoder_start */
     struct survey *survey; /* during one */
@@ -131,6 +139,9 @@ struct record feed_record(struct feed *feed, size_t length);
 /* Moves past a record and its line end. */
 void feed_pass(struct feed *feed, size_t length, size_t inner_lines);
 
+/* Moves past bytes that need no line end. */
+void feed_skip(struct feed *feed, size_t length);
+
 /* Makes the text UTF-8, or else rejects the record and is false. */
 bool feed_check_encoding(struct feed *feed, struct record *record);
 
@@ -186,6 +197,8 @@ enum status typing_add_row(struct decoder *decoder, const struct row *row, struc
 enum status typing_flush(struct decoder *decoder, struct error *error);
 bool typing_wants_json(const struct typing *typing);
 const struct db_column *typing_time_column(const struct typing *typing);
+/* The name of the first column of shapes, as a JSON string. */
+const char *typing_shape_key(const struct typing *typing);
 void typing_free(struct typing *typing);
 
 /* ---- survey.c ---- */

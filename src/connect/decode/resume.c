@@ -50,6 +50,8 @@ bool feed_save(const struct feed *feed, const struct place *next, json_t *object
     return json_object_set_new(object, "offset", json_integer(place.offset)) == 0 &&
            json_object_set_new(object, "line", json_integer(place.line)) == 0 &&
            set_flag(object, "json", feed->format == FORMAT_JSONL) &&
+           set_flag(object, "geojson", feed->format == FORMAT_GEOJSON) &&
+           (!feed->crs || !json_object_set_new(object, "crs", json_string(feed->crs))) &&
            set_flag(object, "needs_header", feed->needs_header) &&
            set_flag(object, "utf8", feed->seen_utf8) &&
            set_flag(object, "discarding", at_end && feed->discarding) &&
@@ -100,6 +102,12 @@ enum status feed_restore(struct feed *feed, const json_t *object, struct db_text
         feed->format = FORMAT_JSONL;
     if (feed->decoder->fixed.format && !restore_fixed(feed, object))
         return error_set(error, STATUS_INVALID, "the stored position in %s is damaged", feed->name);
+    if (json_is_true(json_object_get(object, "geojson")))
+        feed->format = FORMAT_GEOJSON;
+    const char *crs = json_string_value(json_object_get(object, "crs"));
+    feed->crs = crs ? strdup(crs) : NULL;
+    if (crs && !feed->crs)
+        return error_no_memory(error);
     return restore_layout(feed, object) && !feed->buffer.failed ? STATUS_OK
                                                                 : error_no_memory(error);
 }

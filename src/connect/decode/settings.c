@@ -12,8 +12,8 @@ enum {
     GREATEST_MAX_LINE = 1 << 26,
 };
 
-static const char *const formats[] = {"auto", "csv",  "jsonl", "json", "parquet",
-                                      "ais",  "nmea", "gpx",   NULL};
+static const char *const formats[] = {"auto", "csv",  "jsonl", "json",    "parquet",
+                                      "ais",  "nmea", "gpx",   "geojson", NULL};
 static const char *const header_uses[] = {"auto", "true", "false", NULL};
 static const char *const decimal_marks[] = {"auto", ".", ",", NULL};
 
@@ -28,6 +28,8 @@ const struct option_def decode_options[] = {
     {"encoding", OPTION_TEXT, AT(encoding)},
     {"time_format", OPTION_TEXT, AT(time_format)},
     {"max_line", OPTION_BYTES, AT(max_line)},
+    {"crs", OPTION_TEXT, AT(shapes.crs)},
+    {"invalid_shapes", OPTION_CHOICE, AT(shapes.invalid), .choices = invalid_shapes_names},
     {0},
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "connect/decode/decoder.h"
+#include "geo/shape_reader.h"
 
 enum input_format {
     FORMAT_AUTO,
@@ -12,6 +13,7 @@ enum input_format {
     FORMAT_AIS,
     FORMAT_NMEA, /* another name for FORMAT_AIS, which replaces it */
     FORMAT_GPX,
+    FORMAT_GEOJSON,
 };
 
 /* Whether the format says what the columns are. A source of such a format reads no other. */
@@ -46,6 +48,7 @@ struct decode_settings {
     char *delimiter_text, *encoding, *time_format;
     double skip;
     int64_t max_line;
+    struct shape_rules shapes;
 
     char delimiter;           /* or 0 to find it */
     enum time_unit time_unit; /* of the time column's numbers */

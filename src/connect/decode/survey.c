@@ -10,7 +10,7 @@ struct tally {
     size_t values;
     size_t numbers[MARKS_COUNT], fractions, epochs;
     size_t codes; /* digits that a number would not keep, as 007 or twenty of them */
-    size_t booleans, nested;
+    size_t booleans, nested, shapes;
     size_t times, clocks, day_first, month_first, ambiguous;
     char delimiter;
     char *first_ambiguous, *first_word; /* as "cars.csv:2: ts: '01/02/2026'" */
@@ -112,6 +112,11 @@ static bool tally_cell(struct decoder *decoder, const struct row *row, size_t co
     char json = row->json ? row->json[column].bytes[0] : '\0';
     tally->values++;
     tally->delimiter = row->delimiter;
+    if (!is_time && cell.length > strlen("POINT()") &&
+        text_looks_like_shape(cell.bytes, cell.length)) {
+        tally->shapes++;
+        return false;
+    }
     if ((json != '"' || is_time) && tally_number(tally, cell, is_time))
         return true;
     struct instant instant;
@@ -255,6 +260,8 @@ static const char *time_type(const struct decoder *decoder, const struct tally *
 
 static const char *other_type(const struct decoder *decoder, const struct tally *tally)
 {
+    if (is_nearly_all(tally->shapes, tally))
+        return "GEOMETRY";
     const char *number = number_type(decoder, tally, false);
     if (number)
         return number;
@@ -340,7 +347,7 @@ static enum status conclude(struct decoder *decoder, bool ended, char **columns,
     else
         error_format(error, STATUS_INVALID, "'%s' is empty, so its columns cannot be inferred",
                      decoder->spec->url);
-    error_hint(error, "a source reads CSV, Parquet, or JSON with one object on each line");
+    error_hint(error, "a source reads CSV, Parquet, GeoJSON, or JSON with one object on each line");
     return STATUS_INVALID;
 }
 

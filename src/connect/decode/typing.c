@@ -17,6 +17,8 @@ enum reading {
     READ_BOOLEAN,
     READ_TIMESTAMP,
     READ_DATE,
+    READ_SHAPE,
+    READ_GEOGRAPHY,
     /* These are written as text, for the cast. */
     CAST_NUMBER,
     CAST_WHOLE,
@@ -48,6 +50,7 @@ static const struct type_reader {
     {"TIMESTAMP_S", READ_TIMESTAMP, .ticks_a_second = 1},
     {"TIMESTAMP_MS", READ_TIMESTAMP, .ticks_a_second = 1000},
     {"TIMESTAMP_NS", READ_TIMESTAMP, .ticks_a_second = 1000 * SECOND_US},
+    {"GEOGRAPHY", .reading = READ_GEOGRAPHY},
     {"UBIGINT", .reading = CAST_WHOLE},
     {"HUGEINT", .reading = CAST_WHOLE},
     {"UHUGEINT", .reading = CAST_WHOLE},
@@ -72,6 +75,8 @@ struct typing {
     struct db_rows staged; /* one batch */
     size_t count;
     bool wants_json;
+    char *shape_key;
+    char shape_problem[1024];
 
     struct caster *caster; /* or NULL, and then the rest is not used */
     struct text records;
@@ -83,6 +88,8 @@ static struct type_reader find_reader(const char *type)
     for (size_t i = 0; i < COUNT_OF(type_readers); i++)
         if (strcmp(type_readers[i].type, type) == 0)
             return type_readers[i];
+    if (type_is_geometry(type))
+        return (struct type_reader){.reading = READ_SHAPE};
     bool is_decimal = strncmp(type, "DECIMAL(", 8) == 0 && type[strlen(type) - 1] == ')';
     return (struct type_reader){.reading = is_decimal ? CAST_NUMBER : CAST_OTHER};
 }
@@ -107,6 +114,14 @@ static bool plan_columns(struct decoder *decoder, const struct text_list *types,
                 column->reader.reading = CAST_OTHER;
         }
         column->borrows_mark = borrows_mark(decoder, wanted->name, column->reader.reading);
+        if ((column->reader.reading == READ_SHAPE || column->reader.reading == READ_GEOGRAPHY) &&
+            !typing->shape_key) {
+            json_t *name = json_string(wanted->name);
+            typing->shape_key = json_dumps(name, JSON_ENCODE_ANY);
+            json_decref(name);
+            if (!typing->shape_key)
+                return false;
+        }
         typing->wants_json |= column->reader.reading == CAST_JSON;
         if (!db_schema_add(&typing->staged_schema, wanted->name,
                            column->reader.reading >= CAST_NUMBER ? text : wanted))
@@ -147,6 +162,7 @@ void typing_free(struct typing *typing)
     db_rows_free(&typing->staged);
     db_schema_free(&typing->staged_schema);
     text_free(&typing->records);
+    free(typing->shape_key);
     free(typing->columns);
     free(typing);
 }
@@ -154,6 +170,11 @@ void typing_free(struct typing *typing)
 bool typing_wants_json(const struct typing *typing)
 {
     return typing->wants_json;
+}
+
+const char *typing_shape_key(const struct typing *typing)
+{
+    return typing->shape_key ? typing->shape_key : "\"" SHAPE_COLUMN "\"";
 }
 
 const struct db_column *typing_time_column(const struct typing *typing)
@@ -220,6 +241,24 @@ static const char *write_number_text(const struct column *column, size_t index, 
     return NULL;
 }
 
+static const char *write_shape(const struct decoder *decoder, struct column *column, size_t index,
+                               struct db_text cell)
+{
+    struct typing *typing = decoder->typing;
+    const struct text *wkb = NULL;
+    struct error error;
+    bool is_on_globe = column->reader.reading == READ_GEOGRAPHY;
+    if (shape_read_text(is_on_globe ? decoder->geographies : decoder->shapes, cell.bytes,
+                        cell.length, is_on_globe ? CRS_DEGREES : NULL, &wkb, &error)) {
+        describe_shape_problem(&error, typing->shape_problem, sizeof typing->shape_problem);
+        return typing->shape_problem;
+    }
+    if (wkb->length == 0)
+        return "is a Feature with no geometry";
+    db_write_utf8(&column->writer, index, (struct db_text){wkb->bytes, wkb->length});
+    return NULL;
+}
+
 static inline const char *write_cell(const struct decoder *decoder, struct column *column,
                                      struct db_text cell, const struct number_style *style)
 {
@@ -236,6 +275,9 @@ static inline const char *write_cell(const struct decoder *decoder, struct colum
     case READ_TIMESTAMP:
     case READ_DATE:
         return write_time(column, index, cell, decoder->notation.order, style);
+    case READ_SHAPE:
+    case READ_GEOGRAPHY:
+        return write_shape(decoder, column, index, cell);
     case CAST_NUMBER:
     case CAST_WHOLE:
         return write_number_text(column, index, cell, style);

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/files.h"
+#include "base/shape_files.h"
 #include "connect/decode/numbers.h"
 #include "vision/video/path_list.h"
 
@@ -26,7 +27,8 @@ enum input_format format_of_name(const char *path)
             text_is_word((struct db_text){end - length, length}, known[i].extension))
             return known[i].format;
     }
-    return FORMAT_AUTO;
+    enum shape_file shapes = shape_file_of(path, NULL);
+    return shapes && shapes != SHAPE_FILE_WKT ? FORMAT_GEOJSON : FORMAT_AUTO;
 }
 
 static bool is_folder(const char *pattern)

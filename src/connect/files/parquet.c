@@ -2,6 +2,8 @@
 
 #include "connect/decode/casts.h"
 #include "connect/decode/times.h"
+#include "connect/files/parquet_shapes.h"
+#include "connect/shapes/geoparquet.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,6 +18,7 @@ struct parquet_file {
     int64_t row_count;
     struct db_statement *scan; /* of the rows up to `scan_end` */
     int64_t scan_end;
+    struct parquet_shapes shapes;
     struct caster *caster;
     struct db_statement *as_json; /* for the text of rejects */
 
@@ -24,17 +27,6 @@ struct parquet_file {
     struct db_batch *batch;
     struct db_rows texts;
 };
-
-/* read_parquet takes a glob, and this is one file. */
-static void add_path(struct text *sql, const char *path)
-{
-    struct text literal = {0};
-    for (; *path; path++)
-        text_add(&literal, strchr("*?[", *path) ? "[%c]" : "%c", *path);
-    sql->failed |= literal.failed;
-    text_add_string(sql, literal.failed ? "" : literal.bytes);
-    text_free(&literal);
-}
 
 static const char *sql_of(const struct text *sql)
 {
@@ -66,20 +58,22 @@ static enum status lacks_column(struct parquet_file *file, const char *column, b
     return STATUS_OK;
 }
 
-static enum status match_columns(struct parquet_file *file, const char *scan, bool strict,
-                                 struct error *error)
+static enum status match_columns(struct parquet_file *file, const char *path, const char *scan,
+                                 bool strict, struct error *error)
 {
     struct db_schema all = {0};
     struct text sql = {0};
     text_add(&sql, "%s)", scan);
     enum status status = db_worker_describe(file->context->worker, sql_of(&sql), &all, error);
+    if (!status)
+        status = parquet_shapes_open(&file->shapes, file->context, path, &all, file->schema, error);
     for (size_t i = 0; !status && i < file->schema->count; i++) {
         const char *name = file->schema->columns[i].name;
         ptrdiff_t found = db_schema_find(&all, name);
         text_add(&file->query, "%s %s", i ? "," : "SELECT", found < 0 ? "NULL::VARCHAR" : "");
         if (found < 0)
             status = lacks_column(file, name, strict, error);
-        else
+        else if (!parquet_shapes_select(&file->shapes, (size_t)found, i, &file->query))
             text_add_name(&file->query, all.columns[found].name);
     }
     text_add(&file->query, " %s, file_row_number = true)", scan);
@@ -114,11 +108,11 @@ enum status parquet_open(struct parquet_context *context, const char *path, cons
     *opened = (struct parquet_file){.context = context, .name = name, .schema = schema};
     struct text scan = {0};
     text_add(&scan, "FROM read_parquet(");
-    add_path(&scan, path);
+    text_add_plain_path(&scan, path);
     text_add(&scan, ", hive_partitioning = false");
     enum status status = scan.failed ? error_no_memory(error) : need_worker(context, error);
     if (!status)
-        status = match_columns(opened, scan.bytes, strict, error);
+        status = match_columns(opened, path, scan.bytes, strict, error);
     if (!status)
         status = count_rows(opened, scan.bytes, error);
     struct cast_plan plan = {&opened->stored, schema, context->settings,
@@ -139,6 +133,7 @@ void parquet_close(struct parquet_file *file)
         return;
     db_statement_free(file->scan);
     caster_close(file->caster);
+    parquet_shapes_close(&file->shapes);
     db_statement_free(file->as_json);
     db_schema_free(&file->stored);
     text_free(&file->query);
@@ -176,8 +171,12 @@ static void on_misfit(void *context, size_t row, size_t column, const char *prob
         record.text = db_vector_text(db_batch_column(file->texts.batches[0], 0), row);
         value = db_vector_text(db_batch_column(file->texts.batches[0], column + 1), row);
     }
-    harvest_reject_value(file->harvest, &record, file->schema->columns[column].name, value,
-                         problem);
+    const char *name = file->schema->columns[column].name;
+    const char *cause = parquet_shapes_explain(&file->shapes, file->batch, column, row);
+    if (cause)
+        harvest_reject(file->harvest, &record, "%s %s", name, cause);
+    else
+        harvest_reject_value(file->harvest, &record, name, value, problem);
 }
 
 static enum status take_batch(struct parquet_file *file, struct place *place, struct error *error)
@@ -189,8 +188,11 @@ static enum status take_batch(struct parquet_file *file, struct place *place, st
     }
     if (harvest->failed || (!file->caster && !db_rows_share_batch(&harvest->rows, file->batch)))
         return error_no_memory(error);
+    struct db_batch *batch = parquet_shapes_check(&file->shapes, &file->stored, file->batch);
+    if (!batch)
+        return error_no_memory(error);
     enum status status =
-        file->caster ? caster_run(file->caster, file->batch, &harvest->rows, on_misfit, file, error)
+        file->caster ? caster_run(file->caster, batch, &harvest->rows, on_misfit, file, error)
                      : STATUS_OK;
     db_rows_free(&file->texts);
     return status;
@@ -269,7 +271,7 @@ enum status parquet_infer(struct parquet_context *context, const struct text_lis
     struct text scan = {0}, list = {0};
     for (size_t i = 0; i < paths->count; i++) {
         text_add(&scan, "%s", i ? ", " : "FROM read_parquet([");
-        add_path(&scan, paths->items[i]);
+        text_add_plain_path(&scan, paths->items[i]);
     }
     text_add(&scan, "], hive_partitioning = false, union_by_name = true)");
     struct db_schema schema = {0};
@@ -279,6 +281,9 @@ enum status parquet_infer(struct parquet_context *context, const struct text_lis
         status = db_worker_describe(context->worker, sql_of(&scan), &schema, error);
     if (!status)
         status = schema_type_names(context->worker, &schema, &types, error);
+    json_t *shapes = NULL;
+    if (!status)
+        status = geoparquet_describe(context->worker, paths->items[0], &shapes, error);
     ptrdiff_t time = db_schema_find(&schema, context->spec->time_column);
     bool casts_time = false;
     if (!status && time >= 0)
@@ -288,8 +293,14 @@ enum status parquet_infer(struct parquet_context *context, const struct text_lis
             continue;
         text_add(&list, "%s", list.length ? ", " : "");
         text_add_name(&list, schema.columns[i].name);
-        text_add(&list, " %s", casts_time && (ptrdiff_t)i == time ? "TIMESTAMP" : types.items[i]);
+        bool has_shapes =
+            type_is_geometry(types.items[i]) || json_object_get(shapes, schema.columns[i].name);
+        text_add(&list, " %s",
+                 casts_time && (ptrdiff_t)i == time ? "TIMESTAMP"
+                 : has_shapes                       ? "GEOMETRY"
+                                                    : types.items[i]);
     }
+    json_decref(shapes);
     *columns = text_take(&list);
     text_list_free(&types);
     db_schema_free(&schema);

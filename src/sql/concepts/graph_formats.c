@@ -13,8 +13,6 @@
     "'northeast_of', 'east_of', 'southeast_of', 'south_of', 'southwest_of', 'west_of', "           \
     "'northwest_of'"
 
-#define AS_IT_IS "csv, HEADER false, QUOTE '', ESCAPE '', "
-
 /* SQL for each part of the text, over the columns of `t`. A string of JSON is one of Turtle too. */
 struct notation {
     const char *class, *link, *number; /* objects */
@@ -99,17 +97,18 @@ static const struct expansion jsonld_query = {
 
 const struct copy_format turtle_format = {
     .query = &turtle_query,
-    .options = AS_IT_IS "PREFIX e'@prefix sl: <" SIGHTLINE_NAMESPACE "> .\\n@prefix xsd: "
-                        "<" XSD_NAMESPACE "> .\\n\\n', SUFFIX e'\\n'",
+    .options = COPY_AS_IT_IS "PREFIX e'@prefix sl: <" SIGHTLINE_NAMESPACE "> .\\n@prefix xsd: "
+                             "<" XSD_NAMESPACE "> .\\n\\n', SUFFIX e'\\n'",
     .extension = ".ttl",
 };
 
 const struct copy_format jsonld_format = {
     .query = &jsonld_query,
-    .options = AS_IT_IS "PREFIX e'{\"@context\": {\"sl\": \"" SIGHTLINE_NAMESPACE "\", \"xsd\": "
-                        "\"" XSD_NAMESPACE "\", \"camera\": \"sl:camera\", "
-                        "\"ts\": {\"@id\": \"sl:ts\", \"@type\": \"xsd:dateTime\"}, "
-                        "\"track_id\": {\"@id\": \"sl:track_id\", \"@type\": \"xsd:integer\"}},\\n"
-                        "\"@graph\": [\\n', SUFFIX e'\\n]}\\n', NEW_LINE e',\\n'",
+    .options =
+        COPY_AS_IT_IS "PREFIX e'{\"@context\": {\"sl\": \"" SIGHTLINE_NAMESPACE "\", \"xsd\": "
+                      "\"" XSD_NAMESPACE "\", \"camera\": \"sl:camera\", "
+                      "\"ts\": {\"@id\": \"sl:ts\", \"@type\": \"xsd:dateTime\"}, "
+                      "\"track_id\": {\"@id\": \"sl:track_id\", \"@type\": \"xsd:integer\"}},\\n"
+                      "\"@graph\": [\\n', SUFFIX e'\\n]}\\n', NEW_LINE e',\\n'",
     .extension = ".jsonld",
 };

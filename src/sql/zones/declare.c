@@ -1,5 +1,6 @@
 /* CREATE ZONE and SHOW ZONES. An entry's body is {wkt, line, fractions, width, height}, where the
  * last two are those of the option `picture`, or 0. */
+#include "base/files.h"
 #include "base/text.h"
 #include "sql/statement.h"
 #include "sql/zones/zone_set.h"
@@ -156,6 +157,30 @@ static void warn_of_other_size(struct session *session, const struct zone *zone)
     site_give_back(loan);
 }
 
+/* The roles' checks do not look inside this statement, so only an admin's may hold SQL. */
+static enum status compute_shape(struct session *session, struct parser *parser, char **wkt)
+{
+    const struct tokens *tokens = parser->tokens;
+    struct token open = tokens->items[parser->at], close = tokens->items[open.partner];
+    struct error *error = parser->error;
+    if (session->role != ROLE_ADMIN)
+        return error_set(error, STATUS_DENIED,
+                         "only an admin may compute a zone's shape; give it as WKT");
+    char *sql = path_format("SELECT coalesce(%.*s::GEOMETRY::VARCHAR, '')",
+                            (int)(close.end - open.start), tokens->text + open.start);
+    enum status status =
+        sql ? db_select_text_apart(session->db, sql, wkt, error) : error_no_memory(error);
+    free(sql);
+    if (!status && !**wkt) {
+        free(*wkt);
+        status = error_set(error, STATUS_INVALID, "the shape is NULL, or its query gave no row");
+    }
+    if (status)
+        error->position = open.start;
+    parser->at = open.partner + 1;
+    return status;
+}
+
 static enum status read_zone(struct session *session, struct parser *parser,
                              struct site_entry *entry)
 {
@@ -163,7 +188,10 @@ static enum status read_zone(struct session *session, struct parser *parser,
     char *wkt = NULL;
     if (!parser_take(parser, "as"))
         return parser_expected(parser, "AS");
-    if (parser_read_string(parser, "a shape as WKT, in quotes", &wkt))
+    bool is_computed =
+        token_is(parser->tokens, parser->at, "(") && parser->tokens->items[parser->at].partner;
+    if (is_computed ? compute_shape(session, parser, &wkt)
+                    : parser_read_string(parser, "a shape as WKT, in quotes", &wkt))
         return error->status;
     struct zone zone = {.name = entry->name, .camera = entry->camera, .wkt = wkt};
     bool failed = (parser_take(parser, "with") && read_options(parser, &zone)) ||

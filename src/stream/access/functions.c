@@ -188,6 +188,8 @@ static const struct group functions[] = {
     {BUILTIN_HARMLESS, syntax},
     {BUILTIN_HARMLESS, harmless_tables},
     {BUILTIN_HARMLESS, "st_asgeojson st_geomfromgeojson "},
+    {BUILTIN_RESERVED, "sightline_feature "},
+    {BUILTIN_RESERVED_TABLE, "read_geojson st_read "},
     {BUILTIN_WRITES, "nextval "},
     {BUILTIN_RESERVED_TABLE, reserved_tables},
     {BUILTIN_RESERVED_TABLE, "read_ais read_gpx "},

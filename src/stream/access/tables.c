@@ -1,4 +1,5 @@
 /* The names of tables. DuckDB takes one that it does not know for a path. */
+#include "base/shape_files.h"
 #include "stream/access/walk.h"
 
 #include "sql/library/library.h"
@@ -74,11 +75,12 @@ void walk_qualifiers(const struct walk *walk, const struct chain *chain)
 static bool has_files_ending(const struct chain *chain)
 {
     static const char *const endings[] = {
-        "csv", "tsv",  "json", "jsonl", "ndjson", "parquet", "gz",  "zst", "db", "duckdb",
-        "ddb", "xlsx", "avro", "arrow", "txt",    "nmea",    "ais", "gpx", NULL};
+        "csv", "tsv",  "json", "jsonl", "ndjson", "parquet", "gz",  "zst", "db",         "duckdb",
+        "ddb", "xlsx", "avro", "arrow", "txt",    "nmea",    "ais", "gpx", "geoparquet", NULL};
     char path[NAME_KEY_SIZE + 2];
     snprintf(path, sizeof path, "_.%s", chain_part(chain, 0));
-    return is_among(chain_part(chain, 0), endings) || video_path_recognised(path);
+    return is_among(chain_part(chain, 0), endings) || shape_file_of(path, NULL) ||
+           video_path_recognised(path);
 }
 
 /* A bare name may be a folder of videos. */

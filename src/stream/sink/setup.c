@@ -14,9 +14,10 @@ enum {
     DEFAULT_PARCEL_BYTES = 1 << 20,
 };
 
-static const char *const format_names[] = {"jsonl", "csv", "xml", "parquet", "json", NULL};
-static const enum sink_format formats[] = {SINK_JSONL, SINK_CSV, SINK_XML, SINK_PARQUET,
-                                           SINK_JSONL};
+static const char *const format_names[] = {"jsonl", "csv",     "xml",      "parquet",
+                                           "json",  "geojson", "geojsonl", NULL};
+static const enum sink_format formats[] = {SINK_JSONL, SINK_CSV,     SINK_XML,     SINK_PARQUET,
+                                           SINK_JSONL, SINK_GEOJSON, SINK_GEOJSONL};
 
 #define AT(member) offsetof(struct sink_settings, member)
 

@@ -1,6 +1,7 @@
 #include "vision/video/file_kind.h"
 
 #include "base/files.h"
+#include "base/shape_files.h"
 
 #include <string.h>
 #include <strings.h>
@@ -40,5 +41,6 @@ enum file_kind file_kind_of(const char *path)
         return FILE_IMAGE;
     if (is_listed(dot + 1, (const char *const[]){"nmea", "ais", "gpx", NULL}))
         return FILE_POSITIONS;
-    return is_listed(dot + 1, table_extensions) ? FILE_TABLE : FILE_OTHER;
+    return is_listed(dot + 1, table_extensions) || shape_file_of(path, NULL) ? FILE_TABLE
+                                                                             : FILE_OTHER;
 }

@@ -1,0 +1,317 @@
+/* CSV and Parquet files as a table. DuckDB reads them, and the columns with shapes are then read
+ * as those of any other format are. */
+#include "base/array.h"
+#include "base/files.h"
+#include "connect/decode/casts.h"
+#include "connect/shapes/geoparquet.h"
+#include "connect/shapes/shape_table.h"
+#include "geo/feature_writer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define FILE_COLUMN "sightline_file"
+
+struct column_files {
+    bool is_parquet;
+    json_t *described; /* by path, as geoparquet_describe gives it */
+    json_t *shapes;    /* the same for the table: the first that was said of each column */
+    struct text from, query;
+    bool *holds_shapes; /* for each column of the query, whose last is the file */
+    size_t column_count;
+    const char *point_crs;
+
+    struct db_worker *worker;
+    struct db_statement *scan;
+    struct db_rows rows;
+    size_t batches_given;
+    bool ended;
+    char *path;
+    int64_t row; /* in that file */
+};
+
+struct columns {
+    struct db_schema schema;
+    struct text_list types;
+    struct db_rows samples; /* one row, with a value of each column as text */
+};
+
+static void add_from(const struct shape_table *table, bool is_parquet, struct text *sql)
+{
+    text_add(sql, " FROM read_%s([", is_parquet ? "parquet" : "csv");
+    for (size_t i = 0; i < table->paths.count; i++) {
+        text_add(sql, "%s", i ? ", " : "");
+        text_add_plain_path(sql, table->paths.items[i]);
+    }
+    text_add(sql,
+             "], hive_partitioning = false, union_by_name = true, filename = '" FILE_COLUMN "'");
+    if (!is_parquet)
+        text_add(sql, ", max_line_size = %d, buffer_size = %d", SHAPE_TABLE_MAX_BYTES,
+                 SHAPE_TABLE_MAX_BYTES);
+    if (!is_parquet && table->encoding) {
+        text_add(sql, ", encoding = ");
+        text_add_string(sql, table->encoding);
+    }
+    text_add(sql, ")");
+}
+
+/* Or DuckDB would refuse files whose coordinate systems differ, or are not in PROJJSON. */
+static enum status take_wkb_as_it_is(struct db_worker *worker, struct error *error)
+{
+    return db_worker_run(worker, "SET SESSION enable_geoparquet_conversion = false", NULL, NULL,
+                         error);
+}
+
+static enum status describe_files(const struct shape_table *table, struct db_worker *worker,
+                                  struct error *error)
+{
+    struct column_files *files = table->state;
+    enum status status = take_wkb_as_it_is(worker, error);
+    for (size_t i = 0; !status && i < table->paths.count; i++) {
+        json_t *columns = NULL;
+        status = geoparquet_describe(worker, table->paths.items[i], &columns, error);
+        if (!status && (json_object_update_missing(files->shapes, columns) ||
+                        json_object_set_nocheck(files->described, table->paths.items[i], columns)))
+            status = error_no_memory(error);
+        json_decref(columns);
+    }
+    return status;
+}
+
+static bool is_named_for_shapes(const char *name)
+{
+    static const char *const names[] = {"wkt",      "wkb",      "geom",
+                                        "geometry", "the_geom", "wkb_geometry"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* By what the files say; or else by the values; or else by the names. */
+static bool mark_shapes(struct column_files *files, const struct columns *columns)
+{
+    bool found = false;
+    for (int way = 0; !found && way < 3; way++) {
+        for (size_t i = 0; i + 1 < columns->schema.count; i++) {
+            const char *name = columns->schema.columns[i].name, *type = columns->types.items[i];
+            struct db_vector *sample =
+                columns->samples.count ? db_batch_column(columns->samples.batches[0], i) : NULL;
+            struct db_text value = sample && !db_vector_is_null(sample, 0)
+                                       ? db_vector_text(sample, 0)
+                                       : (struct db_text){"", 0};
+            files->holds_shapes[i] = way == 0 ? json_object_get(files->shapes, name) != NULL
+                                     : way == 1
+                                         ? text_looks_like_shape(value.bytes, value.length)
+                                         : is_named_for_shapes(name) &&
+                                               (!strcmp(type, "VARCHAR") || !strcmp(type, "BLOB"));
+            found |= files->holds_shapes[i];
+        }
+    }
+    return found;
+}
+
+static const char *find_axis(const struct db_schema *schema, int (*rank)(const char *name))
+{
+    const char *best = NULL;
+    for (size_t i = 0; i < schema->count; i++) {
+        const char *name = schema->columns[i].name;
+        if (rank(name) && (!best || rank(name) < rank(best)))
+            best = name;
+    }
+    return best;
+}
+
+/* X and Y, which GDAL writes, are in no known system. A comma in a coordinate is a decimal mark. */
+static enum status add_point(const struct shape_table *table, const struct db_schema *schema,
+                             struct error *error)
+{
+    struct column_files *files = table->state;
+    const char *x = find_axis(schema, rank_as_longitude), *y = find_axis(schema, rank_as_latitude);
+    files->point_crs = x && y ? CRS_DEGREES : NULL;
+    if (!files->point_crs && (db_schema_find(schema, "x") < 0 || db_schema_find(schema, "y") < 0)) {
+        error_format(error, STATUS_INVALID, "%s has no column of shapes", table->paths.items[0]);
+        error_hint(error, "they can be in WKT, WKB or GeoJSON, or be columns named longitude and "
+                          "latitude, lon and lat, or x and y");
+        return STATUS_INVALID;
+    }
+    text_add(&files->query, "replace('POINT(' || nullif(trim(");
+    text_add_name(&files->query, files->point_crs ? x : "x");
+    text_add(&files->query, "::VARCHAR), '') || ' ' || nullif(trim(");
+    text_add_name(&files->query, files->point_crs ? y : "y");
+    text_add(&files->query, "::VARCHAR), '') || ')', ',', '.'), ");
+    files->holds_shapes[files->column_count++] = true;
+    return STATUS_OK;
+}
+
+static enum status write_query(const struct shape_table *table, const struct columns *columns,
+                               struct text *select, struct error *error)
+{
+    struct column_files *files = table->state;
+    files->holds_shapes = calloc(columns->schema.count, sizeof *files->holds_shapes);
+    if (!files->holds_shapes)
+        return error_no_memory(error);
+    bool has_shapes = mark_shapes(files, columns);
+    files->column_count = columns->schema.count - 1;
+    text_add(&files->query, "SELECT ");
+    for (size_t i = 0; i < files->column_count; i++) {
+        const char *name = columns->schema.columns[i].name, *type = columns->types.items[i];
+        if (!files->holds_shapes[i])
+            text_add_name(&files->query, name);
+        else if (!text_add_shape_bytes(&files->query, files->shapes, name, type))
+            return error_set(error, STATUS_INVALID, "%s: the shapes of %s cannot be read from %s",
+                             table->paths.items[0], name, type);
+        text_add(&files->query, ", ");
+        text_add(select, "%sNULL::%s AS ", i ? ", " : "",
+                 files->holds_shapes[i] ? "GEOMETRY" : type);
+        text_add_name(select, name);
+    }
+    if (!has_shapes && add_point(table, &columns->schema, error))
+        return error->status;
+    text_add(select, "%s", has_shapes ? "" : ", NULL::GEOMETRY AS " SHAPE_COLUMN);
+    text_add(&files->query, FILE_COLUMN "%s", files->from.bytes);
+    return files->query.failed ? error_no_memory(error) : STATUS_OK;
+}
+
+static enum status study(struct shape_table *table, bool is_parquet, struct db_worker *worker,
+                         struct text *select, struct error *error)
+{
+    struct column_files *files = table->state = calloc(1, sizeof *files);
+    if (!files)
+        return error_no_memory(error);
+    *files = (struct column_files){
+        .is_parquet = is_parquet, .described = json_object(), .shapes = json_object()};
+    add_from(table, is_parquet, &files->from);
+    if (!files->described || !files->shapes || files->from.failed)
+        return error_no_memory(error);
+    struct columns columns = {0};
+    enum status status = is_parquet ? describe_files(table, worker, error) : STATUS_OK;
+    if (!status)
+        status = db_worker_describe(worker, files->from.bytes, &columns.schema, error);
+    if (!status)
+        status = schema_type_names(worker, &columns.schema, &columns.types, error);
+    if (!status && json_object_size(files->shapes) == 0)
+        status =
+            db_worker_runf(worker, &columns.samples, error,
+                           "SELECT any_value(nullif(COLUMNS(*)::VARCHAR, '')) FROM (%s LIMIT %d)",
+                           files->from.bytes, DB_BATCH_ROWS);
+    if (!status)
+        status = write_query(table, &columns, select, error);
+    db_schema_free(&columns.schema);
+    text_list_free(&columns.types);
+    db_rows_free(&columns.samples);
+    return status;
+}
+
+static void end_scan(struct column_files *files)
+{
+    db_statement_free(files->scan);
+    db_worker_close(files->worker);
+    db_rows_free(&files->rows);
+    free(files->path);
+    files->scan = NULL;
+    files->worker = NULL;
+    files->path = NULL;
+    files->batches_given = 0;
+    files->ended = false;
+}
+
+static enum status start_scan(const struct shape_table *table, struct error *error)
+{
+    struct column_files *files = table->state;
+    bool failed = utc_worker_open(table->db, &files->worker, error) ||
+                  take_wkb_as_it_is(files->worker, error) ||
+                  db_statement_prepare(files->worker, files->query.bytes, &files->scan, error) ||
+                  db_statement_start(files->scan, error);
+    return failed ? error->status : STATUS_OK;
+}
+
+static enum status convert_row(const struct shape_table *table, const struct db_batch *from,
+                               struct db_batch *to, size_t row, struct error *error)
+{
+    struct column_files *files = table->state;
+    struct db_text path = db_vector_text(db_batch_column(from, files->column_count), row);
+    if (!files->path || strlen(files->path) != path.length ||
+        memcmp(files->path, path.bytes, path.length) != 0) {
+        free(files->path);
+        files->path = strndup(path.bytes, path.length);
+        files->row = 0;
+    }
+    if (!files->path)
+        return error_no_memory(error);
+    files->row++;
+    for (size_t i = 0; i < files->column_count; i++) {
+        if (!files->holds_shapes[i])
+            continue;
+        const char *name = table->schema.columns[i].name;
+        const char *crs = geoparquet_crs(json_object_get(files->described, files->path), name);
+        struct db_vector *vector = db_batch_column(from, i);
+        struct db_text bytes =
+            db_vector_is_null(vector, row) ? (struct db_text){0} : db_vector_text(vector, row);
+        const struct text *wkb = &(struct text){0};
+        if (bytes.length > 0 && shape_read_bytes(table->reader, bytes.bytes, bytes.length,
+                                                 crs ? crs : files->point_crs, &wkb, error))
+            return error_place(error, "%s: row %" PRId64 ": %s", files->path, files->row, name);
+        shape_table_set_shape(db_batch_column(to, i), row, wkb);
+    }
+    return STATUS_OK;
+}
+
+static enum status read_rows(struct shape_table *table, struct db_batch *batch, size_t *count,
+                             struct error *error)
+{
+    struct column_files *files = table->state;
+    enum status status = files->scan || files->ended ? STATUS_OK : start_scan(table, error);
+    if (!status && !files->ended && files->batches_given == files->rows.batch_count) {
+        db_rows_free(&files->rows);
+        files->batches_given = 0;
+        status = db_statement_read(files->scan, 1, &files->rows, error);
+    }
+    if (!status && files->rows.count > 0) {
+        const struct db_batch *from = files->rows.batches[files->batches_given++];
+        for (; !status && *count < db_batch_size(from); ++*count)
+            status = convert_row(table, from, batch, *count, error);
+        for (size_t i = 0; i < table->schema.count; i++)
+            if (i == files->column_count || !files->holds_shapes[i])
+                db_vector_share(db_batch_column(batch, i), db_batch_column(from, i));
+    }
+    if (status || *count == 0) {
+        end_scan(files);
+        files->ended = true;
+    }
+    return status;
+}
+
+static void rewind_files(struct shape_table *table)
+{
+    end_scan(table->state);
+}
+
+static void release(void *state)
+{
+    struct column_files *files = state;
+    end_scan(files);
+    json_decref(files->described);
+    json_decref(files->shapes);
+    text_free(&files->from);
+    text_free(&files->query);
+    free(files->holds_shapes);
+    free(files);
+}
+
+static enum status study_csv(struct shape_table *table, struct db_worker *worker,
+                             struct text *select, struct error *error)
+{
+    return study(table, false, worker, select, error);
+}
+
+static enum status study_parquet(struct shape_table *table, struct db_worker *worker,
+                                 struct text *select, struct error *error)
+{
+    return study(table, true, worker, select, error);
+}
+
+const struct shape_format csv_table = {study_csv, rewind_files, read_rows, release};
+const struct shape_format parquet_table = {study_parquet, rewind_files, read_rows, release};
