@@ -50,7 +50,7 @@ def cells(tab):
 def test_an_empty_database_says_what_to_do_on_each_page(tab):
     for page, words in [
         ("cameras", "No cameras yet"),
-        ("map", "No camera has a position"),
+        ("map", "Nothing has a position"),
         ("alerts", "No alerts yet"),
         ("catalog", "colors.onnx"),
         ("health", "All is well"),

@@ -50,6 +50,8 @@ interface Kind {
   title: string;
   /** As in SHOW CREATE. */
   word: string;
+  /** As in SHOW, where that is not `word` with an S. */
+  plural?: string;
   none: string;
   columns: ListColumn<Row>[];
   hasRows?: boolean;
@@ -90,6 +92,21 @@ const KINDS: Kind[] = [
     hasRows: true,
   },
   {
+    title: "Sketches",
+    word: "SKETCH",
+    plural: "SKETCHES",
+    none: "A sketch sums up the history of sensors. Add one with CREATE SKETCH.",
+    columns: [
+      NAME,
+      STATE,
+      withTrouble("input", "On"),
+      amount("sensors"),
+      amount("periods"),
+      amount("bytes", "Size", bytes),
+    ],
+    hasRows: true,
+  },
+  {
     title: "Rules",
     word: "RULE",
     none: "A rule acts on the rows that meet a condition. Add one with CREATE RULE.",
@@ -118,7 +135,10 @@ const KINDS: Kind[] = [
 ];
 
 async function loadCatalog(signal: AbortSignal): Promise<Row[][]> {
-  const { results } = await query(KINDS.map(({ word }) => `SHOW ${word}S;`).join(""), { signal });
+  const { results } = await query(
+    KINDS.map(({ word, plural = `${word}S` }) => `SHOW ${plural};`).join(""),
+    { signal },
+  );
   return results.map((result) => records(result));
 }
 

@@ -1,19 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { denied } from "../api/session";
 import { cellText, identifier, query, unusedName } from "../api/sql";
+import { runSteps, type Step } from "../api/steps";
 import type { Camera } from "../api/types";
 import { FormDialog } from "../ui/dialog";
 import { CheckField, SelectField } from "../ui/fields";
 import { SqlDetails, SqlText } from "../ui/sql-text";
 import { createRuleSql, dropRuleSql, dropViewSql, dropZoneSql } from "./counter-sql";
-import {
-  deleting,
-  runSteps,
-  usersOf,
-  type CounterOnCamera,
-  type Site,
-  type Step,
-} from "./counters";
+import { deleting, usersOf, type CounterOnCamera, type Site } from "./counters";
 
 const COOLDOWNS = [
   { value: 0, label: "Every time" },

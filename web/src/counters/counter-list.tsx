@@ -1,6 +1,7 @@
 import { ChartColumn, Pentagon, Slash, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { denied } from "../api/session";
+import { runSteps } from "../api/steps";
 import type { Camera } from "../api/types";
 import { stored } from "../lib/stored";
 import { Button } from "../ui/button";
@@ -10,7 +11,7 @@ import { SqlText } from "../ui/sql-text";
 import { Empty } from "../ui/states";
 import { CounterCard } from "./counter-card";
 import { dropZoneSql } from "./counter-sql";
-import { COUNTER_ROLE, countersOf, runSteps, usersOf, type Site, type View } from "./counters";
+import { COUNTER_ROLE, countersOf, usersOf, type Site, type View } from "./counters";
 import { Latest } from "./latest";
 import type { Zone } from "./zones";
 

@@ -1,8 +1,7 @@
 import { signal } from "@preact/signals";
-import { asApiError, reachable } from "../api/client";
 import { cellText, identifier, query, records } from "../api/sql";
 import type { Camera, Role } from "../api/types";
-import { sleep, usePolled, type Polled } from "../lib/poll";
+import { usePolled, type Polled } from "../lib/poll";
 import { tokenize, unquote } from "../lib/tokens";
 import { readCounter, type Counter } from "./counter-sql";
 import { sameName, zonesOf, type Zone } from "./zones";
@@ -93,37 +92,4 @@ export function usersOf(site: Site, zone: Zone): View[] {
     const strings = tokenize(sql).filter(({ kind }) => kind === "string");
     return camera === zone.camera && strings.some(({ text }) => sameName(unquote(text), zone.name));
   });
-}
-
-export interface Step {
-  sql: string;
-  undo?: string | undefined;
-}
-
-async function undoAll(steps: Step[]): Promise<void> {
-  for (const { undo } of steps.toReversed()) {
-    while (undo) {
-      const failure = await query(undo).then(() => null, asApiError);
-      if (failure?.code !== "unreachable") break;
-      do await sleep(500);
-      while (!reachable.peek());
-    }
-  }
-}
-
-/**
- * Runs all of the steps or none. Streams cannot be made in a transaction, so a failure undoes those
- * that were done; if the server went away, that happens once it is back.
- */
-export async function runSteps(steps: Step[]): Promise<void> {
-  for (const [index, step] of steps.entries()) {
-    try {
-      await query(step.sql);
-    } catch (thrown) {
-      // With no answer, this step may have been done too.
-      if (asApiError(thrown).code === "unreachable") void undoAll(steps.slice(0, index + 1));
-      else await undoAll(steps.slice(0, index));
-      throw thrown;
-    }
-  }
 }

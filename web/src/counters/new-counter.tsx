@@ -2,6 +2,7 @@ import { ArrowLeftRight, Check, RotateCcw } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ApiError } from "../api/client";
 import { identifier, plainName, select, unusedName } from "../api/sql";
+import { runSteps } from "../api/steps";
 import type { Camera } from "../api/types";
 import { parseTime, sentence, sqlTime } from "../lib/format";
 import { useAction, usePolled } from "../lib/poll";
@@ -10,7 +11,7 @@ import { SelectField, TextField } from "../ui/fields";
 import { SqlDetails } from "../ui/sql-text";
 import { ErrorNote } from "../ui/states";
 import { createViewSql, createZoneSql, dropViewSql, dropZoneSql } from "./counter-sql";
-import { runSteps, type Site } from "./counters";
+import type { Site } from "./counters";
 import { canFinish, type Sketch } from "./sketch";
 import { sameName, zonesOf } from "./zones";
 

@@ -11,6 +11,8 @@ import { Graticule } from "./graticule";
 interface Props {
   /** Latitude and longitude of all that should be in view at first. */
   places: [number, number][];
+  /** When this changes, all the places are brought into view again. */
+  subject: string;
   /** The layers. Each is a component that adds itself to the map, and takes itself off. */
   children: (map: Map) => ComponentChildren;
 }
@@ -22,13 +24,17 @@ function position({ lat, lng }: LatLng): string {
 }
 
 /** The ground, the scale and the controls. It knows nothing of what is put on it. */
-export function BaseMap({ places, children }: Props) {
+export function BaseMap({ places, subject, children }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const [map, setMap] = useState<Map | null>(null);
   const [centre, setCentre] = useState("");
   const size = useSize(host);
   const { map_tiles: tiles, map_credit: credit } = me.value ?? {};
-  const showAll = (on: Map) => on.fitBounds(places, { padding: [72, 72], maxZoom: 18 });
+  const showAll = (on: Map) => {
+    const margin = Math.min(72, Math.min(on.getSize().x, on.getSize().y) / 12);
+    if (places.length === 0) on.fitWorld();
+    else on.fitBounds(places, { padding: [margin, margin], maxZoom: 18, animate: false });
+  };
 
   useLayoutEffect(() => {
     if (!host.current) return;
@@ -39,7 +45,8 @@ export function BaseMap({ places, children }: Props) {
       // Leaflet throws if the map is removed in the middle of this.
       zoomAnimation: false,
       fadeAnimation: false,
-      zoomSnap: 1,
+      // Tiles are sharp only at whole steps.
+      zoomSnap: tiles ? 1 : 0.25,
       minZoom: 1,
       maxZoom: 21,
     });
@@ -49,6 +56,9 @@ export function BaseMap({ places, children }: Props) {
     setMap(made);
     return () => made.remove();
   }, []);
+  useLayoutEffect(() => {
+    if (map) showAll(map);
+  }, [subject, places.length > 0]);
   useEffect(() => void map?.invalidateSize(), [map, size]);
   useEffect(() => {
     if (!map) return;

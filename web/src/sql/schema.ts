@@ -27,7 +27,7 @@ export function asWritten(name: string, { keywords }: Vocabulary): string {
 let vocabulary: Vocabulary | undefined;
 
 /** Only an admin may list functions or columns while one of them holds a credential. */
-function noneIfDenied(thrown: unknown): never[] {
+export function noneIfDenied(thrown: unknown): never[] {
   if (asApiError(thrown).code !== "denied") throw thrown;
   return [];
 }

@@ -3,12 +3,21 @@ import uPlot from "uplot";
 import { compact, localTime, sqlTime, UNKNOWN } from "../lib/format";
 import { useSize } from "../lib/observe";
 import { color, dark } from "../lib/theme";
+import { dayAndClock } from "../lib/time-zone";
 
 export const SERIES_COLORS = 8;
 
 export interface Series {
   label: string;
   values: (number | null)[];
+  /** Of a line that is not to look like the rest. Its colour is one of styles/tokens.css. */
+  pen?: Pen;
+}
+
+export interface Pen {
+  color: string;
+  width: number;
+  dash?: number[];
 }
 
 export interface ChartProps {
@@ -17,12 +26,20 @@ export interface ChartProps {
   x: number[];
   /** What x is: a time to show in the browser's zone or in UTC, a number, or places in a list. */
   axis: "local" | "utc" | "number" | string[];
+  /** Shows a "local" time in this zone, and not in the browser's. */
+  zone?: string | undefined;
   series: Series[];
+  /** A null breaks a line. */
+  gaps?: boolean;
+  /** What lies beyond this x is shaded. */
+  shadeFrom?: number | undefined;
   bars?: boolean;
   /** A small one, with no axes. */
   spark?: boolean;
   /** Its values are whole numbers. */
   whole?: boolean;
+  /** The y axis need not reach 0. */
+  fitted?: boolean;
   /** The y axis reaches at least this. */
   top?: number;
   format?: (value: number) => string;
@@ -94,8 +111,19 @@ function axes({ axis, whole, format = compact }: ChartProps): uPlot.Axis[] {
   return [x, whole ? { ...y, incrs: WHOLE_STEPS } : y];
 }
 
-function options(props: ChartProps, onCursor: (index: number | null) => void): uPlot.Options {
+function shade(plot: uPlot, from: number | undefined): void {
+  if (from === undefined) return;
+  const { left, top, width, height } = plot.bbox;
+  const start = Math.max(plot.valToPos(from, "x", true), left);
+  plot.ctx.save();
+  plot.ctx.fillStyle = color("hover");
+  plot.ctx.fillRect(start, top, Math.max(left + width - start, 0), height);
+  plot.ctx.restore();
+}
+
+function options(props: ChartProps, hooks: uPlot.Hooks.Arrays): uPlot.Options {
   const { axis, spark, top = 0 } = props;
+  const zone = axis === "utc" ? "Etc/UTC" : props.zone;
   return {
     width: 0,
     height: 0,
@@ -103,7 +131,7 @@ function options(props: ChartProps, onCursor: (index: number | null) => void): u
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: !props.bars && undefined, size: 7 } },
     axes: spark ? [{ show: false }, { show: false }] : axes(props),
-    ...(axis === "utc" && { tzDate: (ts) => uPlot.tzDate(new Date(ts * 1000), "Etc/UTC") }),
+    ...(zone && { tzDate: (ts) => uPlot.tzDate(new Date(ts * 1000), zone) }),
     scales: {
       x: {
         time: axis === "local" || axis === "utc",
@@ -116,6 +144,11 @@ function options(props: ChartProps, onCursor: (index: number | null) => void): u
       },
       y: {
         range: (_, low: number | null, high: number | null) => {
+          if (props.fitted && low !== null && high !== null) {
+            // Small wobbles of a large value stay small.
+            const margin = Math.max((high - low) / 8, Math.abs(high) / 12) || 1;
+            return [low < 0 ? low - margin : Math.max(low - margin, 0), high + margin];
+          }
           const [least, most] = [Math.min(low ?? 0, 0), Math.max((high ?? 0) * 1.1, top, 0)];
           return [least * 1.1, most === least ? 1 : most];
         },
@@ -123,32 +156,37 @@ function options(props: ChartProps, onCursor: (index: number | null) => void): u
     },
     series: [
       {},
-      ...props.series.map((_, index): uPlot.Series => {
-        const stroke = color(`series-${index % SERIES_COLORS}`);
+      ...props.series.map(({ pen }, index): uPlot.Series => {
+        const stroke = color(pen?.color ?? `series-${index % SERIES_COLORS}`);
         if (props.bars) {
           const paths = bars(index, props.series.length);
           return { stroke, fill: stroke, width: 0, paths, points: { show: false } };
         }
         const fill = props.series.length === 1 ? `${stroke}1f` : undefined;
         const points = { show: !spark && props.x.length < 3, fill: stroke };
-        return { stroke, fill, width: 1.5, spanGaps: true, points };
+        const { width = 1.5, dash } = pen ?? {};
+        return { stroke, fill, width, dash, spanGaps: !props.gaps, points };
       }),
     ],
-    hooks: { setCursor: [(plot) => onCursor(plot.cursor.idx ?? null)] },
+    hooks,
   };
 }
 
-function Readout({ index, x, axis, series, format }: ChartProps & { index: number }) {
+function Readout({ index, x, axis, zone, series, format }: ChartProps & { index: number }) {
   const at = x[index];
   if (at === undefined) return null;
-  const names = { local: localTime, utc: sqlTime, number: String };
+  const names = {
+    local: zone ? (ts: number) => dayAndClock(ts, zone) : localTime,
+    utc: sqlTime,
+    number: String,
+  };
   const show = format ?? ((value: number) => value.toLocaleString("en"));
   return (
     <div class={index < x.length / 2 ? "readout right" : "readout"}>
       <b>{Array.isArray(axis) ? axis[at] : names[axis](at)}</b>
-      {series.map(({ label, values }, i) => (
+      {series.map(({ label, values, pen }, i) => (
         <div key={i}>
-          <Swatch index={i} />
+          <Swatch index={i} pen={pen} />
           <span>{label}</span>
           {typeof values[index] === "number" ? show(values[index]) : UNKNOWN}
         </div>
@@ -157,7 +195,11 @@ function Readout({ index, x, axis, series, format }: ChartProps & { index: numbe
   );
 }
 
-export function Swatch({ index }: { index: number }) {
+export function Swatch({ index = 0, pen }: { index?: number; pen?: Pen | undefined }) {
+  if (pen) {
+    const line = `${Math.ceil(pen.width)}px ${pen.dash ? "dashed" : "solid"} var(--${pen.color})`;
+    return <i class="swatch line" style={{ borderTop: line }} />;
+  }
   return <i class="swatch" style={{ background: `var(--series-${index % SERIES_COLORS})` }} />;
 }
 
@@ -169,11 +211,24 @@ export function Chart(props: ChartProps) {
   const [cursor, setCursor] = useState<number | null>(null);
   const size = useSize(frame);
   const data: uPlot.AlignedData = [props.x, ...props.series.map(({ values }) => values)];
-  const design = [props.axis, props.bars, props.top, props.series.length, props.x.length < 3];
+  const shadeFrom = useRef(props.shadeFrom);
+  shadeFrom.current = props.shadeFrom;
+  const design = [
+    props.axis,
+    props.zone,
+    props.bars,
+    props.top,
+    props.series.length,
+    props.x.length < 3,
+  ];
 
   useLayoutEffect(() => {
     if (!holder.current || size.width === 0) return;
-    const made = new uPlot({ ...options(props, setCursor), ...size }, data, holder.current);
+    const hooks: uPlot.Hooks.Arrays = {
+      setCursor: [({ cursor }) => setCursor(cursor.idx ?? null)],
+      drawAxes: [(drawn) => shade(drawn, shadeFrom.current)],
+    };
+    const made = new uPlot({ ...options(props, hooks), ...size }, data, holder.current);
     plot.current = made;
     return () => {
       made.destroy();
