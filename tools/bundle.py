@@ -34,6 +34,9 @@ HOST_FOLDERS = (
 # format is as long as the first, so nothing in the library moves.
 TERMINFO_LAYOUTS = (b"%s/./%02x/%s\0", b"%s/././%c/%s\0")
 
+# SPDX's name for SQLite's disclaimer of copyright. Its package has no licence file, and needs none.
+PUBLIC_DOMAIN = "blessing"
+
 INTRODUCTION = """\
 # Bundled libraries
 
@@ -49,6 +52,7 @@ the LGPL and GCC's runtime exception build on. Where a package offers a choice, 
 is not the GPL applies. This software is based in part on the work of the FreeType Team and of the
 Independent JPEG Group. `proj.db` holds the EPSG Geodetic Parameter Dataset, which the International
 Association of Oil & Gas Producers owns, and other authorities' lists, as PROJ distributes them.
+SQLite, which reads it, is in the public domain.
 
 | Package | Version | Build | Licence | Files |
 |---|---|---|---|---|
@@ -66,13 +70,20 @@ class Package:
 
 
 def loaded_libraries(program: Path, environment: Path) -> list[Path]:
-    """By the names that the loader asks for."""
-    listing = subprocess.run(["ldd", program], env={"PATH": os.defpath}, capture_output=True)
+    """By the names that the loader asks for. ldd lists only the first of a library's names."""
+    settings = {"PATH": os.defpath, "LD_DEBUG": "libs"}
+    listing = subprocess.run(["ldd", program], env=settings, capture_output=True)
     text = os.fsdecode(listing.stdout)
     if listing.returncode != 0 or "not found" in text:
-        raise SetupError(f"{program} cannot be loaded:\n{text}")
-    paths = map(Path, re.findall(r" => (.*) \(0x", text))
-    return sorted(path for path in paths if path.resolve().is_relative_to(environment.resolve()))
+        missing = "\n".join(line for line in text.splitlines() if "not found" in line)
+        raise SetupError(f"{program} cannot be loaded:\n{missing or text}")
+    paths = {path.name: path for path in map(Path, re.findall(r" => (.*) \(0x", text))}
+    files = {path.resolve() for path in paths.values()}
+    for name in re.findall(r"find library=(\S+)", os.fsdecode(listing.stdout + listing.stderr)):
+        if (environment / "lib" / name).resolve() in files:
+            paths.setdefault(name, environment / "lib" / name)
+    inside = environment.resolve()
+    return sorted(path for path in paths.values() if path.resolve().is_relative_to(inside))
 
 
 def read_package(record: dict[str, Any], environment: Path) -> Package:
@@ -88,12 +99,15 @@ def read_package(record: dict[str, Any], environment: Path) -> Package:
 def owners(used: list[Path], environment: Path) -> list[Package]:
     """Where a project is split into packages, only the one with links to the library may have
     the licence texts, so links count as owning it."""
-    unclaimed = {path.resolve(): path for path in used}
+    unclaimed: dict[Path, list[Path]] = {}
+    for path in used:
+        unclaimed.setdefault(path.resolve(), []).append(path)
     found = []
     for record in conda_env.packages(environment):
         package = read_package(record, environment)
-        files = map(Path.resolve, package.files if package.texts else [])
-        package.files = [unclaimed.pop(path) for path in files if path in unclaimed]
+        is_covered = package.texts or package.licence == PUBLIC_DOMAIN
+        files = map(Path.resolve, package.files if is_covered else [])
+        package.files = [name for path in files for name in unclaimed.pop(path, [])]
         if package.files:
             found.append(package)
     if unclaimed:
@@ -174,7 +188,12 @@ def bundle(
     empty_folder(library_folder)
     shutil.copyfile(database, library_folder / database.name)
     prefix = os.fsencode(environment.resolve())
+    first_names: dict[Path, str] = {}
     for library in libraries:
+        first = first_names.setdefault(library.resolve(), library.name)
+        if first != library.name:
+            (library_folder / library.name).symlink_to(first)
+            continue
         content = relocate(library.read_bytes(), prefix)
         if library.name.startswith("libtinfo"):
             content = content.replace(*TERMINFO_LAYOUTS)

@@ -219,4 +219,12 @@ def test_it_passes_through_sources_views_sinks_and_restarts(sightline):
     ]  # fmt: skip
     first = json.loads((sightline.folder / "near.jsonl").read_text().splitlines()[0])
     assert first["place"] == {"type": "Point", "coordinates": [-179.5, -18]}
-    assert "POINT (-171 -14)" in (sightline.folder / "near.csv").read_text()
+    with open(sightline.folder / "near.csv", "a") as file:
+        file.write("2026-01-01 02:00:00,swapped,POINT (-18 178),9\n")
+    result = sightline.sql(
+        """CREATE SOURCE lines (ts TIMESTAMP, place GEOGRAPHY) FROM 'near.jsonl';
+        CREATE SOURCE cells (ts TIMESTAMP, place GEOGRAPHY) FROM 'near.csv';
+        WAIT; SELECT place FROM lines ORDER BY ts; SELECT place FROM cells ORDER BY ts"""
+    )
+    assert result.rows == [("POINT (-179.5 -18)",), ("POINT (-171 -14)",)] * 2
+    assert "near.csv:4" in result.stderr and "swapped" in result.stderr.split("POINT")[-1]
