@@ -5,6 +5,7 @@ import shapely
 
 from moving_model import SUEZ, Feed, counted, fence_events, run, wander
 from program import quote
+from serving import callers
 
 SHOWN = "SELECT n, fence, event, entered_at FROM geofence"
 
@@ -208,3 +209,14 @@ def test_bad_input_is_named(sightline, point, shape, options, words):
                           (SELECT 'dock' AS name, '{shape}'::GEOMETRY AS geom){options})"""
     )
     assert all(word in message for word in words), message
+
+
+def test_a_reader_may_ask(server):
+    server.rows("CREATE TABLE f AS SELECT 'a' AS name, ST_MakeEnvelope(0, 0, 1, 1) AS shape")
+    _, _, reader = callers(server)
+    reports = "(SELECT 1 AS ts, 7 AS id), ts, ST_Point(0, 0)"
+    assert reader.rows(f"SELECT event FROM geofence({reports}, f)") == [("enter",)]
+    assert reader.rows(
+        f"""SELECT rank FROM nearby({reports}, partition_by := id, gap := 1, every := 1, k := 1,
+                                    places := (SELECT name, ST_Point(1, 1) AS geom FROM f))"""
+    ) == [(1,)]

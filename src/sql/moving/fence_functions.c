@@ -5,9 +5,6 @@
 #include "events/moving/machines.h"
 #include "sql/moving/fence_shelf.h"
 #include "sql/moving/reports.h"
-#include "sql/spatial/joins.h"
-
-#include <inttypes.h>
 
 static const struct db_field fence_fields[] = {
     {.name = "name", .type = DB_TEXT},
@@ -186,62 +183,4 @@ enum status fence_functions_register(struct db *db, struct fence_shelf *shelf, s
     if (!status)
         status = db_add_batch_functions(db, "sightline_keep_fences", &keeping, 1, error);
     return status ? status : db_add_batch_functions(db, "sightline_fences_at", &finding, 1, error);
-}
-
-/* The SQL to put in place of a subquery that makes a pack, or NULL if the host cannot keep it. */
-static const char *keep_pack(const struct spatial_host *host, struct draft *draft,
-                             const char *subquery)
-{
-    const char *rows =
-        draft_format(draft,
-                     "SELECT sightline_pack, [sightline_pack[1][1:%d]] AS sightline_hash "
-                     "FROM %s AS sightline_packed(sightline_pack)",
-                     FENCE_HASH_BYTES, subquery);
-    const struct spatial_table table = {"the fences", rows, rows, "sightline_number"};
-    struct spatial_place place = {0};
-    if (draft->status || !host->offer(host->context, &table, &place) || !place.numbered_rows)
-        return NULL;
-    host->accept(host->context,
-                 draft_format(draft,
-                              "SELECT sightline_keep_fences(sightline_pack, %" PRId64 ") FROM %s",
-                              place.name, place.numbered_rows));
-    /* Views share operators whose SQL is the same, so it must say which fences it reads. */
-    return draft_format(draft, "(SELECT sightline_hash FROM %s AS sightline_kept_%" PRId64 ")",
-                        place.numbered_rows, place.name);
-}
-
-bool keep_fence_packs(const struct spatial_host *host, struct rewritten *sql)
-{
-    struct error ignored;
-    struct tokens tokens;
-    if (!strstr(sql->sql, FENCE_PACK_FUNCTION) ||
-        tokens_read(sql->sql, sql->length, &tokens, &ignored))
-        return false;
-    struct draft draft = {.tokens = &tokens, .arena = arena_create(), .error = &ignored};
-    struct text changed = {0};
-    size_t copied = 0;
-    for (size_t at = 0; draft.arena && at < tokens.count; at++) {
-        struct token open = tokens.items[at];
-        if (!open.partner || !token_is(&tokens, at + 1, "select") ||
-            !token_is(&tokens, at + 2, FENCE_PACK_FUNCTION))
-            continue;
-        size_t end = tokens.items[open.partner].end;
-        const char *kept =
-            keep_pack(host, &draft,
-                      draft_format(&draft, "%.*s", (int)(end - open.start), sql->sql + open.start));
-        at = open.partner;
-        if (!kept)
-            continue;
-        text_add(&changed, "%.*s%s", (int)(open.start - copied), sql->sql + copied, kept);
-        copied = end;
-    }
-    text_add(&changed, "%s", sql->sql + copied);
-    bool is_changed = copied > 0 && !changed.failed && !draft.status;
-    if (draft.arena)
-        arena_free(draft.arena);
-    tokens_free(&tokens);
-    if (is_changed)
-        rewritten_replace(sql, text_take(&changed));
-    text_free(&changed);
-    return is_changed;
 }

@@ -10,11 +10,5 @@
 #define FENCE_PACK_FUNCTION "sightline_fence_pack"
 
 struct fence_shelf;
-struct rewritten;
-struct spatial_host;
 
 enum status fence_functions_register(struct db *db, struct fence_shelf *shelf, struct error *error);
-
-/* Has a view's host keep each pack that its SQL makes, so that a step reads no fences. False if the
- * SQL is unchanged. */
-bool keep_fence_packs(const struct spatial_host *host, struct rewritten *sql);

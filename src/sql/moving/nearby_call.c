@@ -1,6 +1,7 @@
 /* nearby and nearby_changes, as calls of their machine. It reads the reports of objects, and those
  * of places too unless the objects are their own places or there is only one. */
 #include "events/moving/machines.h"
+#include "sql/moving/kept_subqueries.h"
 #include "sql/moving/reports.h"
 
 enum argument {
@@ -113,8 +114,10 @@ static const char *table_place_rows(const struct nearby_call *nearby)
     const char *table = draft_relation(draft, nearby->places);
     const char *editions = draft_format(
         draft,
-        "SELECT sightline_time FROM (SELECT sightline_time, (SELECT coalesce(sum(hash(hash("
-        "struct_pack(*COLUMNS(*))))), 0) FROM %s) AS sightline_edition FROM (FROM (%s) GROUP BY "
+        "SELECT sightline_time FROM (SELECT sightline_time, (SELECT " PLACES_HASH
+        " FROM (SELECT coalesce(sum(hash(hash("
+        "struct_pack(*COLUMNS(*))))), 0) AS " PLACES_HASH
+        " FROM %s)) AS sightline_edition FROM (FROM (%s) GROUP BY "
         "sightline_time)) QUALIFY sightline_edition IS DISTINCT FROM lag(sightline_edition) OVER "
         "(ORDER BY sightline_time)",
         table, timed_rows(nearby, ""));

@@ -1,6 +1,6 @@
 /* Spatial joins in a view's SQL. The engine keeps the rows and the index of each table, so that a
  * step reads neither the table nor its shapes. */
-#include "sql/moving/fence_functions.h"
+#include "sql/moving/kept_subqueries.h"
 #include "sql/spatial/joins.h"
 #include "stream/plan/inline.h"
 
@@ -71,7 +71,7 @@ const char *index_shape_tables(struct planner *p, const char *prefix, const char
     rewritten_add(&sql, select, strlen(select), 0, NULL);
     if (!p->status && !sql.out_of_memory && index_spatial_joins(&host, &sql))
         select = fmt(p, "%s", sql.sql);
-    if (!p->status && !sql.out_of_memory && keep_fence_packs(&host, &sql))
+    if (!p->status && !sql.out_of_memory && keep_table_subqueries(&host, &sql))
         select = fmt(p, "%s", sql.sql);
     rewritten_free(&sql);
     *tables = 0;
