@@ -1,5 +1,5 @@
 /* The tree of moving points against a plain list, and packs of fences that have been damaged. */
-#include "geo/point_tree.h"
+#include "geo/points/point_tree.h"
 #include "seeded.h"
 #include "sql/moving/fence_shelf.h"
 #include "sql/spatial/store.h"

@@ -5,7 +5,7 @@
 #include "events/key_map.h"
 #include "events/states/holding.h"
 #include "geo/plane.h"
-#include "geo/point_tree.h"
+#include "geo/points/point_tree.h"
 
 struct spot {
     struct xyz where; /* for the tree */

@@ -1,7 +1,5 @@
-/* A k-d tree with buckets. Each node has a box around its points, which only grows, and never past
- * a split above it. Changes wear the tree,
- * and once they have cost as much as building does, it is built anew. */
-#include "geo/point_tree.h"
+/* Changes wear the tree, and once they have cost as much as building does, it is built anew. */
+#include "geo/points/nodes.h"
 
 #include "base/array.h"
 
@@ -10,42 +8,10 @@
 #include <string.h>
 
 enum {
-    LEAF_POINTS = 16,
     BUILT_LEAF_POINTS = 12, /* which leaves room for newcomers */
     MAX_DEPTH = 200,
-    FEW_NEAREST = 8,
     STEPS_TO_BUILD = 12, /* for each point */
     STEPS_TO_CHANGE = 24,
-};
-
-/* A struct xyz whose axes have numbers. */
-struct triple {
-    double at[3];
-};
-
-struct tree_point {
-    struct triple where;
-    double reach;
-    uint32_t node; /* its leaf's, while the tree is built */
-    bool is_in;
-};
-
-struct entry {
-    struct triple where;
-    uint32_t id;
-};
-
-struct tree_leaf {
-    struct entry entries[LEAF_POINTS];
-};
-
-struct tree_node {
-    struct triple low, high;
-    double reach, split;
-    uint32_t parent;
-    uint32_t child; /* the first of two side by side, or 0 */
-    uint32_t leaf;
-    uint8_t axis, count;
 };
 
 void point_tree_free(struct point_tree *tree)
@@ -61,42 +27,12 @@ bool point_tree_reserve(struct point_tree *tree, size_t count)
     return ARRAY_RESERVE_ZEROED(tree->points, tree->point_capacity, count);
 }
 
-static inline struct triple triple_of(struct xyz place)
-{
-    return (struct triple){{place.x, place.y, place.z}};
-}
-
-static inline double square_distance(const struct triple *a, const struct triple *b)
-{
-    struct xyz step = {a->at[0] - b->at[0], a->at[1] - b->at[1], a->at[2] - b->at[2]};
-    return xyz_dot(step, step);
-}
-
-static inline double lesser(double a, double b)
-{
-    return a < b ? a : b;
-}
-
-static inline double greater(double a, double b)
-{
-    return a > b ? a : b;
-}
-
 static inline void enclose(struct tree_node *node, const struct triple *where)
 {
     for (int axis = 0; axis < 3; axis++) {
         node->low.at[axis] = lesser(node->low.at[axis], where->at[axis]);
         node->high.at[axis] = greater(node->high.at[axis], where->at[axis]);
     }
-}
-
-static inline double square_to_box(const struct tree_node *node, const struct triple *where)
-{
-    struct triple nearest;
-    for (int axis = 0; axis < 3; axis++)
-        nearest.at[axis] =
-            lesser(greater(where->at[axis], node->low.at[axis]), node->high.at[axis]);
-    return square_distance(&nearest, where);
 }
 
 /* Moves those under `limit` to the front, with no branch, and counts them. */
@@ -186,7 +122,7 @@ static bool reserve_leaves(struct point_tree *tree, size_t count)
            ARRAY_RESERVE(tree->nodes, tree->node_capacity, 2 * count);
 }
 
-static bool build(struct point_tree *tree)
+bool point_tree_build(struct point_tree *tree)
 {
     struct entry *entries = malloc((tree->count + 1) * sizeof *entries);
     if (!entries || !reserve_leaves(tree, tree->count / (BUILT_LEAF_POINTS / 3) + 1)) {
@@ -304,158 +240,4 @@ void point_tree_set_reach(struct point_tree *tree, uint32_t id, double reach)
         node = &tree->nodes[node->parent];
         reach = greater(tree->nodes[node->child].reach, tree->nodes[node->child + 1].reach);
     }
-}
-
-struct search {
-    const struct point_tree *tree;
-    struct triple where;
-    double bound; /* a square, with slack */
-    struct point_hits *hits;
-    uint32_t except;
-    size_t wanted, best_count;
-    double *best; /* the least squares so far, in order */
-};
-
-static double square_with_slack(double distance)
-{
-    distance += point_tree_slack(distance);
-    return distance * distance;
-}
-
-static bool begin(struct point_tree *tree, struct point_hits *hits)
-{
-    hits->count = 0;
-    hits->failed |= !tree->is_built && tree->count > 0 && !build(tree);
-    return !hits->failed && tree->count > 0;
-}
-
-static inline bool make_room(struct point_hits *hits, size_t more)
-{
-    if (hits->count + more > hits->capacity)
-        hits->failed |= !ARRAY_RESERVE(hits->items, hits->capacity, hits->count + more);
-    return !hits->failed;
-}
-
-static inline void note_best(struct search *search, double square)
-{
-    if (search->wanted <= FEW_NEAREST) {
-        /* With no branch, since none could be predicted. */
-        for (size_t i = 0; i < search->wanted; i++) {
-            double kept = lesser(search->best[i], square);
-            square = greater(search->best[i], square);
-            search->best[i] = kept;
-        }
-        search->best_count += search->best_count < search->wanted;
-        return;
-    }
-    if (search->best_count == search->wanted && square >= search->best[search->wanted - 1])
-        return;
-    search->best_count += search->best_count < search->wanted;
-    size_t place = search->best_count - 1;
-    for (; place > 0 && search->best[place - 1] > square; place--)
-        search->best[place] = search->best[place - 1];
-    search->best[place] = square;
-}
-
-static void scan_leaf(struct search *search, const struct tree_node *node)
-{
-    struct point_hits *hits = search->hits;
-    const struct entry *entries = search->tree->leaves[node->leaf].entries;
-    size_t first = hits->count;
-    if (!make_room(hits, LEAF_POINTS))
-        return;
-    size_t end = first;
-    for (size_t i = 0; i < node->count; i++) {
-        double square = square_distance(&entries[i].where, &search->where);
-        hits->items[end] = (struct point_hit){square, entries[i].id};
-        end += square <= search->bound && entries[i].id != search->except;
-    }
-    hits->count = end;
-    if (!search->wanted || end == first)
-        return;
-    for (size_t i = first; i < end; i++)
-        note_best(search, hits->items[i].square);
-    if (search->best_count == search->wanted)
-        search->bound =
-            lesser(search->bound, square_with_slack(sqrt(search->best[search->wanted - 1])));
-}
-
-static void descend(struct search *search, const struct tree_node *node)
-{
-    while (node->child) {
-        const struct tree_node *children = &search->tree->nodes[node->child];
-        double beyond = search->where.at[node->axis] - node->split;
-        descend(search, &children[beyond >= 0]);
-        node = &children[beyond < 0];
-        if (beyond * beyond > search->bound || square_to_box(node, &search->where) > search->bound)
-            return;
-    }
-    scan_leaf(search, node);
-}
-
-void point_tree_within(struct point_tree *tree, struct xyz where, double radius,
-                       struct point_hits *hits)
-{
-    struct search search = {tree, triple_of(where), square_with_slack(radius), hits,
-                            .except = UINT32_MAX};
-    if (begin(tree, hits))
-        descend(&search, tree->nodes);
-}
-
-double point_tree_nearest(struct point_tree *tree, struct xyz where, double radius, size_t count,
-                          uint32_t except, struct point_hits *hits)
-{
-    double best[POINT_TREE_MAX_NEAREST];
-    struct search search = {
-        tree, triple_of(where), square_with_slack(radius), hits, except, count, 0, best};
-    for (size_t i = 0; i < FEW_NEAREST; i++)
-        best[i] = INFINITY;
-    if (begin(tree, hits))
-        descend(&search, tree->nodes);
-    if (search.best_count == 0 || search.best_count < count)
-        return radius;
-    size_t kept = 0;
-    for (size_t i = 0; i < hits->count; i++) {
-        hits->items[kept] = hits->items[i];
-        kept += hits->items[i].square <= search.bound;
-    }
-    hits->count = kept;
-    return sqrt(search.bound);
-}
-
-static void gather_reaching(const struct point_tree *tree, const struct tree_node *node,
-                            const struct triple *where, struct point_hits *hits)
-{
-    if (square_to_box(node, where) > node->reach * node->reach)
-        return;
-    if (node->child) {
-        gather_reaching(tree, &tree->nodes[node->child], where, hits);
-        gather_reaching(tree, &tree->nodes[node->child + 1], where, hits);
-        return;
-    }
-    for (size_t i = 0; i < node->count && make_room(hits, 1); i++) {
-        const struct entry *entry = &tree->leaves[node->leaf].entries[i];
-        double square = square_distance(&entry->where, where);
-        if (square > node->reach * node->reach)
-            continue;
-        double reach = tree->points[entry->id].reach;
-        if (square <= reach * reach)
-            hits->items[hits->count++] = (struct point_hit){square, entry->id};
-    }
-}
-
-void point_tree_reaching(struct point_tree *tree, struct xyz place, struct point_hits *hits)
-{
-    struct triple where = triple_of(place);
-    if (begin(tree, hits))
-        gather_reaching(tree, tree->nodes, &where, hits);
-}
-
-void point_tree_all(struct point_tree *tree, struct point_hits *hits)
-{
-    if (!begin(tree, hits) || !make_room(hits, tree->count))
-        return;
-    for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->node_count; node++)
-        for (size_t i = 0; i < node->count; i++)
-            hits->items[hits->count++].id = tree->leaves[node->leaf].entries[i].id;
 }
