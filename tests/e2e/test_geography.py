@@ -123,6 +123,7 @@ def test_cuts_with_straight_edges(sightline):
                 "MULTILINESTRING ((170 0, 180 5), (-180 5, -170 10, -180 15), (180 15, 170 20))"
             ),
             "ST_CutAtAntimeridian('LINESTRING Z (1 2 3, 4 5 6)')": "LINESTRING Z (1 2 3, 4 5 6)",
+            "ST_CutAtAntimeridian('LINESTRING (1 2, 1 2)')": "LINESTRING (1 2, 1 2)",
             "ST_ShiftLongitude('LINESTRING (-1 3, 270 1, 0 2)')": "LINESTRING (359 3, -90 1, 0 2)",
         },
     )
@@ -148,6 +149,9 @@ def test_nulls_empty_shapes_and_choices_of_overload(sightline):
             f"round(ST_Distance({point}, ST_Point(1, 3)))": 110576,
             f"round(ST_Distance('POINT (1 3)', {point}))": 110576,
             "ST_Distance('POINT (1 3)', 'POINT (1 2)')": 1,
+            f"round({point} <-> ST_Point(1, 3))": 111195,
+            "ST_Y(ST_Project(ST_Point(1, 2), 1000, 0))": 1002,
+            "ST_X(ST_Project(ST_Point(1, 2), ST_Point(4, 6), 10))": approx(7),
             "ST_Area(NULL)": None,
             f"(SELECT count(TRY(ST_Area(x))) FROM unnest([{bad}, {bad}, {empty}]) t(x))": 1,
             "ST_AsText(NULL)": None,

@@ -323,7 +323,9 @@ enum status globe_flatten(struct geo_context *context, const GEOSGeometry *shape
     if (!work.assembly.status && crosses_antimeridian(&outline)) {
         flatten(&work, flat);
     } else if (!work.assembly.status) {
-        work.assembly.status = shape_check_valid(context, shape, error);
+        /* A line of no length, as of something that stands still, will do. */
+        if (GEOSGeom_getDimensions_r(context->geos, shape) == 2)
+            work.assembly.status = shape_check_valid(context, shape, error);
         *flat = work.assembly.status
                     ? NULL
                     : assembly_check(&work.assembly, GEOSGeom_clone_r(context->geos, shape));

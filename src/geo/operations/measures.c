@@ -189,6 +189,23 @@ static enum status azimuth(struct operation_call *call)
     return operation_give_number(call, fmod(2 * M_PI + atan2(step.x, step.y), 2 * M_PI));
 }
 
+/* Along an azimuth, or towards a second point. */
+static enum status project(struct operation_call *call)
+{
+    const struct operand *from = &call->shapes[0];
+    double reach = call->numbers[0];
+    enum status status = call->shape_count > 1
+                             ? azimuth(call)
+                             : operation_need_type(call, &from->wkb, WKB_POINT, "the origin");
+    if (status || call->is_null || !from->is_point)
+        return status ? status : operation_give_null(call);
+    double angle = call->shape_count > 1 ? call->number : call->numbers[1];
+    wkb_add_point(&call->out, 0,
+                  (struct wkb_vertex){.x = from->point.x + reach * sin(angle),
+                                      .y = from->point.y + reach * cos(angle)});
+    return STATUS_OK;
+}
+
 enum nearest {
     NEAREST_POINT,
     NEAREST_LINE,
@@ -224,6 +241,7 @@ const struct operation measure_operations[] = {
     {"ST_HausdorffDistance", "gg ggd", GIVES_NUMBER, HAUSDORFF, likeness},
     {"ST_FrechetDistance", "gg ggd", GIVES_NUMBER, FRECHET, likeness},
     {"ST_Azimuth", "ff", GIVES_NUMBER, 0, azimuth},
+    {"ST_Project", "fdd ffd", GIVES_SHAPE, 0, project},
     {"ST_ClosestPoint", "pp", GIVES_SHAPE, NEAREST_POINT, nearest},
     {"ST_ShortestLine", "pp", GIVES_SHAPE, NEAREST_LINE, nearest},
     {0},

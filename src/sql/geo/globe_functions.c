@@ -303,6 +303,7 @@ static enum status give_y(struct globe_call *call)
 
 static const struct globe_function functions[] = {
     {"ST_Distance", "GG GGu", DB_DOUBLE, EARTH_SPHEROID, give_distance},
+    {"<->", "GG", DB_DOUBLE, EARTH_SPHERE, give_distance},
     {"ST_DWithin", "GGd GGdu", DB_BOOLEAN, EARTH_SPHEROID, give_within},
     {"ST_Intersects", "GG", DB_BOOLEAN, EARTH_SPHEROID, give_intersects},
     {"ST_Covers", "GG", DB_BOOLEAN, EARTH_SPHEROID, give_covers},
