@@ -32,8 +32,8 @@ WEEKEND = (2, 3)  # of the seven days
 FITTED_SHARE = 0.8
 HORIZONS = (3, 6, 12)
 T_GCN = {3: 5.13, 6: 6.06, 12: 7.27}  # Zhao et al., IEEE T-ITS 21(9), 2020, table I
-RANKS = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 64)
-BOUNDS = (2, 1, 0.5, 0.1, 0.01, 0.0001)
+RANKS = (1, 2, 3, 4, 5, 6, 7, 12, 16, 20, 32)
+BOUNDS = (2.5, 2.25, 2, 1.5, 1, 0.8, 0.6, 0.4, 0.3, 0.2, 0.1, 0.01, 0.0001)
 SHOWN_SAVINGS = (0.99, 0.98, 0.95, 0.9, 0.75, 0.5)
 REMOVED_SHARE = 0.2
 DRAWS = 5
@@ -145,8 +145,8 @@ def size_against_error(bench: Bench, picture: Path | None) -> None:
     print("| Saved, at least | " + " | ".join(curves) + " |\n|---|---|---|---|")
     for saved in SHOWN_SAVINGS:
         print(f"| {saved:.0%} | " + " | ".join(error_at(c, saved) for c in curves.values()) + " |")
-    saved, error = curves["Sightline"][-1]
-    print(f"\nAn error of {error:.4f} mph takes {1 - saved:.0%} of the readings' size.")
+    saved = curves["Sightline"][-1][0]
+    print(f"\nAn error of {BOUNDS[-1]} mph or less takes {1 - saved:.0%} of the readings' size.")
     usual = bench.run(bench.fitted() + "SHOW SKETCHES")[0]
     print(f"The default saves {usual['saved']:.0%}, at {usual['error']:.2f} mph.\n")
     if picture:

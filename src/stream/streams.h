@@ -41,6 +41,12 @@ struct definition {
     bool is_writers; /* no admin made it, so it must never do more than a writer may */
 };
 
+/* What messages call a view. */
+static inline const char *view_noun(const struct definition *view)
+{
+    return view->is_sketch ? "sketch" : "materialized view";
+}
+
 bool definition_copy(struct definition *to, const struct definition *from);
 void definition_free(struct definition *definition);
 

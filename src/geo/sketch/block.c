@@ -9,10 +9,6 @@ static_assert(sizeof(struct block_head) == 56 && sizeof(struct block_gap) == 8 &
                   sizeof(struct block_codes) == 3,
               "they are stored as they are");
 
-enum {
-    LANES = 16, /* a loop of a fixed length is one that compilers vectorise */
-};
-
 static const float weight_of_guess = 1e-3F;
 static const float largest_part = 1e20F;
 
@@ -156,8 +152,8 @@ static void add_narrow_shape(float *restrict values, const int8_t *restrict shap
                              size_t count)
 {
     size_t done = 0;
-    for (; done + LANES <= count; done += LANES)
-        for (size_t i = 0; i < LANES; i++)
+    for (; done + SKETCH_LANES <= count; done += SKETCH_LANES)
+        for (size_t i = 0; i < SKETCH_LANES; i++)
             values[done + i] += amount * (float)shape[done + i];
     for (; done < count; done++)
         values[done] += amount * (float)shape[done];

@@ -48,7 +48,7 @@ void clues_to_fill(const struct kin *kin, const struct series *series, size_t se
 }
 
 /* Over the steps from `first` up to `end` before `now`. */
-static float mean_before(const float *now, int first, int end)
+static inline float mean_before(const float *now, int first, int end)
 {
     float sum = 0;
     for (int back = first; back < end; back++)
@@ -79,6 +79,12 @@ static struct group_state state_of(const struct kin_group *group, const struct s
         state.usual_change += group->shares[i] * usual_change;
     }
     return state;
+}
+
+/* Into -1 to 1, much as tanh does at several times the cost. */
+static float squash(float value)
+{
+    return value / sqrtf(1 + value * value);
 }
 
 static float restlessness(const float *now)
@@ -117,11 +123,11 @@ void clues_to_forecast(const struct kin *kin, const struct series *series, size_
                            leaders.recent_change,
                            leaders.earlier_change};
     const float gates[] = {1,
-                           tanhf(*now / 2),
-                           tanhf(then / 2),
-                           tanhf(alike.level / 2),
-                           tanhf(2 * fabsf(then - *usual)),
-                           tanhf(2 * restlessness(now))};
+                           squash(*now / 2),
+                           squash(then / 2),
+                           squash(alike.level / 2),
+                           squash(2 * fabsf(then - *usual)),
+                           squash(2 * restlessness(now))};
     static_assert(COUNT_OF(plain) * COUNT_OF(gates) == FORECAST_CLUES, "one for each pair");
     multiply(plain, COUNT_OF(plain), gates, COUNT_OF(gates), clues);
 }

@@ -24,19 +24,28 @@ struct tally {
     double sums[2][SKETCH_MAX_SLOTS], totals[2][SKETCH_MAX_SLOTS];
 };
 
-/* Each pass mixes a slot with the two beside it. */
+/* Each pass mixes a slot with the two beside it, unless they are NaN. */
 static void blur(float *values, size_t count, int passes)
 {
-    for (int pass = 0; pass < passes; pass++) {
-        float before = NAN;
-        for (size_t i = 0; i < count; i++) {
-            float own = values[i];
-            float after = i + 1 < count ? values[i + 1] : NAN;
-            values[i] +=
-                ((isnan(before) ? 0 : before - own) + (isnan(after) ? 0 : after - own)) / 4;
-            before = own;
-        }
+    float known[SKETCH_MAX_SLOTS + 2 * SKETCH_LANES];
+    float links[SKETCH_MAX_SLOTS + SKETCH_LANES];
+    float flows[SKETCH_MAX_SLOTS + 2 * SKETCH_LANES]; /* into each slot from the one before */
+    size_t padded = (count + SKETCH_LANES - 1) / SKETCH_LANES * SKETCH_LANES;
+    for (size_t i = 0; passes > 0 && i <= padded; i++) {
+        known[i] = i < count && !isnan(values[i]) ? values[i] : 0;
+        links[i] = i + 1 < count && !isnan(values[i] + values[i + 1]) ? 0.25F : 0;
     }
+    flows[0] = 0;
+    for (int pass = 0; pass < passes; pass++) {
+        for (size_t first = 0; first < padded; first += SKETCH_LANES)
+            for (size_t i = 0; i < SKETCH_LANES; i++)
+                flows[first + i + 1] = links[first + i] * (known[first + i] - known[first + i + 1]);
+        for (size_t first = 0; first < padded; first += SKETCH_LANES)
+            for (size_t i = 0; i < SKETCH_LANES; i++)
+                known[first + i] += flows[first + i] - flows[first + i + 1];
+    }
+    for (size_t i = 0; passes > 0 && i < count; i++)
+        values[i] = isnan(values[i]) ? NAN : known[i];
 }
 
 static void recall(struct tally *tally, struct history history, struct sensor_name sensor,

@@ -122,8 +122,5 @@ bool regression_solve(struct regression *regression, float *weights)
 
 float regression_apply(const float *weights, const float *features, size_t count)
 {
-    float sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += weights[i] * features[i];
-    return sum;
+    return cblas_sdot((int)count, weights, 1, features, 1);
 }

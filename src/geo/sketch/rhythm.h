@@ -12,6 +12,7 @@
 
 enum {
     SKETCH_MAX_SLOTS = 2016, /* a week of five minutes */
+    SKETCH_LANES = 16,       /* a loop of a fixed length is one that compilers vectorise */
     SKETCH_MAX_SENSORS = 50000,
     SKETCH_MAX_CELLS = 50 * 1000 * 1000, /* sensors times slots */
 };

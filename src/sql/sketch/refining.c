@@ -65,11 +65,11 @@ static enum status give_refined(struct sketch_call *call, size_t row, const stru
     return STATUS_OK;
 }
 
-/* By its middle, which stays in the step when the clocks change. */
+/* By a time well inside it, which stays in the step when the clocks change. */
 static struct moment moment_of_step(struct sketch_call *call, int64_t now_us, int64_t steps)
 {
     int64_t step_us = call->shelved->settings.rhythm.step_us;
-    return sketch_call_moment(call, now_us + steps * step_us + step_us / 2);
+    return sketch_call_moment(call, now_us + steps * step_us + step_us / 4);
 }
 
 static enum status give_forecasts(struct sketch_call *call, size_t row, struct present *present,

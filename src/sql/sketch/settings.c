@@ -177,19 +177,19 @@ void sketch_add_frames_query(const struct sketch_settings *settings, struct text
                              struct text *after)
 {
     text_add(before, "SELECT ts, sightline_sketch_frame(list({'sensor': sensor, 'value': value}), "
-                     "epoch_us(ts)) AS frame FROM (SELECT window_start AS ts, sensor, avg(value) "
-                     "AS value FROM tumble((SELECT ");
+                     "epoch_us(ts)) AS frame FROM (SELECT window_start AS ts, sightline_sensor AS "
+                     "sensor, avg(sightline_value) AS value FROM tumble((SELECT ");
     text_add_name(before, settings->columns[SKETCH_TIME]);
-    text_add(before, " AS ts, ");
+    text_add(before, " AS sightline_time, ");
     text_add_name(before, settings->columns[SKETCH_SENSOR]);
-    text_add(before, "::VARCHAR AS sensor, ");
+    text_add(before, "::VARCHAR AS sightline_sensor, ");
     text_add_name(before, settings->columns[SKETCH_VALUE]);
-    text_add(before, "::DOUBLE AS value FROM ");
-    text_add(after, "), ts, INTERVAL '%" PRId64 " microseconds'", settings->rhythm.step_us);
+    text_add(before, "::DOUBLE AS sightline_value FROM ");
+    text_add(after, "), sightline_time, INTERVAL '%" PRId64 " microseconds'", settings->rhythm.step_us);
     sketch_add_zone(settings, after);
     /* NaN is above all numbers. */
     text_add(after,
-             ") WHERE sensor IS NOT NULL AND abs(value) < %" PRId64
-             " GROUP BY window_start, sensor) GROUP BY ts",
+             ") WHERE sightline_sensor IS NOT NULL AND abs(sightline_value) < %" PRId64
+             " GROUP BY window_start, sightline_sensor) GROUP BY ts",
              (int64_t)SKETCH_MAX_VALUE);
 }

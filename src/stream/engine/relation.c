@@ -179,7 +179,7 @@ enum status check_name_free(const struct streams *streams, const char *name, str
     if (!other)
         return STATUS_OK;
     return error_set(error, STATUS_SQL, "a %s named %s already exists",
-                     other->view ? "materialized view" : "source", name);
+                     other->view ? view_noun(&other->definition) : "source", name);
 }
 
 enum status relation_create_name(struct streams *streams, const struct relation *relation,

@@ -56,8 +56,8 @@ static enum status refuse_misfit(struct redefinition *plan, const char *misfit,
     snprintf(reason, sizeof reason, "%s, and %s reads it", misfit, reader->name);
     refuse_change(plan, "query", reason);
     error_hint(plan->request->error,
-               "DROP MATERIALIZED VIEW %s CASCADE drops all that reads it too; then create them "
-               "again",
+               "DROP %s %s CASCADE drops all that reads it too; then create them again",
+plan->definition.is_sketch ? "SKETCH" : "MATERIALIZED VIEW",
                plan->definition.name);
     return STATUS_SQL;
 }
