@@ -257,7 +257,9 @@ def filling(bench: Bench) -> None:
             errors.setdefault(name, []).append((guess - bench.speeds)[scored])
     pooled = {name: np.concatenate(draws) for name, draws in errors.items()}
     base = pooled["The historical average"]
-    print("| | RMSE, mph | Under the average's | MAE | Under the average's |\n|---|---|---|---|---|")
+    print(
+        "| | RMSE, mph | Under the average's | MAE | Under the average's |\n|---|---|---|---|---|"
+    )
     for name, error in pooled.items():
         mean, base_mean = np.abs(error).mean(), np.abs(base).mean()
         print(

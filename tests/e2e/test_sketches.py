@@ -133,7 +133,8 @@ def test_gaps_and_values_that_are_no_readings(sightline):
         DELETE FROM t WHERE sensor = 1 AND hour(ts) = 6;       -- a short gap each day
         DELETE FROM t WHERE sensor = 2 AND hour(ts) < 12;      -- a long one
         DELETE FROM t WHERE sensor = 3 AND isodow(ts) > 5;
-        INSERT INTO t SELECT '2026-01-06 06:30', 0, unnest(['nan', 'inf', '-1e300', NULL]::DOUBLE[]);
+        INSERT INTO t SELECT '2026-01-06 06:30', 0,
+          unnest(['nan', 'inf', '-1e300', NULL]::DOUBLE[]);
         INSERT INTO t VALUES (NULL, 0, 1), ('2026-01-06', NULL, 1);
         CREATE SKETCH h ON t {HOURLY};
         SELECT round(expected('h', unnest([0, 1, 2]), '2026-02-03 06:00'));
@@ -161,12 +162,14 @@ def test_odd_sensors_and_short_histories_give_null_and_never_nan(sightline):
         WHERE ts = '2026-01-20 12:00' AND sensor IN ('5', '9') ORDER BY ALL;
         SELECT sensor, forecast IS NULL FROM forecast(later, 'h')
         WHERE ts = '2026-01-20 12:00' AND sensor IN ('0', '5', '9') ORDER BY ALL;
-        {"".join(
+        {
+        "".join(
             f'''SELECT count(*) > 0, bool_and(isfinite(coalesce(expected, 0) + coalesce(filled, 0)
                   + coalesce(smoothed, 0) + coalesce(anomaly, 0))) FROM refine(later, '{name}');
                 SELECT count(*) > 0, count(forecast) FROM forecast(later, '{name}');'''
             for name in ("one_day", "one_row", "no_row")
-        )}""")
+        )
+    }""")
     assert rows[:5] == [(True,), (None,), (None,), (None,), (60, None, None, None, None)]
     assert rows[5:10] == [
         (5, None, False, 65, None),
@@ -278,7 +281,7 @@ QUERIES = {
 
 
 def test_views_equal_their_queries_however_rows_come(sightline):
-    """The sketch grows meanwhile. Rows are up to 5 hours out of order, and the source is reopened."""
+    """The sketch grows meanwhile. Rows are up to 5 hours out of order, and it is reopened."""
     _, readings = jams(12, 6)
     readings[100:130] = np.nan
     readings[np.random.default_rng(7).random(readings.shape) < 0.1] = np.nan
@@ -289,7 +292,8 @@ def test_views_equal_their_queries_however_rows_come(sightline):
         CREATE SKETCH h ON s (sensor, ts, v) WITH (step = '1 hour', history = '1 week');
         {"".join(f"CREATE MATERIALIZED VIEW {n} AS {q};" for n, q in QUERIES.items())}"""
     end = "ALTER SOURCE s ADVANCE TO 'infinity';" + "".join(
-        f"""SELECT count(*), sum(hash(x)), (SELECT count(*) FROM (({query}) EXCEPT ALL FROM {name})),
+        f"""SELECT count(*), sum(hash(x)),
+            (SELECT count(*) FROM (({query}) EXCEPT ALL FROM {name})),
             count(*) = (SELECT count(*) FROM ({query})) FROM {name} x;"""
         for name, query in QUERIES.items()
     )
@@ -327,8 +331,9 @@ def test_a_sketch_of_a_table_changes_when_it_is_refreshed(sightline):
     sql = f"{FORTNIGHT} CREATE SKETCH h ON t {HOURLY}; UPDATE t SET v = v + 5; {usual}"
     assert sightline.rows(sql, *DB) == [(60,)]
     assert sightline.rows(f"{usual} REFRESH SKETCH h; {usual}", *DB) == [(60,), (65,)]
-    sightline.rows("CREATE VIEW plain AS SELECT expected('h', 0, '2026-03-02') AS x;"
-                   "EXPORT DATABASE 'out'", *DB)
+    sightline.rows(
+        "CREATE VIEW plain AS SELECT expected('h', 0, '2026-03-02') AS x;EXPORT DATABASE 'out'", *DB
+    )
     assert sightline.rows("IMPORT DATABASE 'out'; SELECT round(x) FROM plain") == [(65,)]
     assert "the sketch h" in sightline.error("DROP TABLE t", *DB)
     # A change that fails leaves it as it was.
@@ -340,7 +345,8 @@ def test_a_sketch_of_a_table_changes_when_it_is_refreshed(sightline):
 
 
 def test_an_anomaly_fires_a_rule_and_what_uses_a_sketch_holds_it(sightline):
-    rows = sightline.rows(f"""{SOURCE}
+    rows = sightline.rows(
+        f"""{SOURCE}
         INSERT INTO s FROM waves('2026-01-05', '2026-01-19');
         CREATE SKETCH h ON s {HOURLY};
         CREATE TABLE alerts (ts TIMESTAMP, sensor INT);
@@ -349,7 +355,9 @@ def test_an_anomaly_fires_a_rule_and_what_uses_a_sketch_holds_it(sightline):
         CREATE MATERIALIZED VIEW refined AS FROM refine(s, 'h');
         INSERT INTO s SELECT ts, sensor, if(sensor = 2 AND hour(ts) = 9, 20, v)
           FROM waves('2026-01-19', '2026-01-20');
-        FROM alerts; SELECT ts, sensor FROM refined WHERE anomaly < -4""", *DB)
+        FROM alerts; SELECT ts, sensor FROM refined WHERE anomaly < -4""",
+        *DB,
+    )
     assert rows == [("2026-01-19 09:00:00", 2)] * 2
     message = sightline.error("DROP SKETCH h", *DB)
     assert "the rule slow" in message

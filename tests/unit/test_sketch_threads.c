@@ -114,7 +114,8 @@ static double ask(struct sketch *sketch)
     pack_frame(DAYS, 5, &packed);
     frame_unpack(packed.bytes, packed.length, &frame);
     for (int64_t i = 0; i < PRESENT_STEPS; i++)
-        moments[i] = rhythm_moment(&rhythm, frame.start_us + (i - SKETCH_LOOK_BACK) * rhythm.step_us);
+        moments[i] =
+            rhythm_moment(&rhythm, frame.start_us + (i - SKETCH_LOOK_BACK) * rhythm.step_us);
     struct dynamics *dynamics = sketch_take_dynamics(sketch, history);
     struct present present;
     double forecasts[2 * COUNT_OF(sensors)] = {0};

@@ -206,12 +206,12 @@ static bool find_scales(struct compression *c)
     return true;
 }
 
-static void round_to_width(struct compression *c, uint8_t width)
+static void round_to_width(struct compression *c, size_t width)
 {
     size_t rank = c->exact.rank;
     size_t slots = c->values.columns;
-    double most = ldexp(1, 8 * width - 1) - 1;
-    c->head.width = width;
+    double most = ldexp(1, 8 * (int)width - 1) - 1;
+    c->head.width = (uint8_t)width;
     for (size_t k = 0; k < rank; k++) {
         c->strengths[k] = (float)(c->tops[k] * c->tops[rank + k] / (most * most));
         for (size_t i = k * slots; i < (k + 1) * slots; i++)
@@ -261,9 +261,9 @@ static double measure(struct compression *c, size_t rank)
 /* The width and the rank, of `least_rank` or more, that meet the bound in the fewest bytes. */
 static void choose_size(struct compression *c, size_t least_rank, double bound)
 {
-    uint8_t best_width = sizeof(int32_t);
+    size_t best_width = sizeof(int32_t);
     size_t best_rank = c->exact.rank;
-    for (uint8_t width = 1; width <= sizeof(int32_t); width *= 2) {
+    for (size_t width = 1; width <= sizeof(int32_t); width *= 2) {
         size_t high = best_rank * best_width / width;
         high = high < c->exact.rank ? high : c->exact.rank;
         if (high < least_rank)

@@ -55,7 +55,9 @@ static void take_shapes(struct matrix matrix, const double *vectors, const doubl
                         size_t rank, struct components *found)
 {
     int columns = (int)matrix.columns;
-    for (size_t k = rank; k-- > 0 && strengths[k] > least_strength * strengths[rank - 1];) {
+    for (size_t k = rank; k-- > 0;) {
+        if (!(strengths[k] > least_strength * strengths[rank - 1]))
+            break;
         double *shape = found->shapes + found->rank++ * matrix.columns;
         if (matrix.rows >= matrix.columns)
             memcpy(shape, vectors + k * matrix.columns, matrix.columns * sizeof *shape);
@@ -105,10 +107,10 @@ static void bridge(double *row, const bool *missing, const double *likely, size_
     for (size_t first = 0, end = 0; first < count; first = end + 1) {
         for (end = first; end < count && missing[end];)
             end++;
-        if (end == first || end - first == count)
-            continue;
         size_t left = first > 0 ? first - 1 : end;
         size_t right = end < count ? end : left;
+        if (end == first || left >= count)
+            continue;
         double before = row[left] - likely[left];
         double slope = (row[right] - likely[right] - before) / (double)(end - first + 1);
         for (size_t i = first; i < end; i++)

@@ -175,5 +175,6 @@ enum status runner_load(struct runner *runner, const struct db_rows *rows, struc
 bool runner_has_outgrown(const struct runner *runner, size_t slack)
 {
     size_t weight = runner->snapshot_rows + runner->snapshot_bytes / SNAPSHOT_BYTES_A_ROW;
-    return runner->seen_rows - runner->snapshot_rows >= (GROWTH - 1) * weight + (runner_spec(runner)->machine->has_large_rows ? 1 : slack);
+    return runner->seen_rows - runner->snapshot_rows >=
+           (GROWTH - 1) * weight + (runner_spec(runner)->machine->has_large_rows ? 1 : slack);
 }

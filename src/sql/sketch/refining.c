@@ -10,6 +10,9 @@ enum {
     PARAMETER_FRAMES = 1,
     PARAMETER_TIME,
     PARAMETER_AHEAD, /* only of forecasts */
+};
+
+enum {
     MAX_HORIZONS = 48,
 };
 

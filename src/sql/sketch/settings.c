@@ -185,7 +185,8 @@ void sketch_add_frames_query(const struct sketch_settings *settings, struct text
     text_add(before, "::VARCHAR AS sightline_sensor, ");
     text_add_name(before, settings->columns[SKETCH_VALUE]);
     text_add(before, "::DOUBLE AS sightline_value FROM ");
-    text_add(after, "), sightline_time, INTERVAL '%" PRId64 " microseconds'", settings->rhythm.step_us);
+    text_add(after, "), sightline_time, INTERVAL '%" PRId64 " microseconds'",
+             settings->rhythm.step_us);
     sketch_add_zone(settings, after);
     /* NaN is above all numbers. */
     text_add(after,

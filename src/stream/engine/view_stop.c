@@ -55,12 +55,13 @@ static enum status stop(struct streams *streams, struct relation *view, const st
     }
     view->just_stopped = true;
     if (!view->definition.temporary)
-        monitor_warn(&streams->monitor, WARNING_NOTICE,
-                     "the %s %s has stopped: %s; %s", view_noun(&view->definition), view->definition.name,
-                     cause->message,
-                     cause->status == STATUS_LIMIT || strstr(cause->hint, "REFRESH")
-                         ? cause->hint
-                         : view->definition.is_sketch ? "ALTER SKETCH ... RESUME tries again, and RESUME SKIP ERRORS passes over the rows that fail" : "ALTER MATERIALIZED VIEW ... RESUME tries again, and RESUME SKIP ERRORS "
+        monitor_warn(&streams->monitor, WARNING_NOTICE, "the %s %s has stopped: %s; %s",
+                     view_noun(&view->definition), view->definition.name, cause->message,
+                     cause->status == STATUS_LIMIT || strstr(cause->hint, "REFRESH") ? cause->hint
+                     : view->definition.is_sketch
+                         ? "ALTER SKETCH ... RESUME tries again, and RESUME SKIP ERRORS passes "
+                           "over the rows that fail"
+                         : "ALTER MATERIALIZED VIEW ... RESUME tries again, and RESUME SKIP ERRORS "
                            "passes over the rows that fail");
     return view_restore(streams, view, error);
 }

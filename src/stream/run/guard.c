@@ -51,11 +51,13 @@ static enum status guard_inputs(const struct request *request, const struct writ
                              : STATUS_OK;
     if (status || !user || hidden)
         return status;
-    error_format(request->error, STATUS_SQL,
-                 "%s cannot be used on %s, which is read by the %s %s", target->verb,
-                 target->name.name, view_noun(&user->definition), user->definition.name);
-    error_hint(request->error, "drop the %s first; a table's rows can be changed "
-                               "with INSERT, UPDATE and DELETE at any time", view_noun(&user->definition));
+    error_format(request->error, STATUS_SQL, "%s cannot be used on %s, which is read by the %s %s",
+                 target->verb, target->name.name, view_noun(&user->definition),
+                 user->definition.name);
+    error_hint(request->error,
+               "drop the %s first; a table's rows can be changed "
+               "with INSERT, UPDATE and DELETE at any time",
+               view_noun(&user->definition));
     return request_blame(request, target->name.first);
 }
 

@@ -57,8 +57,7 @@ static enum status refuse_misfit(struct redefinition *plan, const char *misfit,
     refuse_change(plan, "query", reason);
     error_hint(plan->request->error,
                "DROP %s %s CASCADE drops all that reads it too; then create them again",
-plan->definition.is_sketch ? "SKETCH" : "MATERIALIZED VIEW",
-               plan->definition.name);
+               plan->definition.is_sketch ? "SKETCH" : "MATERIALIZED VIEW", plan->definition.name);
     return STATUS_SQL;
 }
 

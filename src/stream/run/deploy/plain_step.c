@@ -211,8 +211,8 @@ static enum status plan_replacement(struct runtime *runtime, const struct plain 
     step->means = MEANS_OR_REPLACE;
     if (!user)
         return STATUS_OK;
-    step_refuse(step, plain->error, "cannot change the %s %s, which the %s %s reads",
-                step->kind, step->name, view_noun(&user->definition), user->definition.name);
+    step_refuse(step, plain->error, "cannot change the %s %s, which the %s %s reads", step->kind,
+                step->name, view_noun(&user->definition), user->definition.name);
     error_hint(plain->error, "give the new one another name, and use that in the view");
     return STATUS_SQL;
 }
