@@ -33,6 +33,17 @@ enum status background_start(pthread_t *thread, void *(*run)(void *), void *argu
                  : STATUS_OK;
 }
 
+void background_stop(const pthread_t *thread, pthread_mutex_t *lock, pthread_cond_t *changed,
+                     bool *stopping)
+{
+    pthread_mutex_lock(lock);
+    *stopping = true;
+    pthread_cond_broadcast(changed);
+    pthread_mutex_unlock(lock);
+    if (thread)
+        pthread_join(*thread, NULL);
+}
+
 void background_yield(int niceness)
 {
 #ifdef __linux__

@@ -4,11 +4,17 @@
 #include "base/error.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The thread takes no signals, so a closed pipe or a file-size limit comes to it as an error. */
 enum status background_start(pthread_t *thread, void *(*run)(void *), void *argument,
                              struct error *error);
+
+/* Sets `*stopping` under the lock, wakes those who wait for a change, and joins `thread` unless
+ * that is NULL. */
+void background_stop(const pthread_t *thread, pthread_mutex_t *lock, pthread_cond_t *changed,
+                     bool *stopping);
 
 /* Lowers the calling thread's priority by so much, for good, and that of the threads it starts.
  * Only on Linux. */

@@ -223,12 +223,8 @@ void governor_destroy(struct governor *governor)
 {
     if (!governor)
         return;
-    pthread_mutex_lock(&governor->lock);
-    governor->stopping = true;
-    pthread_cond_signal(&governor->changed);
-    pthread_mutex_unlock(&governor->lock);
-    if (governor->has_thread)
-        pthread_join(governor->thread, NULL);
+    background_stop(governor->has_thread ? &governor->thread : NULL, &governor->lock,
+                    &governor->changed, &governor->stopping);
     pthread_cond_destroy(&governor->changed);
     pthread_cond_destroy(&governor->has_looked);
     pthread_mutex_destroy(&governor->lock);

@@ -131,7 +131,7 @@ static void centre(struct matrix from, struct matrix to)
 
 static void bridge_all(struct matrix matrix, const bool *missing, struct matrix likely)
 {
-    for (size_t i = 0; i < matrix.rows * matrix.columns; i += matrix.columns)
+    for (size_t row = 0, i = 0; row < matrix.rows; row++, i += matrix.columns)
         bridge(matrix.cells + i, missing + i, likely.cells + i, matrix.columns);
 }
 
@@ -161,7 +161,7 @@ static enum status guess(struct matrix matrix, const bool *missing, struct matri
 enum status pca_fill_gaps(struct matrix matrix, struct error *error)
 {
     size_t count = matrix.rows * matrix.columns;
-    bool *missing = calloc(count + 1, sizeof *missing);
+    bool *missing = calloc(matrix.rows + 1, matrix.columns * sizeof *missing);
     if (!missing)
         return error_no_memory(error);
     bool has_gaps = false;
@@ -170,7 +170,7 @@ enum status pca_fill_gaps(struct matrix matrix, struct error *error)
         has_gaps |= missing[i];
     }
     struct matrix likely = matrix;
-    likely.cells = has_gaps ? calloc(count, sizeof *likely.cells) : NULL;
+    likely.cells = has_gaps ? calloc(matrix.rows, matrix.columns * sizeof *likely.cells) : NULL;
     enum status status = !has_gaps      ? STATUS_OK
                          : likely.cells ? guess(matrix, missing, likely, error)
                                         : error_no_memory(error);

@@ -56,12 +56,8 @@ void health_destroy(struct health *health)
 {
     if (!health)
         return;
-    pthread_mutex_lock(&health->lock);
-    health->stopping = true;
-    pthread_cond_broadcast(&health->changed);
-    pthread_mutex_unlock(&health->lock);
-    if (health->has_thread)
-        pthread_join(health->thread, NULL);
+    background_stop(health->has_thread ? &health->thread : NULL, &health->lock, &health->changed,
+                    &health->stopping);
     json_decref(health->findings);
     pthread_cond_destroy(&health->changed);
     pthread_mutex_destroy(&health->lock);

@@ -264,14 +264,20 @@ static enum status note_target(const struct rules *rules, const struct rule *rul
     return definition->target ? STATUS_OK : error_no_memory(error);
 }
 
+/* Free the rule whatever the outcome. */
+static enum status prepare(struct rules *rules, struct definition *definition, struct rule **rule,
+                           struct error *error)
+{
+    enum status status = rule_make(rules, definition, rule, error);
+    if (!status)
+        status = rule_plan(rules, *rule, error);
+    return status ? status : note_target(rules, *rule, definition, error);
+}
+
 enum status rules_create(struct rules *rules, struct definition *definition, struct error *error)
 {
     struct rule *rule = NULL;
-    enum status status = rule_make(rules, definition, &rule, error);
-    if (!status)
-        status = rule_plan(rules, rule, error);
-    if (!status)
-        status = note_target(rules, rule, definition, error);
+    enum status status = prepare(rules, definition, &rule, error);
     if (!status && streams_create_rule(rules->streams, definition, error))
         status = definition->target
                      ? rule_blame(rule, rule->command.rule.insert.target.first, error)
@@ -287,11 +293,7 @@ enum status rules_check_definition(struct rules *rules, struct definition *defin
                                    struct error *error)
 {
     struct rule *rule = NULL;
-    enum status status = rule_make(rules, definition, &rule, error);
-    if (!status)
-        status = rule_plan(rules, rule, error);
-    if (!status)
-        status = note_target(rules, rule, definition, error);
+    enum status status = prepare(rules, definition, &rule, error);
     rule_free(rule);
     return status;
 }

@@ -1,8 +1,8 @@
 #include "vision/link/codec_probe.h"
 
+#include "vision/video/parameter_sets.h"
 #include "vision/video/reader.h"
 
-#include <libavcodec/bsf.h>
 #include <string.h>
 
 bool codec_probe_open(struct codec_probe *probe, const AVCodecParameters *declared,
@@ -57,35 +57,13 @@ static bool has_start_codes(const AVCodecParameters *codec)
            (codec->extradata_size == 0 || codec->extradata[0] == 0);
 }
 
-/* Those in the key frame, if it has any, are the ones that hold. */
-static void take_parameter_sets(const AVPacket *key, AVCodecParameters *codec)
-{
-    const AVBitStreamFilter *type = av_bsf_get_by_name("extract_extradata");
-    AVBSFContext *filter = NULL;
-    AVPacket *packet = av_packet_clone(key);
-    if (type && packet && av_bsf_alloc(type, &filter) >= 0 &&
-        avcodec_parameters_copy(filter->par_in, codec) >= 0 && av_bsf_init(filter) >= 0 &&
-        av_bsf_send_packet(filter, packet) >= 0 && av_bsf_receive_packet(filter, packet) >= 0) {
-        size_t size = 0;
-        const uint8_t *sets = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
-        uint8_t *copy = sets ? av_mallocz(size + AV_INPUT_BUFFER_PADDING_SIZE) : NULL;
-        if (copy) {
-            av_free(codec->extradata);
-            codec->extradata = memcpy(copy, sets, size);
-            codec->extradata_size = (int)size;
-        }
-    }
-    av_packet_free(&packet);
-    av_bsf_free(&filter);
-}
-
 bool codec_probe_describe(const struct codec_probe *probe, const AVPacket *key,
                           AVCodecParameters *codec)
 {
     if (avcodec_parameters_copy(codec, probe->declared) < 0)
         return false;
     if (has_start_codes(codec))
-        take_parameter_sets(key, codec);
+        parameter_sets_take(codec, key);
     AVCodecContext *decoder = avcodec_alloc_context3(avcodec_find_decoder(codec->codec_id));
     bool sound = decoder && avcodec_parameters_to_context(decoder, codec) >= 0;
     if (sound) {

@@ -113,10 +113,6 @@ void read_ahead_stop(struct read_ahead *ahead)
 {
     if (!ahead)
         return;
-    pthread_mutex_lock(&ahead->lock);
-    ahead->stopping = true;
-    pthread_cond_broadcast(&ahead->changed);
-    pthread_mutex_unlock(&ahead->lock);
-    pthread_join(ahead->thread, NULL);
+    background_stop(&ahead->thread, &ahead->lock, &ahead->changed, &ahead->stopping);
     destroy(ahead);
 }

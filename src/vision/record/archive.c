@@ -28,12 +28,8 @@ void archive_destroy(struct archive *archive)
 {
     if (!archive)
         return;
-    pthread_mutex_lock(&archive->lock);
-    archive->stopping = true;
-    pthread_cond_broadcast(&archive->changed);
-    pthread_mutex_unlock(&archive->lock);
-    if (archive->running)
-        pthread_join(archive->thread, NULL);
+    background_stop(archive->running ? &archive->thread : NULL, &archive->lock, &archive->changed,
+                    &archive->stopping);
     pthread_cond_destroy(&archive->changed);
     pthread_mutex_destroy(&archive->lock);
     free(archive);

@@ -2,9 +2,9 @@
 
 #include "vision/render/footage.h"
 #include "vision/video/av_messages.h"
+#include "vision/video/parameter_sets.h"
 
 #include <errno.h>
-#include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
 #include <unistd.h>
 
@@ -45,28 +45,6 @@ static bool is_length_prefixed(const AVCodecParameters *codec)
     return codec->extradata_size > 0 && codec->extradata[0] == 1;
 }
 
-/* The header needs the parameter sets, which many cameras send only before each key frame, and
- * which may have changed since the run began. */
-static void take_parameter_sets(AVCodecParameters *codec, const AVPacket *key)
-{
-    AVBSFContext *filter = NULL;
-    AVPacket *packet = is_length_prefixed(codec) ? NULL : av_packet_clone(key);
-    size_t size = 0;
-    const uint8_t *sets = NULL;
-    if (packet && av_bsf_alloc(av_bsf_get_by_name("extract_extradata"), &filter) >= 0 &&
-        avcodec_parameters_copy(filter->par_in, codec) >= 0 && av_bsf_init(filter) >= 0 &&
-        av_bsf_send_packet(filter, packet) >= 0 && av_bsf_receive_packet(filter, packet) >= 0)
-        sets = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
-    uint8_t *copy = sets ? av_mallocz(size + AV_INPUT_BUFFER_PADDING_SIZE) : NULL;
-    if (copy) {
-        av_free(codec->extradata);
-        codec->extradata = memcpy(copy, sets, size);
-        codec->extradata_size = (int)size;
-    }
-    av_packet_free(&packet);
-    av_bsf_free(&filter);
-}
-
 /* A link that starts quickly has not learned the size, and the size may change within a run. */
 static void take_size(AVCodecParameters *codec, const AVPacket *key)
 {
@@ -94,7 +72,8 @@ static int describe_stream(AVStream *stream, const AVPacket *key)
         return result;
     bool is_raw = codec->codec_id == AV_CODEC_ID_RAWVIDEO;
     codec->codec_tag = is_raw ? avcodec_pix_fmt_to_codec_tag(codec->format) : 0;
-    take_parameter_sets(codec, key);
+    if (!is_length_prefixed(codec))
+        parameter_sets_take(codec, key);
     take_size(codec, key);
     stream->time_base = (AVRational){1, 1000};
     stream->avg_frame_rate = codec->framerate;
