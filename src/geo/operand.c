@@ -4,27 +4,42 @@
 
 #include <stdlib.h>
 
-/* A shape has one slot, by its hash. Large ones share a few, which bounds the memory. */
+/* A shape may be in any of a few slots, by its hash. Large ones share fewer, which bounds the
+ * memory. The last slot is for points, which seldom come again. */
 enum {
+    WAYS = 4,
     SMALL_BYTES = 8 * 1024,
-    SMALL_SLOTS = 512,
-    LARGE_SLOTS = 16,
-    SLOTS = SMALL_SLOTS + LARGE_SLOTS,
-    HASHED_BYTES = 128,
+    SMALL_SLOTS = 1024,
+    LARGE_SLOTS = 32,
+    SLOTS = SMALL_SLOTS + LARGE_SLOTS + 1,
+    HASHED_BYTES = 32, /* at its start, and in its middle */
 };
 
 enum status operand_set_other(struct operand *operand, const char *bytes, size_t length,
                               struct error *error)
 {
     operand->wkb = (struct wkb){0};
+    operand->is_known_finite = false;
     return wkb_open(bytes, length, &operand->wkb, error);
 }
 
-static size_t slot_of(const struct wkb *wkb)
+enum status operand_check_finite(struct operand *operand, struct error *error)
 {
-    struct bytes start = {wkb->bytes, wkb->length < HASHED_BYTES ? wkb->length : HASHED_BYTES};
-    uint64_t hash = hash_mix(bytes_hash(start), wkb->length);
-    return wkb->length <= SMALL_BYTES ? hash % SMALL_SLOTS : SMALL_SLOTS + hash % LARGE_SLOTS;
+    if (operand->is_point || operand->is_known_finite)
+        return STATUS_OK;
+    enum status status = wkb_check_finite(&operand->wkb, error);
+    operand->is_known_finite = !status;
+    return status;
+}
+
+static size_t first_slot_of(const struct wkb *wkb)
+{
+    size_t half = wkb->length / 2;
+    size_t length = half < HASHED_BYTES ? half : HASHED_BYTES;
+    uint64_t hash = hash_mix(bytes_hash((struct bytes){wkb->bytes, length}) + wkb->length,
+                             bytes_hash((struct bytes){wkb->bytes + half, length}));
+    return wkb->length <= SMALL_BYTES ? hash % (SMALL_SLOTS / WAYS) * WAYS
+                                      : SMALL_SLOTS + hash % (LARGE_SLOTS / WAYS) * WAYS;
 }
 
 static void release(struct geo_context *context, struct held_shape *held)
@@ -103,6 +118,11 @@ enum status operand_check(struct geo_context *context, const GEOSGeometry *shape
     return status;
 }
 
+static bool holds(const struct held_shape *held, const struct wkb *wkb)
+{
+    return held->length == wkb->length && memcmp(held->bytes, wkb->bytes, wkb->length) == 0;
+}
+
 static enum status find(struct geo_context *context, struct operand *operand, struct error *error)
 {
     if (!operand->slots)
@@ -110,10 +130,13 @@ static enum status find(struct geo_context *context, struct operand *operand, st
     if (!operand->slots)
         return error_no_memory(error);
     const struct wkb *wkb = &operand->wkb;
-    /* Points seldom come again, and are quick to build. */
-    struct held_shape **slot = &operand->slots[operand->is_point ? 0 : slot_of(wkb)];
-    bool is_there = *slot && (*slot)->length == wkb->length &&
-                    memcmp((*slot)->bytes, wkb->bytes, wkb->length) == 0;
+    struct held_shape **slot = &operand->slots[operand->is_point ? SLOTS - 1 : first_slot_of(wkb)];
+    size_t ways = operand->is_point ? 1 : WAYS;
+    size_t way = 0;
+    while (way < ways && slot[way] && !holds(slot[way], wkb))
+        way++;
+    bool is_there = way < ways && slot[way];
+    slot += way < ways ? way : operand->evictions++ % ways;
     enum status status = is_there ? STATUS_OK : load(context, wkb, slot, error);
     operand->held = *slot;
     return status;

@@ -29,9 +29,11 @@ struct held_shape {
 struct operand {
     struct wkb wkb;
     bool is_point; /* as wkb_point_read has it */
+    bool is_known_finite;
     struct xy point;
     struct held_shape *held; /* NULL until operand_hold */
     struct held_shape **slots;
+    size_t evictions;
 };
 
 enum status operand_set_other(struct operand *operand, const char *bytes, size_t length,
@@ -56,6 +58,9 @@ static inline void operand_clear(struct operand *operand)
     operand->wkb = (struct wkb){0};
     operand->held = NULL;
 }
+
+/* As wkb_check_finite, but only once for a constant. */
+enum status operand_check_finite(struct operand *operand, struct error *error);
 
 /* Sets `held`. An invalid shape is an error that gives the cause and its place, and so is one too
  * large to compute with. */

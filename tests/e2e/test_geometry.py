@@ -63,10 +63,10 @@ def test_batches_of_points_and_other_shapes_agree(sightline):
 
 def test_more_shapes_than_are_kept_prepared(sightline):
     assert sightline.rows("""
-        CREATE TABLE t AS SELECT i, ST_Buffer(ST_Point(i % 1500 * 3, 0), 1, 2) AS zone
+        CREATE TABLE t AS SELECT i, ST_Buffer(ST_Point(i % 2500 * 3, 0), 1, 2) AS zone
           FROM range(6000) r(i);
-        SELECT count(*) FILTER (ST_Contains(zone, ST_Point(i % 1500 * 3 + 0.5, 0))),
-          count(*) FILTER (ST_Contains(zone, ST_Point(i % 1500 * 3 + 0.9, 0.9))) FROM t""") == [
+        SELECT count(*) FILTER (ST_Contains(zone, ST_Point(i % 2500 * 3 + 0.5, 0))),
+          count(*) FILTER (ST_Contains(zone, ST_Point(i % 2500 * 3 + 0.9, 0.9))) FROM t""") == [
         (6000, 0)
     ]
 

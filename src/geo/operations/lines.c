@@ -1,5 +1,30 @@
-/* Places along a line, as fractions of its length. GEOS would lose the M, so we walk it. */
+/* Places along a line, as fractions of its length. GEOS would lose the M, and is several times
+ * slower for having to build each point, so we walk it. */
 #include "geo/operations/operation.h"
+
+/* Of the nearest place; of several, the first. Not finite if the numbers are too large. */
+static double fraction_nearest(const struct wkb_path *path, struct xy point)
+{
+    double least = INFINITY;
+    double along = NAN;
+    double passed = 0;
+    for (size_t i = 1; i < path->count; i++) {
+        struct xy start = wkb_xy_at(path, i - 1);
+        struct xy step = xy_minus(wkb_xy_at(path, i), start);
+        struct xy offset = xy_minus(point, start);
+        double square = xy_dot(step, step);
+        double ahead = xy_dot(offset, step);
+        double share = ahead <= 0 ? 0 : ahead >= square ? 1 : ahead / square;
+        struct xy aside = share == 1 ? xy_minus(point, wkb_xy_at(path, i))
+                                     : xy_minus(offset, (struct xy){share * step.x, share * step.y});
+        if (xy_dot(aside, aside) < least) {
+            least = xy_dot(aside, aside);
+            along = passed + share * sqrt(square);
+        }
+        passed += sqrt(square);
+    }
+    return passed == 0 ? 0 : isfinite(passed) ? along / passed : NAN;
+}
 
 static enum status locate(struct operation_call *call)
 {
@@ -8,16 +33,10 @@ static enum status locate(struct operation_call *call)
     enum status status = operation_need_type(call, &line->wkb, WKB_LINE, "the first shape");
     if (!status)
         status = operation_need_type(call, &point->wkb, WKB_POINT, "the second shape");
-    if (status || line->held->vertex_count == 0 || !point->is_point)
+    if (status || wkb_count(&line->wkb) == 0 || !point->is_point)
         return status ? status : operation_give_null(call);
-    double along = GEOSProject_r(call->context.geos, line->held->shape, point->held->shape);
-    if (along < 0)
-        return geo_failure(&call->context, call->error);
     struct wkb_path path = wkb_path_at(&line->wkb, 0);
-    double length = wkb_path_length(&path);
-    if (!isfinite(length) || !isfinite(along))
-        return operation_give_number(call, INFINITY);
-    return operation_give_number(call, length > 0 ? fmin(along / length, 1) : 0);
+    return operation_give_number(call, fraction_nearest(&path, point->point));
 }
 
 struct place {
@@ -97,7 +116,7 @@ static enum status substring(struct operation_call *call)
 }
 
 const struct operation line_operations[] = {
-    {"ST_LineLocatePoint", "gg", GIVES_NUMBER, 0, locate},
+    {"ST_LineLocatePoint", "ff", GIVES_NUMBER, 0, locate},
     {"ST_LineInterpolatePoint", "fd", GIVES_SHAPE, 0, interpolate},
     {"ST_LineSubstring", "fdd", GIVES_SHAPE, 0, substring},
     {0},

@@ -29,7 +29,7 @@ enum status operation_add_shape(struct operation_call *call, enum operation_para
     if (status || kind == TAKES_ANY_SHAPE || kind == TAKES_SHAPE_OR_NULL)
         return status;
     if (kind == TAKES_FINITE_SHAPE)
-        return operand->is_point ? STATUS_OK : wkb_check_finite(&operand->wkb, call->error);
+        return operand_check_finite(operand, call->error);
     enum operand_need need = kind == TAKES_VALID_PARTS ? OPERAND_VALID_PARTS : OPERAND_VALID;
     return operand_hold(&call->context, operand, kind == TAKES_BUILT_SHAPE ? OPERAND_BUILT : need,
                         call->error);
