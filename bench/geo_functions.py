@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
+
 from measure import BenchError, measure
 
 POINTS = 1_000_000

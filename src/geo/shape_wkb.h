@@ -15,8 +15,8 @@ enum shape_building {
 
 /* The caller frees the shape. A line's only vertex is doubled, and a ring of under 4 is filled up
  * in the same way. */
-enum status shape_build(struct geo_context *context, const struct wkb *wkb,
-                        enum shape_building how, GEOSGeometry **shape, struct error *error);
+enum status shape_build(struct geo_context *context, const struct wkb *wkb, enum shape_building how,
+                        GEOSGeometry **shape, struct error *error);
 
 /* A GEOMETRYCOLLECTION of them, each tidied. */
 enum status shape_build_collection(struct geo_context *context, const struct wkb *parts,

@@ -15,8 +15,9 @@ static double fraction_nearest(const struct wkb_path *path, struct xy point)
         double square = xy_dot(step, step);
         double ahead = xy_dot(offset, step);
         double share = ahead <= 0 ? 0 : ahead >= square ? 1 : ahead / square;
-        struct xy aside = share == 1 ? xy_minus(point, wkb_xy_at(path, i))
-                                     : xy_minus(offset, (struct xy){share * step.x, share * step.y});
+        struct xy aside = share == 1
+                              ? xy_minus(point, wkb_xy_at(path, i))
+                              : xy_minus(offset, (struct xy){share * step.x, share * step.y});
         if (xy_dot(aside, aside) < least) {
             least = xy_dot(aside, aside);
             along = passed + share * sqrt(square);

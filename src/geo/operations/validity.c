@@ -45,7 +45,8 @@ static enum status make_valid(struct operation_call *call)
     if (status || call->number)
         return status ? status : operation_give_copy(call, &call->shapes[0].wkb);
     GEOSGeometry *shape = NULL;
-    status = shape_build(&call->context, &call->shapes[0].wkb, SHAPE_WITH_RINGS_CLOSED, &shape, call->error);
+    status = shape_build(&call->context, &call->shapes[0].wkb, SHAPE_WITH_RINGS_CLOSED, &shape,
+                         call->error);
     if (!status)
         status = operation_give_made(call, GEOSMakeValid_r(call->context.geos, shape), WKB_Z);
     shape_free(&call->context, shape);
