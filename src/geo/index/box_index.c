@@ -188,6 +188,22 @@ static void search_tree(struct geo_context *context, const struct box_index *ind
     shape_free(context, diagonal);
 }
 
+/* Adds to `count` items, and gives how many there then are. It has no branch, which would be guessed
+ * wrong half the time. */
+static inline size_t add_listed(const struct box_index *index, size_t first, size_t end,
+                                struct bounds near, uint32_t *items, size_t count)
+{
+    const struct indexed_box *boxes = index->boxes;
+    const uint32_t *listings = index->listings;
+    for (size_t i = first; i < end; i++) {
+        const struct indexed_box *box = &boxes[listings[i]];
+        items[count] = box->item;
+        count += (size_t)((box->bounds.left <= near.right) & (near.left <= box->bounds.right) &
+                          (box->bounds.top <= near.bottom) & (near.top <= box->bounds.bottom));
+    }
+    return count;
+}
+
 /* False if the tree would be quicker. */
 static bool search_grid(const struct box_index *index, struct bounds near,
                         struct found_items *found)
@@ -202,13 +218,7 @@ static bool search_grid(const struct box_index *index, struct bounds near,
         size_t end = row[range.right + 1];
         if (end - first > CROWDED_CELL || !make_room(found, count - found->count + end - first))
             return false;
-        /* With no branch, which would be guessed wrong half the time. */
-        for (size_t i = first; i < end; i++) {
-            const struct indexed_box *box = &index->boxes[index->listings[i]];
-            found->items[count] = box->item;
-            count += (size_t)((box->bounds.left <= near.right) & (near.left <= box->bounds.right) &
-                              (box->bounds.top <= near.bottom) & (near.top <= box->bounds.bottom));
-        }
+        count = add_listed(index, first, end, near, found->items, count);
     }
     found->count = count;
     return true;
@@ -221,13 +231,13 @@ static int compare_items(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static void put_in_order(struct found_items *found)
+/* Gives how many are left. */
+static size_t put_in_order(uint32_t *items, size_t count)
 {
-    uint32_t *items = found->items;
-    if (found->count > MAX_INSERTION_SORT)
-        qsort(items, found->count, sizeof *items, compare_items);
+    if (count > MAX_INSERTION_SORT)
+        qsort(items, count, sizeof *items, compare_items);
     size_t kept = 0;
-    for (size_t i = 0; i < found->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint32_t item = items[i];
         size_t place = kept;
         while (place > 0 && items[place - 1] > item)
@@ -238,19 +248,46 @@ static void put_in_order(struct found_items *found)
             items[j] = items[j - 1];
         items[place] = item;
     }
-    found->count = kept;
+    return kept;
 }
 
 bool box_index_search(struct geo_context *context, const struct box_index *index,
                       const struct bounds *near, size_t count, struct found_items *found)
 {
-    found->count = 0;
+    size_t first = found->count;
     for (size_t i = 0; index->count > 0 && i < count; i++)
         if (bounds_meet(index->extent, near[i]) && !search_grid(index, near[i], found))
             search_tree(context, index, near[i], found);
-    if (found->count > 1)
-        put_in_order(found);
+    if (found->count > first + 1)
+        found->count = first + put_in_order(found->items + first, found->count - first);
     return !found->out_of_memory;
+}
+
+bool box_index_search_points(struct geo_context *context, const struct box_index *index,
+                             const struct xy *points, size_t count, struct found_items *found,
+                             uint32_t *ends)
+{
+    const uint32_t *cells[BOX_INDEX_MAX_POINTS];
+    static const uint32_t no_cell[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t cell = cell_at(index->down, points[i].y) * index->across.cells +
+                      cell_at(index->across, points[i].x);
+        cells[i] = index->count > 0 ? &index->cell_starts[cell] : no_cell;
+        __builtin_prefetch(cells[i]);
+    }
+    for (size_t i = 0; index->count > 0 && i < count; i++)
+        __builtin_prefetch(&index->listings[cells[i][0]]);
+    found->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct bounds near = {points[i].x, points[i].y, points[i].x, points[i].y};
+        size_t listed = cells[i][1] - cells[i][0];
+        if (listed > CROWDED_CELL)
+            box_index_search(context, index, &near, 1, found);
+        else if (make_room(found, listed))
+            found->count = add_listed(index, cells[i][0], cells[i][1], near, found->items, found->count);
+        ends[i] = (uint32_t)found->count;
+    }
+    return !found->out_of_memory && found->count <= UINT32_MAX;
 }
 
 double box_index_spacing(const struct box_index *index)

@@ -25,10 +25,20 @@ enum status box_index_open(struct geo_context *context, struct indexed_box *boxe
                            struct box_index **index, struct error *error);
 void box_index_close(struct geo_context *context, struct box_index *index);
 
-/* Sets `found` to the items that meet any of `near`, once each and in order. False when out of
+/* Adds to `found` the items that meet any of `near`, once each and in order. False when out of
  * memory. */
 bool box_index_search(struct geo_context *context, const struct box_index *index,
                       const struct bounds *near, size_t count, struct found_items *found);
+
+enum {
+    BOX_INDEX_MAX_POINTS = 128,
+};
+
+/* Sets `found` to the same for each point in turn, and `ends` to where those of each end. Only for
+ * an index in which no item has two boxes. */
+bool box_index_search_points(struct geo_context *context, const struct box_index *index,
+                             const struct xy *points, size_t count, struct found_items *found,
+                             uint32_t *ends);
 
 /* About how far apart the boxes are, and more than 0. */
 double box_index_spacing(const struct box_index *index);

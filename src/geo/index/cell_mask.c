@@ -1,72 +1,147 @@
 #include "geo/index/cell_mask.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    SEVERAL_EDGES = UINT16_MAX,
+    MAX_KEPT_VERTICES = 2000, /* with more, few cells have only one edge */
+};
 
 /* In cells, and far more than any rounding of a place on the grid. */
 static const double margin = 1e-6;
 
-static void mark_piece(struct cell_mask *mask, struct xy a, struct xy b)
+struct drawing {
+    struct mask_frame frame;
+    struct xy *vertices;
+    size_t count;
+    bool keeps_vertices;
+    uint64_t near_edge[MASK_SIDE];
+    uint16_t edges[MASK_SIDE][MASK_SIDE]; /* set only where near one */
+};
+
+static struct xy on_grid(struct mask_frame frame, struct xy point)
 {
-    unsigned left = cell_mask_step((a.x < b.x ? a.x : b.x) - margin);
-    unsigned right = cell_mask_step((a.x < b.x ? b.x : a.x) + margin);
-    unsigned bottom = cell_mask_step((a.y < b.y ? b.y : a.y) + margin);
-    uint64_t columns = (UINT64_MAX << left) & (UINT64_MAX >> (MASK_SIDE - 1 - right));
-    for (unsigned row = cell_mask_step((a.y < b.y ? a.y : b.y) - margin); row <= bottom; row++)
-        mask->near_edge[row] |= columns;
+    return (struct xy){(point.x - frame.origin.x) * frame.scale.x,
+                       (point.y - frame.origin.y) * frame.scale.y};
 }
 
-/* In pieces less than a cell high, whose boxes hold little else. */
-static void mark_edge(struct cell_mask *mask, struct xy from, struct xy to)
+static void draw_run(struct drawing *drawing, unsigned row, double from, double to, uint16_t edge)
 {
-    struct xy step = xy_minus(to, from);
-    int pieces = (int)(2 * fabs(step.y)) + 1;
-    step = (struct xy){step.x / pieces, step.y / pieces};
-    for (int i = 0; i < pieces; i++)
-        mark_piece(mask, (struct xy){from.x + step.x * i, from.y + step.y * i},
-                   (struct xy){from.x + step.x * (i + 1), from.y + step.y * (i + 1)});
+    unsigned last = cell_mask_step((from < to ? to : from) + margin);
+    for (unsigned column = cell_mask_step((from < to ? from : to) - margin); column <= last; column++) {
+        drawing->edges[row][column] = drawing->near_edge[row] >> column & 1 ? SEVERAL_EDGES : edge;
+        drawing->near_edge[row] |= UINT64_C(1) << column;
+    }
 }
 
-static bool mark_ring(struct geo_context *context, struct cell_mask *mask, const GEOSGeometry *ring)
+/* Marks the cells that it comes within the margin of. */
+static void draw_edge(struct drawing *drawing, size_t start)
+{
+    struct xy a = on_grid(drawing->frame, drawing->vertices[start]);
+    struct xy b = on_grid(drawing->frame, drawing->vertices[start + 1]);
+    struct xy low = a.y < b.y ? a : b;
+    struct xy high = a.y < b.y ? b : a;
+    double height = high.y - low.y;
+    uint16_t edge = drawing->keeps_vertices ? (uint16_t)start : SEVERAL_EDGES;
+    unsigned last = cell_mask_step(high.y + margin);
+    for (unsigned row = cell_mask_step(low.y - margin); row <= last; row++) {
+        double before = row - margin - low.y;
+        double through = row + 1 + margin - low.y;
+        double from = before > 0 && height > 0 ? fmin(before / height, 1) : 0;
+        double to = through < height && height > 0 ? through / height : 1;
+        draw_run(drawing, row, low.x + (high.x - low.x) * from, low.x + (high.x - low.x) * to, edge);
+    }
+}
+
+static bool draw_ring(struct geo_context *context, struct drawing *drawing, const GEOSGeometry *ring,
+                      bool is_hole)
 {
     int count = ring ? GEOSGeomGetNumPoints_r(context->geos, ring) : -1;
     if (count <= 0)
         return count == 0;
-    struct xy *points = calloc((size_t)count, sizeof *points);
-    bool copied = points && GEOSCoordSeq_copyToBuffer_r(context->geos,
-                                                        GEOSGeom_getCoordSeq_r(context->geos, ring),
-                                                        (double *)points, 0, 0);
-    for (int i = 0; copied && i < count; i++) {
-        points[i] = (struct xy){(points[i].x - mask->origin.x) * mask->scale.x,
-                                (points[i].y - mask->origin.y) * mask->scale.y};
-        if (i > 0)
-            mark_edge(mask, points[i - 1], points[i]);
+    const GEOSCoordSequence *sequence = GEOSGeom_getCoordSeq_r(context->geos, ring);
+    struct xy *points = drawing->vertices + drawing->count;
+    char turns_left = 0;
+    if (!GEOSCoordSeq_copyToBuffer_r(context->geos, sequence, (double *)points, 0, 0) ||
+        !GEOSCoordSeq_isCCW_r(context->geos, sequence, &turns_left))
+        return false;
+    for (int i = 0; (turns_left != 0) == is_hole && i < count / 2; i++) {
+        struct xy first = points[i];
+        points[i] = points[count - 1 - i];
+        points[count - 1 - i] = first;
     }
-    free(points);
-    return copied;
+    for (size_t i = 0; i + 1 < (size_t)count; i++)
+        draw_edge(drawing, drawing->count + i);
+    drawing->count += (size_t)count;
+    return true;
+}
+
+static struct cell_mask *pack(const struct drawing *drawing)
+{
+    size_t cells = 0;
+    for (size_t row = 0; row < MASK_SIDE; row++)
+        cells += (size_t)__builtin_popcountll(drawing->near_edge[row]);
+    size_t head = sizeof(struct cell_mask) + cells * sizeof(uint16_t);
+    head += -head % sizeof(struct xy);
+    size_t tail = drawing->keeps_vertices ? drawing->count * sizeof(struct xy) : 0;
+    struct cell_mask *mask = malloc(head + tail);
+    if (!mask)
+        return NULL;
+    mask->vertices = memcpy((char *)mask + head, drawing->vertices, tail);
+    uint16_t at = 0;
+    for (size_t row = 0; row < MASK_SIDE; row++) {
+        atomic_init(&mask->rows[row].inside, drawing->near_edge[row]);
+        atomic_init(&mask->rows[row].outside, drawing->near_edge[row]);
+        mask->row_starts[row] = at;
+        for (uint64_t rest = drawing->near_edge[row]; rest; rest &= rest - 1)
+            mask->edges[at++] = drawing->edges[row][__builtin_ctzll(rest)];
+    }
+    return mask;
 }
 
 struct cell_mask *cell_mask_create(struct geo_context *context, const GEOSGeometry *polygons,
-                                   struct bounds box)
+                                   struct mask_frame frame)
 {
     GEOSContextHandle_t geos = context->geos;
-    struct xy scale = {MASK_SIDE / (box.right - box.left), MASK_SIDE / (box.bottom - box.top)};
-    struct cell_mask *mask =
-        isnormal(scale.x) && isnormal(scale.y) ? calloc(1, sizeof *mask) : NULL;
-    if (!mask)
+    int count = GEOSGetNumCoordinates_r(geos, polygons);
+    if (count <= 0 || !isnormal(frame.scale.x) || !isnormal(frame.scale.y))
         return NULL;
-    mask->origin = (struct xy){box.left, box.top};
-    mask->scale = scale;
-    bool marked = true;
-    for (int i = 0; marked && i < GEOSGetNumGeometries_r(geos, polygons); i++) {
+    struct drawing drawing = {.frame = frame,
+                              .vertices = calloc((size_t)count, sizeof(struct xy)),
+                              .keeps_vertices = count <= MAX_KEPT_VERTICES};
+    bool drawn = drawing.vertices != NULL;
+    for (int i = 0; drawn && i < GEOSGetNumGeometries_r(geos, polygons); i++) {
         const GEOSGeometry *polygon = GEOSGetGeometryN_r(geos, polygons, i);
-        marked = mark_ring(context, mask, GEOSGetExteriorRing_r(geos, polygon));
-        for (int j = 0; marked && j < GEOSGetNumInteriorRings_r(geos, polygon); j++)
-            marked = mark_ring(context, mask, GEOSGetInteriorRingN_r(geos, polygon, j));
+        drawn = draw_ring(context, &drawing, GEOSGetExteriorRing_r(geos, polygon), false);
+        for (int j = 0; drawn && j < GEOSGetNumInteriorRings_r(geos, polygon); j++)
+            drawn = draw_ring(context, &drawing, GEOSGetInteriorRingN_r(geos, polygon, j), true);
     }
-    if (marked)
-        return mask;
-    free(mask);
-    return NULL;
+    struct cell_mask *mask = drawn ? pack(&drawing) : NULL;
+    free(drawing.vertices);
+    return mask;
+}
+
+static uint64_t near_edge(const struct cell_mask *mask, unsigned row)
+{
+    return atomic_load_explicit(&mask->rows[row].inside, memory_order_relaxed) &
+           atomic_load_explicit(&mask->rows[row].outside, memory_order_relaxed);
+}
+
+unsigned cell_mask_locate(struct geo_context *context, const struct cell_mask *mask,
+                          struct mask_cell cell, struct xy point)
+{
+    unsigned place = cell_mask_read(mask, cell);
+    if (place != MASK_NEAR_EDGE)
+        return place;
+    uint64_t before = near_edge(mask, cell.row) & ((UINT64_C(1) << cell.column) - 1);
+    uint16_t edge = mask->edges[mask->row_starts[cell.row] + __builtin_popcountll(before)];
+    if (edge == SEVERAL_EDGES)
+        return 0;
+    const struct xy *ends = &mask->vertices[edge];
+    int turn = GEOSOrientationIndex_r(context->geos, ends[0].x, ends[0].y, ends[1].x, ends[1].y,
+                                      point.x, point.y);
+    return turn == 1 ? PLACE_INSIDE : turn == -1 ? PLACE_OUTSIDE : 0;
 }
 
 /* The runs of `open` that hold a bit of `seeds`. */
@@ -90,28 +165,27 @@ static void flood(const struct cell_mask *mask, uint64_t region[MASK_SIDE], unsi
 {
     /* Rows whose neighbours have yet to hear of what they have gained. */
     uint64_t waiting = UINT64_C(1) << row;
-    region[row] = widen(seeds, ~mask->near_edge[row]);
+    region[row] = widen(seeds, ~near_edge(mask, row));
     while (waiting) {
         row = (unsigned)__builtin_ctzll(waiting);
         waiting &= waiting - 1;
         for (unsigned next = row ? row - 1 : 1; next <= row + 1 && next < MASK_SIDE; next += 2) {
-            uint64_t gained = region[row] & ~mask->near_edge[next] & ~region[next];
+            uint64_t gained = region[row] & ~near_edge(mask, next) & ~region[next];
             if (!gained)
                 continue;
-            region[next] |= widen(gained, ~mask->near_edge[next]);
+            region[next] |= widen(gained, ~near_edge(mask, next));
             waiting |= UINT64_C(1) << next;
         }
     }
 }
 
-void cell_mask_teach(struct cell_mask *mask, struct xy point, bool is_inside)
+void cell_mask_teach(struct cell_mask *mask, struct mask_cell cell, bool is_inside)
 {
-    uint64_t cell = UINT64_C(1) << cell_mask_step((point.x - mask->origin.x) * mask->scale.x);
-    unsigned row = cell_mask_step((point.y - mask->origin.y) * mask->scale.y);
-    if (mask->near_edge[row] & cell)
+    uint64_t bit = UINT64_C(1) << cell.column;
+    if (cell_mask_read(mask, cell))
         return;
     uint64_t region[MASK_SIDE] = {0};
-    flood(mask, region, row, cell);
+    flood(mask, region, cell.row, bit);
     for (size_t i = 0; i < MASK_SIDE; i++) {
         _Atomic uint64_t *known = is_inside ? &mask->rows[i].inside : &mask->rows[i].outside;
         if (region[i])

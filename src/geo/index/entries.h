@@ -19,6 +19,9 @@ struct entry {
     struct shared_shape *shape; /* or NULL */
     int64_t number;
     double reach;
+    /* The shape's, once it is seen to have one. Most points need nothing else of it. */
+    const struct cell_mask *_Atomic mask;
+    struct mask_frame frame;
 };
 
 struct shape_index {
@@ -68,3 +71,11 @@ double surface_unit(enum surface surface);
 enum status entry_shape_open(struct geo_context *context, struct shape_question question,
                              const char *wkb, size_t length, struct kept_shape *shape,
                              struct error *error);
+
+/* ---- point_search.c ---- */
+
+/* As shape_index_search, for a predicate in the plane. False, with nothing done, unless all the
+ * shapes that there are are points. */
+bool search_for_points(const struct shape_index *index, struct shape_search *search,
+                       struct sought_shape *shapes, size_t count, enum status *status,
+                       struct error *error);

@@ -6,7 +6,7 @@
 
 enum {
     GEOS_FAILED = 2,
-    POINTS_WORTH_A_MASK = 4,
+    POINTS_WORTH_A_MASK = 2,
     POINTS_WORTH_AN_INDEX = 32, /* of a shape, for distances */
 };
 
@@ -28,6 +28,7 @@ enum status kept_shape_open(struct geo_context *context, const char *wkb, size_t
         return STATUS_OK;
     struct wkb_bounds box = wkb_bounds_of(&read);
     shape->box = (struct bounds){box.low.x, box.low.y, box.high.x, box.high.y};
+    shape->frame = mask_frame_of(shape->box);
     shape->kind =
         read.type == WKB_POLYGON || read.type == WKB_MULTIPOLYGON ? KEPT_POLYGONS : KEPT_OTHER;
     shape->suits_preparing = read.type != WKB_COLLECTION && !operand_has_collapsed_line(&read);
@@ -68,7 +69,7 @@ static const GEOSPreparedGeometry *prepared(struct geo_context *context, struct 
     return shape->prepared;
 }
 
-/* As locate, with the lock. */
+/* As kept_shape_locate, with the lock. */
 static unsigned ask_geos(struct geo_context *context, struct kept_shape *polygons, struct xy point,
                          unsigned wanted)
 {
@@ -84,24 +85,23 @@ static unsigned ask_geos(struct geo_context *context, struct kept_shape *polygon
     return is_in == GEOS_FAILED ? 0 : is_in ? PLACE_INSIDE : PLACE_ON_BORDER;
 }
 
-/* The place of a point in the box, or 0 on failure. The border may be given as the side that is
- * among the `wanted` places, or is not, just as it is. */
-static unsigned locate(struct geo_context *context, struct kept_shape *polygons, struct xy point,
+unsigned kept_shape_locate(struct geo_context *context, struct kept_shape *polygons, struct xy point,
                        unsigned wanted)
 {
     struct cell_mask *mask = atomic_load_explicit(&polygons->mask, memory_order_acquire);
-    unsigned place = mask ? cell_mask_locate(mask, point) : 0;
+    struct mask_cell cell = mask_cell_at(polygons->frame, point);
+    unsigned place = mask ? cell_mask_locate(context, mask, cell, point) : 0;
     if (place)
         return place;
     pthread_mutex_lock(&polygons->lock);
     place = ask_geos(context, polygons, point, wanted);
     if (polygons->points_located < POINTS_WORTH_A_MASK &&
         ++polygons->points_located == POINTS_WORTH_A_MASK) {
-        mask = cell_mask_create(context, polygons->geometry, polygons->box);
+        mask = cell_mask_create(context, polygons->geometry, polygons->frame);
         atomic_store_explicit(&polygons->mask, mask, memory_order_release);
     }
     if (mask && place)
-        cell_mask_teach(mask, point, place == PLACE_INSIDE);
+        cell_mask_teach(mask, cell, place == PLACE_INSIDE);
     pthread_mutex_unlock(&polygons->lock);
     return place;
 }
@@ -109,7 +109,7 @@ static unsigned locate(struct geo_context *context, struct kept_shape *polygons,
 static char test_point(struct geo_context *context, struct kept_shape *polygons, struct xy point,
                        unsigned wanted)
 {
-    unsigned place = locate(context, polygons, point, wanted);
+    unsigned place = kept_shape_locate(context, polygons, point, wanted);
     return (char)(place ? (place & wanted) != 0 : GEOS_FAILED);
 }
 

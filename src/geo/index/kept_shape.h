@@ -21,6 +21,7 @@ struct kept_shape {
     enum kept_kind kind;
     bool suits_preparing; /* GEOS then gives the same answers, which for collections it need not */
     struct cell_mask *_Atomic mask; /* of polygons, once they have been asked about a few points */
+    struct mask_frame frame;
     struct bounds box;
     pthread_mutex_t lock;
     GEOSGeometry *geometry;
@@ -42,6 +43,11 @@ static inline struct xy kept_point(const struct kept_shape *point)
 {
     return (struct xy){point->box.left, point->box.top};
 }
+
+/* For polygons, and a point in their box: its enum topology_place, or 0 on failure. The border may
+ * be given as the side that is among the `wanted` places, or is not, just as it is. */
+unsigned kept_shape_locate(struct geo_context *context, struct kept_shape *polygons, struct xy point,
+                           unsigned wanted);
 
 /* In both of these, `own` is a shape that no other thread has. */
 

@@ -88,7 +88,7 @@ struct box_list {
 static enum status add_boxes(struct shape_index *index, size_t item, struct box_list *list,
                              struct error *error)
 {
-    const struct entry *entry = &index->entries[item];
+    struct entry *entry = &index->entries[item];
     struct reach_boxes found = {0};
     if (entry->shape && reach_boxes_find(&index->context, index->question, &entry->shape->kept,
                                          entry->reach, &found, error))
@@ -96,6 +96,8 @@ static enum status add_boxes(struct shape_index *index, size_t item, struct box_
     if (!ARRAY_RESERVE(list->boxes, list->capacity, list->count + MAX_REACH_BOXES))
         return error_no_memory(error);
     index->placed += found.count > 0;
+    if (found.count > 0)
+        entry->frame = entry->shape->kept.frame;
     for (size_t i = 0; i < found.count; i++)
         list->boxes[list->count++] = (struct indexed_box){found.boxes[i], (uint32_t)item};
     return STATUS_OK;

@@ -66,7 +66,18 @@ struct shape_search {
     size_t measured_capacity;
 };
 
-/* `wkb` is NULL for no shape. */
+enum {
+    SEARCH_GROUP = BOX_INDEX_MAX_POINTS,
+};
+
+struct sought_shape {
+    const char *wkb; /* NULL for no shape */
+    size_t length;
+    double reach;
+    size_t end; /* is set to where its numbers end */
+};
+
+/* For up to SEARCH_GROUP shapes, which is much quicker than for each alone. */
 enum status shape_index_search(const struct shape_index *index, struct shape_search *search,
-                               const char *wkb, size_t length, double reach, struct error *error);
+                               struct sought_shape *shapes, size_t count, struct error *error);
 void shape_search_close(struct shape_search *search);

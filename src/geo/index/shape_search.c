@@ -30,6 +30,7 @@ static enum status find_candidates(struct asking *asking, double reach)
 {
     struct shape_search *search = asking->search;
     struct reach_boxes near;
+    search->found.count = 0;
     if (reach_boxes_find(&search->context, asking->index->question, &asking->shape, reach, &near,
                          asking->error))
         return asking->error->status;
@@ -91,13 +92,14 @@ static enum status add_if_near(struct asking *asking, const struct entry *entry,
     return STATUS_OK;
 }
 
-static enum status add_answers(struct asking *asking, double reach)
+/* There must be room for a number for each. */
+static enum status add_answers(struct asking *asking, const uint32_t *items, size_t count, double reach)
 {
     struct shape_search *search = asking->search;
     struct shape_question question = asking->index->question;
-    enum status status = find_candidates(asking, reach);
-    for (size_t i = 0; !status && i < search->found.count; i++) {
-        const struct entry *entry = &asking->index->entries[search->found.items[i]];
+    enum status status = STATUS_OK;
+    for (size_t i = 0; !status && i < count; i++) {
+        const struct entry *entry = &asking->index->entries[items[i]];
         if (question.kind == QUESTION_PREDICATE && question.surface == SURFACE_PLANE)
             status = add_if_true(asking, entry);
         else if (question.kind == QUESTION_BOXES_MEET)
@@ -201,26 +203,46 @@ static enum status add_nearest(struct asking *asking, size_t wanted)
     return add_all(asking);
 }
 
-enum status shape_index_search(const struct shape_index *index, struct shape_search *search,
-                               const char *wkb, size_t length, double reach, struct error *error)
+static enum status answer(struct asking *asking, double reach)
 {
-    struct shape_question question = index->question;
-    struct asking asking;
-    asking.index = index;
-    asking.search = search;
-    asking.error = error;
-    if (!wkb || index->counts.shapes == 0)
-        return question.kind == QUESTION_NEAREST ? add_all(&asking) : STATUS_OK;
-    enum status status =
-        entry_shape_open(&search->context, question, wkb, length, &asking.shape, error);
-    if (!status && question.kind == QUESTION_NEAREST)
-        status = add_nearest(&asking, (size_t)fmax(1, fmin(reach, (double)index->count)));
-    else if (!status && asking.shape.kind != KEPT_EMPTY)
-        status = add_answers(&asking, reach);
-    else if (!status && question.kind == QUESTION_PREDICATE &&
-             question.predicate->test == GEOSEquals_r)
-        status = add_empty_equals(&asking);
-    kept_shape_close(&search->context, &asking.shape);
+    const struct shape_index *index = asking->index;
+    const struct found_items *found = &asking->search->found;
+    if (index->question.kind == QUESTION_NEAREST)
+        return add_nearest(asking, (size_t)fmax(1, fmin(reach, (double)index->count)));
+    if (asking->shape.kind == KEPT_EMPTY)
+        return index->question.kind == QUESTION_PREDICATE && index->question.predicate->test == GEOSEquals_r
+                   ? add_empty_equals(asking)
+                   : STATUS_OK;
+    enum status status = find_candidates(asking, reach);
+    return status ? status : add_answers(asking, found->items, found->count, reach);
+}
+
+static enum status search_for(struct asking *asking, const struct sought_shape *sought)
+{
+    const struct shape_index *index = asking->index;
+    struct geo_context *context = &asking->search->context;
+    if (!sought->wkb || index->counts.shapes == 0)
+        return index->question.kind == QUESTION_NEAREST ? add_all(asking) : STATUS_OK;
+    enum status status = entry_shape_open(context, index->question, sought->wkb, sought->length,
+                                          &asking->shape, asking->error);
+    if (!status)
+        status = answer(asking, sought->reach);
+    kept_shape_close(context, &asking->shape);
+    return status;
+}
+
+enum status shape_index_search(const struct shape_index *index, struct shape_search *search,
+                               struct sought_shape *shapes, size_t count, struct error *error)
+{
+    struct asking asking = {.index = index, .search = search, .error = error};
+    enum status status = STATUS_OK;
+    if (index->question.kind == QUESTION_PREDICATE && index->question.surface == SURFACE_PLANE &&
+        search_for_points(index, search, shapes, count, &status, error))
+        return status;
+    for (size_t i = 0; !status && i < count; i++) {
+        status = search_for(&asking, &shapes[i]);
+        shapes[i].end = search->count;
+    }
     return status;
 }
 

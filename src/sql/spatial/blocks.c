@@ -208,13 +208,12 @@ static struct from_part *read_list(struct from_reader *reader)
  * the clauses of UPDATE and the like. */
 static size_t find_select(const struct rewriting *rewriting, size_t token, bool *is_query)
 {
-    static const char *const select[] = {"select", NULL};
     static const char *const changes[] = {"update", "delete", "merge", "copy", NULL};
     const struct tokens *tokens = rewriting->tokens;
     size_t found = NO_TOKEN;
     *is_query = true;
     for (size_t at = level_of(rewriting, token).first; at < token; at = after(tokens, at)) {
-        if (is_keyword(tokens, at, select))
+        if (found == NO_TOKEN && token_is(tokens, at, "select") && !token_is(tokens, at - 1, "."))
             found = at;
         else if (is_keyword(tokens, at, set_operations))
             found = NO_TOKEN;

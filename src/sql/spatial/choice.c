@@ -128,7 +128,7 @@ static bool is_done(struct rewriting *rewriting, const struct from_part *table,
 {
     const struct tokens *tokens = rewriting->tokens;
     return mentions(tokens, table->tokens, SEARCH_FUNCTION) ||
-           mentions(tokens, table->tokens, "sightline_spatial_index_") ||
+           mentions(tokens, table->tokens, "sightline_numbered_") ||
            (other && mentions(tokens, other->tokens, SEARCH_FUNCTION) &&
             !table_columns(rewriting, other));
 }

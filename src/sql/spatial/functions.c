@@ -124,35 +124,48 @@ static enum status call_build(const struct db_batch_function *function,
     return status;
 }
 
+/* Adds the numbers that a group of rows has found to their lists. */
+static enum status write_lists(const struct shape_search *search, const struct sought_shape *sought,
+                               struct db_span rows, int64_t form, struct db_vector *result,
+                               struct error *error)
+{
+    size_t at = db_vector_item_count(result);
+    if (!db_vector_set_item_count(result, at + search->count + rows.count))
+        return error_no_memory(error);
+    int64_t *items = db_vector_data(db_vector_items(result));
+    for (size_t i = 0, first = 0; i < rows.count; first = sought[i++].end) {
+        size_t end = (form & SEARCH_FIRST_ONLY) && sought[i].end > first ? first + 1 : sought[i].end;
+        size_t start = at;
+        for (size_t found = first; found < end; found++)
+            items[at++] = search->numbers[found];
+        if ((form & SEARCH_NEVER_EMPTY) && at == start)
+            items[at++] = 0;
+        db_vector_set_span(result, rows.first + i, (struct db_span){start, at - start});
+    }
+    return db_vector_set_item_count(result, at) ? STATUS_OK : error_no_memory(error);
+}
+
 static enum status search_rows(const struct shape_index *index, struct shape_search *search,
                                int64_t form, struct db_vector *const *arguments,
                                struct db_span rows, struct db_vector *result, struct error *error)
 {
+    size_t end = rows.first + rows.count;
     struct db_text shapes[DB_BATCH_ROWS];
-    db_vector_texts(arguments[0], rows.first + rows.count, shapes);
+    db_vector_texts(arguments[0], end, shapes);
     const double *reaches = db_vector_data(arguments[1]);
     bool may_lack_reach = db_vector_may_have_nulls(arguments[1]);
-    size_t before = db_vector_item_count(result);
-    for (size_t row = rows.first; row < rows.first + rows.count; row++) {
-        size_t first = search->count;
-        bool lacks_reach = may_lack_reach && db_vector_is_null(arguments[1], row);
-        if (shape_index_search(index, search, lacks_reach ? NULL : shapes[row].bytes,
-                               shapes[row].length, lacks_reach ? 0 : reaches[row], error))
+    for (struct db_span group = {rows.first, 0}; group.first < end; group.first += group.count) {
+        struct sought_shape sought[SEARCH_GROUP];
+        group.count = end - group.first < SEARCH_GROUP ? end - group.first : SEARCH_GROUP;
+        for (size_t i = 0, row = group.first; i < group.count; i++, row++)
+            sought[i] = may_lack_reach && db_vector_is_null(arguments[1], row)
+                            ? (struct sought_shape){0}
+                            : (struct sought_shape){shapes[row].bytes, shapes[row].length, reaches[row], 0};
+        search->count = 0;
+        if (shape_index_search(index, search, sought, group.count, error) ||
+            write_lists(search, sought, group, form, result, error))
             return error->status;
-        if ((form & SEARCH_FIRST_ONLY) && search->count > first)
-            search->count = first + 1;
-        if ((form & SEARCH_NEVER_EMPTY) && search->count == first) {
-            if (!ARRAY_RESERVE(search->numbers, search->capacity, first + 1))
-                return error_no_memory(error);
-            search->numbers[search->count++] = 0;
-        }
-        db_vector_set_span(result, row, (struct db_span){before + first, search->count - first});
     }
-    if (!db_vector_set_item_count(result, before + search->count))
-        return error_no_memory(error);
-    if (search->count > 0)
-        memcpy((int64_t *)db_vector_data(db_vector_items(result)) + before, search->numbers,
-               search->count * sizeof *search->numbers);
     return STATUS_OK;
 }
 

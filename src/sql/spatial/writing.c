@@ -5,12 +5,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define BUILT_COLUMN "sightline_built"
+
 struct writer {
     struct rewriting *rewriting;
     struct draft *draft;
     const struct choice *choice;
     const char *alias, *title;  /* the table's */
     const char *number, *match; /* our columns: of the table's rows, and of what is found */
+    const char *built; /* the CTE that builds the index, or NULL if the host does */
     struct spatial_place place;
 };
 
@@ -99,9 +102,12 @@ static bool write_repeating(const struct writer *writer, const char *numbered_ro
     const struct from_part *other = choice->repeated;
     edit_add(rewriting, choice->table->tokens,
              draft_format(writer->draft, "%s AS %s", numbered_rows, writer->alias));
+    const char *from = text_of(writer, other->tokens);
+    const char *repeated =
+        writer->built ? draft_format(writer->draft, "* EXCLUDE (" BUILT_COLUMN "), %s FROM %s, %s", search, from, writer->built)
+                      : draft_format(writer->draft, "*, %s FROM %s", search, from);
     edit_add(rewriting, other->tokens,
-             draft_format(writer->draft, "(SELECT *, %s FROM %s) AS %s", search,
-                          text_of(writer, other->tokens), draft_name(writer->draft, other->alias)));
+             draft_format(writer->draft, "(SELECT %s) AS %s", repeated, draft_name(writer->draft, other->alias)));
     edit_add(rewriting, choice->test.tokens, match_sql(writer));
     return hide_column(rewriting, choice->block, choice->table, writer->number) &&
            hide_column(rewriting, choice->block, other, writer->match);
@@ -124,6 +130,7 @@ static bool write_correlated(const struct writer *writer, const char *numbered_r
 {
     const struct choice *choice = writer->choice;
     const char *condition = match_sql(writer);
+    search = draft_join(writer->draft, search, " FROM ", writer->built ? writer->built : "");
     /* DuckDB takes no more than comparisons in the ON of an outer join that is lateral. */
     if (choice->join && choice->join->type != JOIN_INNER) {
         condition = draft_join(writer->draft, condition, " AND ", all_hold(writer, &choice->rest));
@@ -210,17 +217,18 @@ bool choice_write(struct rewriting *rewriting, const struct choice *choice,
     if (is_hidden(rewriting, choice->test.function) || !find_place(&writer, numbering))
         return false;
     const char *rows = writer.place.numbered_rows;
-    const char *built = "0";
     if (!rows) {
-        rows = draft_format(draft, "sightline_spatial_index_%zu", rewriting->ordinal);
+        /* In a subquery, DuckDB would build the index again for each row of an outer query. */
+        rows = draft_format(draft, "sightline_numbered_%zu", rewriting->ordinal);
+        writer.built = draft_format(draft, "sightline_spatial_index_%zu", rewriting->ordinal);
         add_cte_for(rewriting, choice->table->tokens.first,
-                    draft_format(draft, "%s AS MATERIALIZED (%s)", rows, numbering));
-        built = draft_format(draft, "(%s)", index_sql(&writer, writer.place.name, rows));
+                    draft_format(draft, "%s AS MATERIALIZED (%s), %s(" BUILT_COLUMN ") AS MATERIALIZED (%s)", rows, numbering,
+                                 writer.built, index_sql(&writer, writer.place.name, rows)));
     }
-    const char *search =
-        draft_format(draft, "unnest(" SEARCH_FUNCTION "(%s, %s, %s, %" PRId64 ", %d)) AS %s",
-                     shape_sql(&writer, choice->other_shape), reach_sql(&writer, true), built,
-                     writer.place.name, choice->form, writer.match);
+    const char *search = draft_format(
+        draft, "unnest(" SEARCH_FUNCTION "(%s, %s, %s, %" PRId64 ", %d)) AS %s",
+        shape_sql(&writer, choice->other_shape), reach_sql(&writer, true), writer.built ? BUILT_COLUMN : "0", writer.place.name,
+        choice->form, writer.match);
     if (!(choice->repeated ? write_repeating : write_correlated)(&writer, rows, search))
         return false;
     for (size_t i = 0; i < choice->filters.count; i++)
