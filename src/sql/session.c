@@ -15,6 +15,7 @@
 #include "sql/scene/functions.h"
 #include "sql/site/site.h"
 #include "sql/sketch/functions.h"
+#include "sql/spatial/plain_views.h"
 #include "sql/spatial/store.h"
 #include "sql/states/allen.h"
 #include "sql/track.h"
@@ -107,6 +108,8 @@ enum status session_open(struct session *session, const char *path, struct error
         status = register_functions(session, error);
     if (!status && path)
         status = find_stored_range_joins(session, error);
+    if (!status && path)
+        status = spatial_views_find(session, error);
     if (status)
         session_close(session);
     return status;

@@ -39,7 +39,6 @@ struct session {
     struct shortcut shortcut; /* may be all zeros */
     struct catalog_view catalog;
     struct zone_use zone_use;
-    int change_since_commit; /* an enum table_change, which other connections may not see yet */
     size_t turns;            /* how many times over it has the turn */
     struct monitor monitor;  /* has a `cancelled`; its callbacks may run on any thread */
 };

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import numpy as np
 import shapely
 
 from program import quote
@@ -117,16 +118,16 @@ def draw_data(seed):
     return tables, points
 
 
-def run_tagged(sightline, statements):
+def run_tagged(sightline, statements, *arguments):
     """The CSV lines of each statement that is a (tag, SQL), with its header."""
     sql = [
-        f"SELECT '@{each[0]}' AS tag; {each[1]}" if isinstance(each, tuple) else each
+        f"SELECT {quote('@' + each[0])} AS tag; {each[1]}" if isinstance(each, tuple) else each
         for each in statements
     ]
     (sightline.folder / "script.sql").write_text(script(sql))
-    result = sightline.run("--format", "csv", "-f", "script.sql")
+    result = sightline.run("--format", "csv", *arguments, "-f", "script.sql")
     assert (result.status, result.stderr) == (0, ""), result.stderr
-    parts = re.split(r"^tag\n@(.*)\n", result.stdout, flags=re.MULTILINE)
+    parts = re.split(r'^tag\n"?@(.*?)"?\n', result.stdout, flags=re.MULTILINE)
     return defaultdict(list, zip(parts[1::2], map(str.splitlines, parts[2::2]), strict=True))
 
 
@@ -142,7 +143,10 @@ def test_indexed_joins_give_the_rows_and_columns_of_the_nested_loop(sightline):
         *tables,
         f"INSERT INTO p VALUES {values(points[:40])}",
         *(f"CREATE MATERIALIZED VIEW v{i} AS {query}" for i, query in views),
-        *(f"INSERT INTO p VALUES {values(points[a:b])}" for a, b in [(40, 41), (41, 80), (80, None)]),
+        *(
+            f"INSERT INTO p VALUES {values(points[a:b])}"
+            for a, b in [(40, 41), (41, 80), (80, None)]
+        ),
         *((f"view {i}", f"FROM v{i}") for i, _ in views),
         *((f"view plan {i}", f"EXPLAIN MATERIALIZED VIEW v{i}") for i, _ in views),
     ]
@@ -170,3 +174,156 @@ def test_indexed_joins_give_the_rows_and_columns_of_the_nested_loop(sightline):
             if uses_index(found[f"{way} plan {i}"]) != is_indexed:
                 faults.append(f"{way}, {'no' if is_indexed else 'an'} index: {query}")
     assert not faults, "\n".join(faults)
+
+
+SQUARES = """
+    CREATE TABLE zones AS
+        SELECT 'z' || i AS name, ST_MakeEnvelope(i, 0, i + 1, 1) AS shape FROM range(5) t(i);
+    CREATE TABLE archive AS SELECT i AS id, i + 0.5::DOUBLE AS x FROM range(3) t(i);
+    CREATE SOURCE p (ts BIGINT, x DOUBLE)"""
+ON = "ON ST_Contains(shape, ST_Point(x, 0.5))"
+BOW_TIE = "'POLYGON((0 0, 2 2, 2 0, 0 2, 0 0))'"
+
+
+def test_every_statement_that_runs_a_query_uses_the_index(sightline):
+    join = f"SELECT * FROM archive JOIN zones {ON}"
+    scalar = "(SELECT name FROM zones WHERE ST_Contains(shape, ST_Point(x, 0.5)))"
+    plain = [
+        f"CREATE TABLE made AS {join}",
+        f"INSERT INTO made {join}",
+        f"INSERT INTO made WITH unused AS (SELECT 1) {join}",
+        f"COPY ({join}) TO 'out.csv'",
+        "FROM outer_view",
+        "SELECT v.label FROM inner_view v, outer_view WHERE v.n = 0 AND outer_view.n = 0",
+    ]
+    correlated = [f"UPDATE made SET name = {scalar} || '!'", f"SELECT {scalar} FROM archive"]
+    first = [
+        SQUARES,
+        f"CREATE VIEW inner_view (n, x, label) AS {join}",
+        "CREATE VIEW outer_view AS SELECT n, label FROM inner_view",
+        f"PREPARE prepared AS {join}; EXECUTE prepared",
+    ]
+    sightline.rows(script(first), "--db", "a.db")
+    statements = []
+    for each in plain + correlated:
+        statements += [(f"plan {each}", f"EXPLAIN (FORMAT json) {each}"), (each, each)]
+    statements += [
+        ("made", "SELECT * EXCLUDE shape, count(*) AS n FROM made GROUP BY ALL ORDER BY ALL"),
+        ("stored", "SELECT sql FROM duckdb_views() WHERE view_name = 'inner_view'"),
+        ("shadowed", "WITH zones AS (SELECT 1) FROM outer_view ORDER BY n"),
+        ("name", f"SELECT json_deserialize_sql(json_serialize_sql({quote(f'SELECT {scalar}')}))"),
+        "CREATE MACRO ST_Contains(a, b) AS true",
+        ("macro", f"SELECT count(*) FROM archive JOIN zones {ON}"),
+    ]
+    found = run_tagged(sightline, statements, "--db", "a.db")
+    for each in plain + correlated:
+        assert uses_index(found[f"plan {each}"]), each
+        assert ("DELIM" in "".join(found[f"plan {each}"])) == (each in correlated), each
+    assert found["made"] == ["id,x,name,n", "0,0.5,z0!,3", "1,1.5,z1!,3", "2,2.5,z2!,3"]
+    assert (sightline.folder / "out.csv").read_text().startswith("id,x,name,shape\n")
+    assert sorted(found["FROM outer_view"]) == ["0,z0", "1,z1", "2,z2", "n,label"]
+    assert found["shadowed"] == ["n,label", "0,z0", "1,z1", "2,z2"]
+    assert "sightline" not in found["stored"][1]
+    assert found[correlated[1]][0] == found["name"][1].replace("SELECT ", "", 1)
+    assert found["macro"][1] == "15"
+
+
+def test_a_view_sees_each_change_and_reads_its_table_only_then(program):
+    def zones_at(x):
+        program.rows(f"INSERT INTO p SELECT coalesce(max(ts), 0) + 1, {x} FROM p")
+        return sorted(
+            n for (n,) in program.rows("SELECT name FROM v WHERE ts = (SELECT max(ts) FROM p)")
+        )
+
+    def index():
+        lines = [",".join(map(str, row)) for row in program.rows("EXPLAIN MATERIALIZED VIEW v")]
+        found = re.search(r"on shown: (\d+) shapes?, (\d+) kept .*; read (\d+)", "".join(lines))
+        return tuple(map(int, found.groups()))
+
+    program.rows(f"""{SQUARES}; CREATE VIEW shown AS FROM zones;
+        CREATE SOURCE orders (ts BIGINT, name TEXT);
+        CREATE RULE adding ON orders DO INSERT INTO zones VALUES (NEW.name, ST_MakeEnvelope(8, 0, 9, 1));
+        CREATE MATERIALIZED VIEW v AS SELECT ts, name FROM p JOIN shown {ON}""")
+    assert zones_at(0.5) == ["z0"]
+    program.rows("INSERT INTO archive VALUES (9, 9)")
+    assert (zones_at(1.5), index()) == (["z1"], (5, 0, 1))
+    program.rows("UPDATE zones SET shape = ST_MakeEnvelope(0, 0, 3, 1) WHERE name = 'z4'")
+    assert (zones_at(1.5), index()) == (["z1", "z4"], (5, 4, 2))
+    program.rows("DELETE FROM Zones WHERE name = 'z1'")
+    assert (zones_at(1.5), index()) == (["z4"], (4, 4, 3))
+    program.rows("BEGIN; UPDATE zones SET name = 'renamed' WHERE name = 'z4'; COMMIT")
+    assert zones_at(1.5) == ["renamed"]
+    program.rows("INSERT INTO orders VALUES (1, 'ordered')")
+    assert zones_at(8.5) == ["ordered"]
+    program.rows("TRUNCATE zones")
+    assert zones_at(0.5) == []
+    rows = program.rows(f"""CREATE SEQUENCE turns; CREATE SOURCE q (ts BIGINT, x DOUBLE);
+        CREATE VIEW turning AS SELECT nextval('turns') AS n, ST_MakeEnvelope(0, 0, 1, 1) AS shape;
+        CREATE MATERIALIZED VIEW w AS SELECT n FROM q JOIN turning {ON};
+        INSERT INTO q VALUES (1, 0.5); INSERT INTO q VALUES (2, 0.5);
+        SELECT count(DISTINCT n) FROM w""")
+    assert rows == [(2,)]
+
+
+def test_a_view_sees_a_file_change(sightline, program):
+    file = sightline.folder / "zones.csv"
+    file.write_text('name,wkt\nold,"POLYGON((0 0, 1 0, 1 1, 0 1, 0 0))"\n')
+    program.rows("""CREATE SOURCE p (ts BIGINT, x DOUBLE); CREATE MATERIALIZED VIEW v AS
+        SELECT name FROM p JOIN 'zones.csv' ON ST_Contains(wkt, ST_Point(x, 0.5));
+        INSERT INTO p VALUES (1, 0.5); INSERT INTO p VALUES (2, 0.5)""")
+    file.write_text(file.read_text().replace("old", "new"))
+    rows = program.rows("INSERT INTO p VALUES (3, 0.5); FROM v ORDER BY name")
+    assert rows == [("new",), ("old",), ("old",)]
+
+
+def test_bad_shapes_are_named_and_errors_point_at_the_text(sightline):
+    bad = f"{SQUARES}; INSERT INTO zones VALUES ('bow tie', {BOW_TIE})"
+    named = "row 6 of zones (name = bow tie): the shape is not valid: self-intersection at (1 1)"
+    assert named in sightline.error(f"{bad}; FROM archive JOIN zones {ON}")
+    result = sightline.sql(f"""{bad}; SELECT count(*) FROM archive JOIN zones {ON} WHERE ST_IsValid(shape);
+        CREATE MATERIALIZED VIEW v AS SELECT name FROM p JOIN zones {ON};
+        INSERT INTO p VALUES (1, 0.25); UPDATE zones SET shape = ST_MakeValid(shape);
+        ALTER MATERIALIZED VIEW v RESUME; FROM v ORDER BY name""")
+    assert named in result.stderr
+    assert result.rows == [(3,), ("bow tie",), ("z0",)]
+    far = "(SELECT 'swapped' AS name, ST_Point(34, -118) AS place) s"
+    near = "ST_DistanceSphere(place, ST_Point(x, 0)) < 9"
+    message = sightline.error(f"{SQUARES}; FROM archive JOIN {far} ON {near}")
+    assert "row 1 of s (name = swapped): the latitude is -118" in message
+    assert "the distance" in sightline.error(
+        f"{SQUARES}; FROM archive JOIN zones ON ST_DWithin(shape, ST_Point(x, 50), -1)"
+    )
+    result = sightline.sql(f"{SQUARES};\nSELECT name::INTEGER FROM archive JOIN zones {ON}")
+    line, caret = result.stderr.splitlines()[-2:]
+    assert line[caret.index("^") :].startswith("::INTEGER")
+
+
+def test_the_answers_are_shapelys_on_many_points_and_threads(sightline):
+    """Enough points for each polygon to learn its cells, many of them on borders."""
+    rng = random.Random(2)
+    shapes = [s for s in (shapely.from_wkt(draw_shape(rng)) for _ in range(40)) if s.area]
+    shapes = [s for s in shapes if s.geom_type != "GeometryCollection"]
+    shapes += [shapely.reverse(shapes[0]), shapely.Point(9, 9).buffer(7, quad_segs=600)]
+    shapes += [shapely.box(3, 3, 4 + i / 64, 4) for i in range(100)]  # too crowded for the grid
+    side = 360
+    x, y = (np.arange(side * side) // side / 16, np.arange(side * side) % side / 16)
+    tests = {"ST_Contains": shapely.contains_xy, "ST_Covers": shapely.intersects_xy}
+    lines = [f'{n},"{shapely.to_wkt(shape, -1)}"' for n, shape in enumerate(shapes)]
+    (sightline.folder / "z.csv").write_text("\n".join(["n,wkt", *lines]))
+    queries = [
+        f"SELECT '{t}', n, count(*), sum(i) FROM p JOIN z ON {t}(shape, g) GROUP BY n"
+        for t in tests
+    ]
+    rows = sightline.rows(f"""SET threads = 4;
+        CREATE TABLE z AS SELECT n, wkt::GEOMETRY AS shape FROM 'z.csv';
+        CREATE TABLE p AS SELECT i, ST_Point(i // {side} / 16, i % {side} / 16) AS g
+            FROM range({side * side}) t(i);
+        {script(queries)}""")
+    shapely.prepare(shapes)
+    expected = [
+        (name, n, len(found), found.sum())
+        for name, test in tests.items()
+        for n, shape in enumerate(shapes)
+        if len(found := np.flatnonzero(test(shape, x, y)))
+    ]
+    assert sorted(rows) == expected

@@ -188,8 +188,8 @@ static void search_tree(struct geo_context *context, const struct box_index *ind
     shape_free(context, diagonal);
 }
 
-/* Adds to `count` items, and gives how many there then are. It has no branch, which would be guessed
- * wrong half the time. */
+/* Adds to `count` items, and gives how many there then are. It has no branch, which would be
+ * guessed wrong half the time. */
 static inline size_t add_listed(const struct box_index *index, size_t first, size_t end,
                                 struct bounds near, uint32_t *items, size_t count)
 {
@@ -284,7 +284,8 @@ bool box_index_search_points(struct geo_context *context, const struct box_index
         if (listed > CROWDED_CELL)
             box_index_search(context, index, &near, 1, found);
         else if (make_room(found, listed))
-            found->count = add_listed(index, cells[i][0], cells[i][1], near, found->items, found->count);
+            found->count =
+                add_listed(index, cells[i][0], cells[i][1], near, found->items, found->count);
         ends[i] = (uint32_t)found->count;
     }
     return !found->out_of_memory && found->count <= UINT32_MAX;

@@ -29,7 +29,8 @@ static struct xy on_grid(struct mask_frame frame, struct xy point)
 static void draw_run(struct drawing *drawing, unsigned row, double from, double to, uint16_t edge)
 {
     unsigned last = cell_mask_step((from < to ? to : from) + margin);
-    for (unsigned column = cell_mask_step((from < to ? from : to) - margin); column <= last; column++) {
+    for (unsigned column = cell_mask_step((from < to ? from : to) - margin); column <= last;
+         column++) {
         drawing->edges[row][column] = drawing->near_edge[row] >> column & 1 ? SEVERAL_EDGES : edge;
         drawing->near_edge[row] |= UINT64_C(1) << column;
     }
@@ -50,12 +51,13 @@ static void draw_edge(struct drawing *drawing, size_t start)
         double through = row + 1 + margin - low.y;
         double from = before > 0 && height > 0 ? fmin(before / height, 1) : 0;
         double to = through < height && height > 0 ? through / height : 1;
-        draw_run(drawing, row, low.x + (high.x - low.x) * from, low.x + (high.x - low.x) * to, edge);
+        draw_run(drawing, row, low.x + (high.x - low.x) * from, low.x + (high.x - low.x) * to,
+                 edge);
     }
 }
 
-static bool draw_ring(struct geo_context *context, struct drawing *drawing, const GEOSGeometry *ring,
-                      bool is_hole)
+static bool draw_ring(struct geo_context *context, struct drawing *drawing,
+                      const GEOSGeometry *ring, bool is_hole)
 {
     int count = ring ? GEOSGeomGetNumPoints_r(context->geos, ring) : -1;
     if (count <= 0)
@@ -141,6 +143,7 @@ unsigned cell_mask_locate(struct geo_context *context, const struct cell_mask *m
     const struct xy *ends = &mask->vertices[edge];
     int turn = GEOSOrientationIndex_r(context->geos, ends[0].x, ends[0].y, ends[1].x, ends[1].y,
                                       point.x, point.y);
+    /* 1 is to the left, though the comment in geos_c.h has it the other way round. */
     return turn == 1 ? PLACE_INSIDE : turn == -1 ? PLACE_OUTSIDE : 0;
 }
 

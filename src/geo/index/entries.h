@@ -74,8 +74,8 @@ enum status entry_shape_open(struct geo_context *context, struct shape_question 
 
 /* ---- point_search.c ---- */
 
-/* As shape_index_search, for a predicate in the plane. False, with nothing done, unless all the
- * shapes that there are are points. */
+/* As shape_index_search_group, for a predicate in the plane. False, with nothing done, unless all
+ * the shapes that there are are points. */
 bool search_for_points(const struct shape_index *index, struct shape_search *search,
                        struct sought_shape *shapes, size_t count, enum status *status,
                        struct error *error);

@@ -85,8 +85,8 @@ static unsigned ask_geos(struct geo_context *context, struct kept_shape *polygon
     return is_in == GEOS_FAILED ? 0 : is_in ? PLACE_INSIDE : PLACE_ON_BORDER;
 }
 
-unsigned kept_shape_locate(struct geo_context *context, struct kept_shape *polygons, struct xy point,
-                       unsigned wanted)
+unsigned kept_shape_locate(struct geo_context *context, struct kept_shape *polygons,
+                           struct xy point, unsigned wanted)
 {
     struct cell_mask *mask = atomic_load_explicit(&polygons->mask, memory_order_acquire);
     struct mask_cell cell = mask_cell_at(polygons->frame, point);

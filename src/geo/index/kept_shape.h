@@ -46,8 +46,8 @@ static inline struct xy kept_point(const struct kept_shape *point)
 
 /* For polygons, and a point in their box: its enum topology_place, or 0 on failure. The border may
  * be given as the side that is among the `wanted` places, or is not, just as it is. */
-unsigned kept_shape_locate(struct geo_context *context, struct kept_shape *polygons, struct xy point,
-                           unsigned wanted);
+unsigned kept_shape_locate(struct geo_context *context, struct kept_shape *polygons,
+                           struct xy point, unsigned wanted);
 
 /* In both of these, `own` is a shape that no other thread has. */
 

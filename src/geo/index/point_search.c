@@ -27,7 +27,8 @@ static enum status test_slowly(const struct shape_index *index, struct geo_conte
     enum status status = kept_shape_test(context, shape, index->question.predicate,
                                          index->question.side, &own, holds, error);
     if (!atomic_load_explicit(&entry->mask, memory_order_relaxed))
-        atomic_store_explicit(&entry->mask, atomic_load_explicit(&shape->mask, memory_order_acquire),
+        atomic_store_explicit(&entry->mask,
+                              atomic_load_explicit(&shape->mask, memory_order_acquire),
                               memory_order_release);
     return status;
 }
@@ -60,10 +61,12 @@ bool search_for_points(const struct shape_index *index, struct shape_search *sea
     uint32_t ends[SEARCH_GROUP];
     size_t point_count = 0;
     for (size_t i = 0; i < count; i++)
-        if (shapes[i].wkb && !wkb_point_read(shapes[i].wkb, shapes[i].length, &points[point_count++]))
+        if (shapes[i].wkb &&
+            !wkb_point_read(shapes[i].wkb, shapes[i].length, &points[point_count++]))
             return false;
     struct found_items *found = &search->found;
-    if (!box_index_search_points(&search->context, index->boxes, points, point_count, found, ends) ||
+    if (!box_index_search_points(&search->context, index->boxes, points, point_count, found,
+                                 ends) ||
         !ARRAY_RESERVE(search->numbers, search->capacity, search->count + found->count + 1)) {
         *status = error_no_memory(error);
         return true;
@@ -73,7 +76,8 @@ bool search_for_points(const struct shape_index *index, struct shape_search *sea
     prefetch_masks(index, points, ends, point_count, found->items);
     for (size_t i = 0, point = 0; !*status && i < count; i++) {
         if (shapes[i].wkb) {
-            *status = test_candidates(index, search, points[point], point ? ends[point - 1] : 0, ends[point], error);
+            *status = test_candidates(index, search, points[point], point ? ends[point - 1] : 0,
+                                      ends[point], error);
             point++;
         }
         shapes[i].end = search->count;

@@ -77,7 +77,12 @@ struct sought_shape {
     size_t end; /* is set to where its numbers end */
 };
 
-/* For up to SEARCH_GROUP shapes, which is much quicker than for each alone. */
+/* `wkb` is NULL for no shape. */
 enum status shape_index_search(const struct shape_index *index, struct shape_search *search,
-                               struct sought_shape *shapes, size_t count, struct error *error);
+                               const char *wkb, size_t length, double reach, struct error *error);
+
+/* The same for up to SEARCH_GROUP shapes, which is much quicker than for each alone. */
+enum status shape_index_search_group(const struct shape_index *index, struct shape_search *search,
+                                     struct sought_shape *shapes, size_t count,
+                                     struct error *error);
 void shape_search_close(struct shape_search *search);

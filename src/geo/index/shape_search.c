@@ -93,7 +93,8 @@ static enum status add_if_near(struct asking *asking, const struct entry *entry,
 }
 
 /* There must be room for a number for each. */
-static enum status add_answers(struct asking *asking, const uint32_t *items, size_t count, double reach)
+static enum status add_answers(struct asking *asking, const uint32_t *items, size_t count,
+                               double reach)
 {
     struct shape_search *search = asking->search;
     struct shape_question question = asking->index->question;
@@ -210,7 +211,8 @@ static enum status answer(struct asking *asking, double reach)
     if (index->question.kind == QUESTION_NEAREST)
         return add_nearest(asking, (size_t)fmax(1, fmin(reach, (double)index->count)));
     if (asking->shape.kind == KEPT_EMPTY)
-        return index->question.kind == QUESTION_PREDICATE && index->question.predicate->test == GEOSEquals_r
+        return index->question.kind == QUESTION_PREDICATE &&
+                       index->question.predicate->test == GEOSEquals_r
                    ? add_empty_equals(asking)
                    : STATUS_OK;
     enum status status = find_candidates(asking, reach);
@@ -231,8 +233,8 @@ static enum status search_for(struct asking *asking, const struct sought_shape *
     return status;
 }
 
-enum status shape_index_search(const struct shape_index *index, struct shape_search *search,
-                               struct sought_shape *shapes, size_t count, struct error *error)
+enum status shape_index_search_group(const struct shape_index *index, struct shape_search *search,
+                                     struct sought_shape *shapes, size_t count, struct error *error)
 {
     struct asking asking = {.index = index, .search = search, .error = error};
     enum status status = STATUS_OK;
@@ -244,6 +246,13 @@ enum status shape_index_search(const struct shape_index *index, struct shape_sea
         shapes[i].end = search->count;
     }
     return status;
+}
+
+enum status shape_index_search(const struct shape_index *index, struct shape_search *search,
+                               const char *wkb, size_t length, double reach, struct error *error)
+{
+    return shape_index_search_group(index, search, &(struct sought_shape){wkb, length, reach, 0}, 1,
+                                    error);
 }
 
 void shape_search_close(struct shape_search *search)

@@ -134,7 +134,8 @@ static enum status write_lists(const struct shape_search *search, const struct s
         return error_no_memory(error);
     int64_t *items = db_vector_data(db_vector_items(result));
     for (size_t i = 0, first = 0; i < rows.count; first = sought[i++].end) {
-        size_t end = (form & SEARCH_FIRST_ONLY) && sought[i].end > first ? first + 1 : sought[i].end;
+        size_t end =
+            (form & SEARCH_FIRST_ONLY) && sought[i].end > first ? first + 1 : sought[i].end;
         size_t start = at;
         for (size_t found = first; found < end; found++)
             items[at++] = search->numbers[found];
@@ -158,11 +159,12 @@ static enum status search_rows(const struct shape_index *index, struct shape_sea
         struct sought_shape sought[SEARCH_GROUP];
         group.count = end - group.first < SEARCH_GROUP ? end - group.first : SEARCH_GROUP;
         for (size_t i = 0, row = group.first; i < group.count; i++, row++)
-            sought[i] = may_lack_reach && db_vector_is_null(arguments[1], row)
-                            ? (struct sought_shape){0}
-                            : (struct sought_shape){shapes[row].bytes, shapes[row].length, reaches[row], 0};
+            sought[i] =
+                may_lack_reach && db_vector_is_null(arguments[1], row)
+                    ? (struct sought_shape){0}
+                    : (struct sought_shape){shapes[row].bytes, shapes[row].length, reaches[row], 0};
         search->count = 0;
-        if (shape_index_search(index, search, sought, group.count, error) ||
+        if (shape_index_search_group(index, search, sought, group.count, error) ||
             write_lists(search, sought, group, form, result, error))
             return error->status;
     }

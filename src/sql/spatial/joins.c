@@ -8,7 +8,7 @@ enum {
     MAX_BLOCKS = 64, /* with a spatial function that are looked at for one of them */
 };
 
-/* NO_TOKEN for a statement that runs no query now, such as CREATE VIEW. */
+/* Where a WITH clause can go, or NO_TOKEN. */
 static size_t find_start(const struct tokens *tokens)
 {
     static const char *const prefixes[] = {"explain", "analyze", "analyse", "summarize", NULL};
@@ -30,6 +30,11 @@ static size_t find_start(const struct tokens *tokens)
         at++;
     size_t as = find_outside_brackets(tokens, at, tokens->count, "as");
     return token_is(tokens, at, "table") && as < tokens->count ? as + 1 : NO_TOKEN;
+}
+
+bool may_run_query(const struct tokens *tokens)
+{
+    return find_start(tokens) != NO_TOKEN;
 }
 
 static void survey(struct rewriting *rewriting)

@@ -43,5 +43,8 @@ struct spatial_host {
 /* A quick look at the tokens; if it is false, there is nothing to rewrite. */
 bool may_have_spatial_join(const struct tokens *tokens);
 
+/* False for a statement that runs no query now, such as CREATE VIEW. */
+bool may_run_query(const struct tokens *tokens);
+
 /* For a statement that is known to bind. False if it is unchanged, as after any failure. */
 bool index_spatial_joins(const struct spatial_host *host, struct rewritten *statement);

@@ -2,10 +2,16 @@
 
 #include "base/array.h"
 #include "sql/spatial/joins.h"
+#include "sql/spatial/plain_views.h"
 #include "sql/spatial/store.h"
 #include "sql/write_target.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_VIEW_DEPTH = 16,
+};
 
 struct offering {
     struct statement_indexes *indexes;
@@ -25,9 +31,37 @@ static bool hold_name(void *context, const struct spatial_table *table, struct s
     return true;
 }
 
+/* The statement stays as it was unless that leads to an index. */
+static bool index_in_views(const struct spatial_host *host, struct session *session,
+                           struct rewritten *sql)
+{
+    struct rewritten opened = {0};
+    for (int depth = 0; depth < MAX_VIEW_DEPTH; depth++) {
+        struct rewritten next;
+        if (!spatial_views_open(session, host->worker, depth ? opened.sql : sql->sql, &next))
+            break;
+        if (depth && !rewritten_follow(&next, &opened)) {
+            rewritten_free(&next);
+            break;
+        }
+        opened = next;
+    }
+    bool changed =
+        opened.sql && index_spatial_joins(host, &opened) && rewritten_follow(&opened, sql);
+    if (changed)
+        *sql = opened;
+    else
+        rewritten_free(&opened);
+    return changed;
+}
+
 bool statement_indexes_use(struct statement_indexes *indexes, struct session *session,
                            struct rewritten *sql)
 {
+    bool has_views = shape_store_has_views(session->shared->shapes);
+    if (!has_views && !strcasestr(sql->sql, "st_") && !strstr(sql->sql, "&&") &&
+        !strstr(sql->sql, "<->"))
+        return false;
     struct spatial_host host = {.prefix = "",
                                 .prefers_small = true,
                                 .may_have_macros = session->shared->may_have_macros,
@@ -36,7 +70,8 @@ bool statement_indexes_use(struct statement_indexes *indexes, struct session *se
     struct error ignored;
     if (db_worker_borrow(session->db, &host.worker, &ignored))
         return false;
-    bool changed = index_spatial_joins(&host, sql);
+    bool changed =
+        (has_views && index_in_views(&host, session, sql)) || index_spatial_joins(&host, sql);
     db_worker_close(host.worker);
     return changed;
 }
@@ -51,24 +86,16 @@ void statement_indexes_free(struct statement_indexes *indexes, struct session *s
 
 void tell_of_changes(struct session *session, const struct tokens *tokens)
 {
-    static const char *const harmless[] = {"begin", "start",      "rollback",
-                                           "abort", "checkpoint", NULL};
-    static const char *const commits[] = {"commit", "end", NULL};
-    struct shape_store *store = session->shared->shapes;
-    if (tokens->count == 0 || token_is_any(tokens, 0, harmless))
-        return;
-    if (token_is_any(tokens, 0, commits)) {
-        shape_store_tell(store, (enum table_change)session->change_since_commit, NULL);
-        session->change_since_commit = CHANGE_NONE;
-        return;
-    }
+    static const char *const harmless[] = {"begin", "start", "checkpoint", "drop", NULL};
     struct write_target target;
     struct error ignored;
-    bool is_of_rows = !write_target_find(tokens, &target, &ignored) &&
-                      (target.kind == WRITE_INSERT || target.kind == WRITE_ROWS);
-    int change = is_of_rows ? CHANGE_ROWS : CHANGE_DEFINITIONS;
-    shape_store_tell(store, (enum table_change)change, is_of_rows ? target.name.name : NULL);
+    bool is_known =
+        !write_target_find(tokens, &target, &ignored) &&
+        (target.kind == WRITE_INSERT || target.kind == WRITE_ROWS || target.kind == WRITE_CREATE);
+    /* What a COMMIT brings to light is not known here, so it counts as a change of any table. */
+    if (!token_is_any(tokens, 0, harmless))
+        shape_store_tell(session->shared->shapes, is_known ? target.name.name : NULL);
     qualified_name_free(&target.name);
-    if (session->change_since_commit < change)
-        session->change_since_commit = change;
+    if (token_is(tokens, 0, "create"))
+        spatial_views_note(session, tokens);
 }

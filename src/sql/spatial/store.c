@@ -17,6 +17,7 @@ struct shape_store {
     size_t count, capacity;
     int64_t last_name;
     struct table_watch *watches;
+    struct text_list views;
 };
 
 struct shape_store *shape_store_create(void)
@@ -34,6 +35,7 @@ void shape_store_destroy(struct shape_store *store)
     for (size_t i = 0; i < store->count; i++)
         shape_index_release(store->slots[i].index);
     pthread_mutex_destroy(&store->lock);
+    text_list_free(&store->views);
     free(store->slots);
     free(store);
 }
@@ -96,6 +98,32 @@ bool shape_store_put(struct shape_store *store, int64_t name, struct shape_index
     return slot != NULL;
 }
 
+bool shape_store_add_view(struct shape_store *store, char *name)
+{
+    pthread_mutex_lock(&store->lock);
+    bool added = text_list_take(&store->views, name);
+    pthread_mutex_unlock(&store->lock);
+    return added;
+}
+
+bool shape_store_names_view(struct shape_store *store, const struct tokens *tokens, size_t token)
+{
+    bool found = false;
+    pthread_mutex_lock(&store->lock);
+    for (size_t i = 0; !found && i < store->views.count; i++)
+        found = token_names(tokens, token, store->views.items[i]);
+    pthread_mutex_unlock(&store->lock);
+    return found;
+}
+
+bool shape_store_has_views(struct shape_store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    bool has = store->views.count > 0;
+    pthread_mutex_unlock(&store->lock);
+    return has;
+}
+
 void shape_store_watch(struct shape_store *store, struct table_watch *watch)
 {
     pthread_mutex_lock(&store->lock);
@@ -117,17 +145,17 @@ void shape_store_unwatch(struct shape_store *store, struct table_watch *watch)
 
 static bool watches_table(const struct table_watch *watch, const char *table)
 {
-    for (size_t i = 0; table && i < watch->tables.count; i++)
-        if (strcasecmp(watch->tables.items[i], table) == 0)
+    for (size_t i = 0; table && i < watch->tables->count; i++)
+        if (strcasecmp(watch->tables->items[i], table) == 0)
             return true;
     return !table;
 }
 
-void shape_store_tell(struct shape_store *store, enum table_change change, const char *table)
+void shape_store_tell(struct shape_store *store, const char *table)
 {
     pthread_mutex_lock(&store->lock);
     for (struct table_watch *watch = store->watches; watch; watch = watch->next)
-        if (watches_table(watch, table) && atomic_load(&watch->change) < (int)change)
-            atomic_store(&watch->change, (int)change);
+        if (watches_table(watch, table))
+            atomic_store(&watch->changed, true);
     pthread_mutex_unlock(&store->lock);
 }

@@ -4,6 +4,7 @@
 
 #include "base/text_list.h"
 #include "db/db.h"
+#include "sql/tokenizer.h"
 
 #include <stdatomic.h>
 
@@ -28,17 +29,15 @@ struct shape_index *shape_store_borrow(struct shape_store *store, int64_t name);
 /* Takes the index. False if the name is not held. */
 bool shape_store_put(struct shape_store *store, int64_t name, struct shape_index *index);
 
-/* Each includes those before it. */
-enum table_change {
-    CHANGE_NONE,
-    CHANGE_ROWS,
-    CHANGE_DEFINITIONS,
-};
+/* The names of plain views that may have spatial joins. The first takes `name`. */
+bool shape_store_add_view(struct shape_store *store, char *name);
+bool shape_store_names_view(struct shape_store *store, const struct tokens *tokens, size_t token);
+bool shape_store_has_views(struct shape_store *store);
 
-/* Its owner takes `change`, and sets `tables` only while it is not watching. */
+/* Its owner clears `changed`. */
 struct table_watch {
-    struct text_list tables; /* by their bare names */
-    _Atomic int change;
+    const struct text_list *tables; /* by their bare names */
+    atomic_bool changed;
     struct table_watch *next;
 };
 
@@ -46,4 +45,4 @@ void shape_store_watch(struct shape_store *store, struct table_watch *watch);
 void shape_store_unwatch(struct shape_store *store, struct table_watch *watch);
 
 /* After the change has been committed. `table` is NULL if it may be any. */
-void shape_store_tell(struct shape_store *store, enum table_change change, const char *table);
+void shape_store_tell(struct shape_store *store, const char *table);

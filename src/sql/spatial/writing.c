@@ -13,7 +13,7 @@ struct writer {
     const struct choice *choice;
     const char *alias, *title;  /* the table's */
     const char *number, *match; /* our columns: of the table's rows, and of what is found */
-    const char *built; /* the CTE that builds the index, or NULL if the host does */
+    const char *built;          /* the CTE that builds the index, or NULL if the host does */
     struct spatial_place place;
 };
 
@@ -104,10 +104,12 @@ static bool write_repeating(const struct writer *writer, const char *numbered_ro
              draft_format(writer->draft, "%s AS %s", numbered_rows, writer->alias));
     const char *from = text_of(writer, other->tokens);
     const char *repeated =
-        writer->built ? draft_format(writer->draft, "* EXCLUDE (" BUILT_COLUMN "), %s FROM %s, %s", search, from, writer->built)
+        writer->built ? draft_format(writer->draft, "* EXCLUDE (" BUILT_COLUMN "), %s FROM %s, %s",
+                                     search, from, writer->built)
                       : draft_format(writer->draft, "*, %s FROM %s", search, from);
     edit_add(rewriting, other->tokens,
-             draft_format(writer->draft, "(SELECT %s) AS %s", repeated, draft_name(writer->draft, other->alias)));
+             draft_format(writer->draft, "(SELECT %s) AS %s", repeated,
+                          draft_name(writer->draft, other->alias)));
     edit_add(rewriting, choice->test.tokens, match_sql(writer));
     return hide_column(rewriting, choice->block, choice->table, writer->number) &&
            hide_column(rewriting, choice->block, other, writer->match);
@@ -221,14 +223,16 @@ bool choice_write(struct rewriting *rewriting, const struct choice *choice,
         /* In a subquery, DuckDB would build the index again for each row of an outer query. */
         rows = draft_format(draft, "sightline_numbered_%zu", rewriting->ordinal);
         writer.built = draft_format(draft, "sightline_spatial_index_%zu", rewriting->ordinal);
-        add_cte_for(rewriting, choice->table->tokens.first,
-                    draft_format(draft, "%s AS MATERIALIZED (%s), %s(" BUILT_COLUMN ") AS MATERIALIZED (%s)", rows, numbering,
-                                 writer.built, index_sql(&writer, writer.place.name, rows)));
+        add_cte_for(
+            rewriting, choice->table->tokens.first,
+            draft_format(draft,
+                         "%s AS MATERIALIZED (%s), %s(" BUILT_COLUMN ") AS MATERIALIZED (%s)", rows,
+                         numbering, writer.built, index_sql(&writer, writer.place.name, rows)));
     }
     const char *search = draft_format(
         draft, "unnest(" SEARCH_FUNCTION "(%s, %s, %s, %" PRId64 ", %d)) AS %s",
-        shape_sql(&writer, choice->other_shape), reach_sql(&writer, true), writer.built ? BUILT_COLUMN : "0", writer.place.name,
-        choice->form, writer.match);
+        shape_sql(&writer, choice->other_shape), reach_sql(&writer, true),
+        writer.built ? BUILT_COLUMN : "0", writer.place.name, choice->form, writer.match);
     if (!(choice->repeated ? write_repeating : write_correlated)(&writer, rows, search))
         return false;
     for (size_t i = 0; i < choice->filters.count; i++)

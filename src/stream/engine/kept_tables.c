@@ -18,8 +18,8 @@ struct kept_table {
     int64_t name;
     struct db_schema schema;
     struct db_rows rows;
-    bool is_whole;                /* the rows and the index are of one reading */
-    struct table_sources sources; /* whose tables are in `watch` */
+    bool is_whole; /* the rows and the index are of one reading */
+    struct table_sources sources;
     struct table_watch watch;
     uint64_t files_stamp;
     size_t readings;
@@ -33,46 +33,26 @@ static struct kept_table *find_table(const struct streams *streams, int64_t name
     return table;
 }
 
-static struct kept_table *add_table(struct streams *streams, int64_t name)
+/* The views and macros that a view reads cannot be replaced, so its sources stay the same. */
+static struct kept_table *add_table(struct streams *streams, const struct plan_shape_table *spec)
 {
+    struct engine *engine = streams->engine;
     struct kept_table *table = calloc(1, sizeof *table);
-    if (!table || !shape_store_hold(streams->engine->shapes, name)) {
+    if (!table || !shape_store_hold(engine->shapes, spec->name)) {
         free(table);
         return NULL;
     }
-    table->name = name;
-    table->watch.change = CHANGE_DEFINITIONS;
-    table->next = streams->engine->kept_tables;
-    streams->engine->kept_tables = table;
-    return table;
-}
-
-static void forget_sources(struct streams *streams, struct kept_table *table)
-{
-    shape_store_unwatch(streams->engine->shapes, &table->watch);
-    text_list_free(&table->watch.tables);
-    table_sources_free(&table->sources);
-}
-
-static void find_sources(struct streams *streams, struct kept_table *table,
-                         const struct plan_shape_table *spec)
-{
-    struct engine *engine = streams->engine;
-    forget_sources(streams, table);
-    /* A definition that changes meanwhile must not be missed. */
-    struct table_watch meanwhile = {0};
-    shape_store_watch(engine->shapes, &meanwhile);
+    table->name = spec->name;
+    table->next = engine->kept_tables;
+    engine->kept_tables = table;
     table_sources_find(&(struct plan_request){.streams = streams,
                                               .worker = engine->compute,
                                               .functions = &engine->functions,
                                               .query = spec->reading_sql},
                        &table->sources);
-    table->watch.tables = table->sources.tables;
-    table->sources.tables = (struct text_list){0};
+    table->watch.tables = &table->sources.tables;
     shape_store_watch(engine->shapes, &table->watch);
-    shape_store_unwatch(engine->shapes, &meanwhile);
-    if (meanwhile.change == CHANGE_DEFINITIONS)
-        table->watch.change = CHANGE_DEFINITIONS;
+    return table;
 }
 
 /* 0 if it cannot be trusted. */
@@ -128,11 +108,9 @@ static enum status freshen(struct streams *streams, struct kept_table *table,
                            const struct plan_shape_table *spec, struct error *error)
 {
     /* Before the reading, so that a change during it brings another. */
-    int change = atomic_exchange(&table->watch.change, CHANGE_NONE);
-    if (change == CHANGE_DEFINITIONS)
-        find_sources(streams, table, spec);
+    bool changed = atomic_exchange(&table->watch.changed, false);
     uint64_t stamp = stamp_files(&table->sources.files);
-    bool is_fresh = table->is_whole && change == CHANGE_NONE && table->sources.are_all && stamp &&
+    bool is_fresh = table->is_whole && !changed && table->sources.are_all && stamp &&
                     stamp == table->files_stamp;
     table->files_stamp = stamp;
     return is_fresh ? check_types(table, spec, error) : read_table(streams, table, spec, error);
@@ -146,7 +124,7 @@ enum status kept_tables_lend(struct streams *streams, const struct plan *plan, u
         if (!(which >> i & 1))
             continue;
         struct kept_table *table = find_table(streams, spec->name);
-        table = table ? table : add_table(streams, spec->name);
+        table = table ? table : add_table(streams, spec);
         if (!table)
             return error_no_memory(error);
         if (freshen(streams, table, spec, error))
@@ -177,7 +155,8 @@ void kept_tables_sweep(struct streams *streams)
             continue;
         }
         *link = table->next;
-        forget_sources(streams, table);
+        shape_store_unwatch(streams->engine->shapes, &table->watch);
+        table_sources_free(&table->sources);
         shape_store_drop(streams->engine->shapes, table->name);
         db_rows_free(&table->rows);
         db_schema_free(&table->schema);
@@ -196,9 +175,9 @@ void kept_tables_end_transaction(struct streams *streams)
 {
     struct engine *engine = streams->engine;
     for (size_t i = 0; i < engine->written.count; i++)
-        shape_store_tell(engine->shapes, CHANGE_ROWS, engine->written.items[i]);
+        shape_store_tell(engine->shapes, engine->written.items[i]);
     if (engine->wrote_any)
-        shape_store_tell(engine->shapes, CHANGE_ROWS, NULL);
+        shape_store_tell(engine->shapes, NULL);
     text_list_free(&engine->written);
     engine->wrote_any = false;
     kept_tables_sweep(streams);

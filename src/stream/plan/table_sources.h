@@ -6,7 +6,7 @@
 /* All zeros is an empty one. */
 struct table_sources {
     struct text_list tables, files;
-    bool are_all; /* nothing else can change the rows but a change of definitions */
+    bool are_all; /* nothing else can change the rows */
 };
 
 /* Of the request, it needs only `streams`, `worker`, `functions` and `query`. */
