@@ -1,6 +1,6 @@
 /* GEOS's own reader parses the text a second time, and names neither a ring nor a position. */
 #include "geo/geojson.h"
-#include "geo/shape.h"
+#include "geo/wkb.h"
 #include "geo/wkb_rewrite.h"
 
 #include <math.h>
@@ -9,11 +9,6 @@
 #include <strings.h>
 
 enum {
-    POINT = 1,
-    LINE = 2,
-    POLYGON = 3,
-    COLLECTION = 7,
-    WITH_Z = 1000,
     POSITIONS_DEPTH = 3, /* of the arrays around a MultiPolygon's positions */
 };
 
@@ -63,22 +58,10 @@ static bool coordinates_have_z(const json_t *array, int depth)
 static bool has_z(const json_t *geometry, int depth)
 {
     const json_t *parts = json_object_get(geometry, "geometries");
-    for (size_t i = 0; depth <= SHAPE_MAX_DEPTH && i < json_array_size(parts); i++)
+    for (size_t i = 0; depth <= WKB_MAX_DEPTH && i < json_array_size(parts); i++)
         if (has_z(json_array_get(parts, i), depth + 1))
             return true;
     return coordinates_have_z(json_object_get(geometry, "coordinates"), 0);
-}
-
-static void add_word(struct reader *reader, size_t number)
-{
-    uint32_t word = (uint32_t)number;
-    text_add_bytes(reader->wkb, (const char *)&word, sizeof word);
-}
-
-static void add_head(struct reader *reader, size_t type)
-{
-    text_add_bytes(reader->wkb, "\1", 1);
-    add_word(reader, type + (reader->has_z ? WITH_Z : 0));
 }
 
 static void add_numbers(struct reader *reader, const double numbers[3])
@@ -129,7 +112,7 @@ static enum status add_path(struct reader *reader, const json_t *path, bool is_r
         return error_set(reader->error, STATUS_INVALID,
                          "the %s at (%.15g %.15g) has fewer than %d positions",
                          is_ring ? "ring" : "line", first[0], first[1], is_ring ? 4 : 2);
-    add_word(reader, count + is_open);
+    wkb_add_count(reader->wkb, count + is_open);
     for (size_t i = 0; i < count; i++) {
         if (read_position(reader, json_array_get(path, i), last))
             return STATUS_INVALID;
@@ -145,21 +128,21 @@ static enum status add_coordinates(struct reader *reader, size_t type, const jso
     size_t count = json_array_size(coordinates);
     if (!json_is_array(coordinates))
         return refuse_nesting(reader);
-    add_head(reader, type);
-    if (type == LINE)
+    wkb_add_head(reader->wkb, (enum wkb_type)type, reader->has_z ? WKB_Z : 0);
+    if (type == WKB_LINE)
         return add_path(reader, coordinates, false);
     enum status status = STATUS_OK;
-    if (type == POINT) {
+    if (type == WKB_POINT) {
         double numbers[3] = {NAN, NAN, NAN}; /* which is how WKB has an empty point */
         status = count > 0 ? read_position(reader, coordinates, numbers) : STATUS_OK;
         add_numbers(reader, numbers);
         return status;
     }
-    add_word(reader, count);
+    wkb_add_count(reader->wkb, count);
     for (size_t i = 0; !status && i < count; i++) {
         const json_t *part = json_array_get(coordinates, i);
-        status = type == POLYGON ? add_path(reader, part, true)
-                                 : add_coordinates(reader, type - POLYGON, part);
+        status = type == WKB_POLYGON ? add_path(reader, part, true)
+                                     : add_coordinates(reader, type - WKB_TO_MULTI, part);
     }
     return status;
 }
@@ -170,30 +153,34 @@ static enum status refuse_type(const json_t *geometry, struct error *error)
     if (!json_is_string(type) || json_string_length(type) > 80)
         return error_set(error, STATUS_INVALID,
                          "a GeoJSON geometry must be an object with a type, such as \"Point\"");
+    if (geojson_is(geometry, "FeatureCollection") &&
+        !json_is_array(json_object_get(geometry, "features")))
+        return error_set(error, STATUS_INVALID,
+                         "a FeatureCollection must have an array of features");
     return error_set(error, STATUS_INVALID, "\"%s\" is not a type of GeoJSON geometry",
                      json_string_value(type));
 }
 
 static enum status add_geometry(struct reader *reader, const json_t *geometry, int depth)
 {
-    size_t type = POINT;
-    while (type <= COLLECTION && !geojson_is(geometry, geojson_types[type]))
+    size_t type = WKB_POINT;
+    while (type <= WKB_COLLECTION && !geojson_is(geometry, geojson_types[type]))
         type++;
-    if (type > COLLECTION)
+    if (type > WKB_COLLECTION)
         return refuse_type(geometry, reader->error);
-    if (depth + 1 >= SHAPE_MAX_DEPTH)
+    if (depth + 1 >= WKB_MAX_DEPTH)
         return error_set(reader->error, STATUS_LIMIT, "the shape is nested more than %d deep",
-                         SHAPE_MAX_DEPTH);
-    const char *name = type == COLLECTION ? "geometries" : "coordinates";
+                         WKB_MAX_DEPTH);
+    const char *name = type == WKB_COLLECTION ? "geometries" : "coordinates";
     const json_t *parts = json_object_get(geometry, name);
     reader->type = geojson_types[type];
     if (!json_is_array(parts))
         return error_set(reader->error, STATUS_INVALID, "a %s must have an array of %s",
                          reader->type, name);
-    if (type != COLLECTION)
+    if (type != WKB_COLLECTION)
         return add_coordinates(reader, type, parts);
-    add_head(reader, type);
-    add_word(reader, json_array_size(parts));
+    wkb_add_head(reader->wkb, (enum wkb_type)type, reader->has_z ? WKB_Z : 0);
+    wkb_add_count(reader->wkb, json_array_size(parts));
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < json_array_size(parts); i++)
         status = add_geometry(reader, json_array_get(parts, i), depth + 1);

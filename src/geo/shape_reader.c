@@ -3,8 +3,8 @@
 #include "base/array.h"
 #include "geo/geojson.h"
 #include "geo/globe.h"
+#include "geo/shape_wkb.h"
 #include "geo/transform.h"
-#include "geo/wkb_point.h"
 #include "geo/wkb_rewrite.h"
 
 #include <ctype.h>
@@ -142,8 +142,10 @@ static enum status check_validity(struct shape_reader *reader, struct error *err
         wkb_point_read(reader->wkb.bytes, reader->wkb.length, &point))
         return STATUS_OK;
     GEOSGeometry *shape = NULL;
-    enum status status =
-        shape_from_wkb(&reader->context, reader->wkb.bytes, reader->wkb.length, &shape, error);
+    struct wkb wkb;
+    enum status status = wkb_open(reader->wkb.bytes, reader->wkb.length, &wkb, error);
+    if (!status)
+        status = shape_build(&reader->context, &wkb, SHAPE_TIDIED, &shape, error);
     if (!status)
         status = shape_check_valid(&reader->context, shape, error);
     if (status && shape && reader->rules.invalid == INVALID_REPAIR)
@@ -250,7 +252,10 @@ static bool read_plain_point(struct shape_reader *reader, const char *text, size
     copy[length] = '\0';
     char *start = copy + strlen("POINT"), *middle = NULL, *end = NULL;
     start += *start == ' ';
-    if (*start++ != '(' || start[strspn(start, "0123456789.-+eE ")] != ')')
+    if (*start != '(')
+        return false;
+    start++;
+    if (start[strspn(start, "0123456789.-+eE ")] != ')')
         return false;
     struct xy point = {.x = strtod_l(start, &middle, reader->c_locale)};
     point.y = strtod_l(middle, &end, reader->c_locale);
@@ -267,11 +272,7 @@ static enum status read_wkt(struct shape_reader *reader, const char *text, size_
 {
     if (read_plain_point(reader, text, length))
         return STATUS_OK;
-    GEOSGeometry *shape = NULL;
-    enum status status = shape_from_wkt(&reader->context, text, length, &shape, error);
-    if (!status)
-        status = shape_to_wkb(&reader->context, shape, &reader->read, error);
-    shape_free(&reader->context, shape);
+    enum status status = shape_wkt_to_wkb(&reader->context, text, length, &reader->read, error);
     if (status && strstr(error->message, "a closed"))
         return error_set(error, STATUS_INVALID,
                          "a ring is not closed: it must end where it starts");

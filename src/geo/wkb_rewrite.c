@@ -1,17 +1,12 @@
 #include "geo/wkb_rewrite.h"
 
-#include "geo/shape.h"
+#include "geo/wkb.h"
 
 #include <string.h>
 
 enum {
-    POINT = 1,
-    LINE = 2,
-    POLYGON = 3,
-    COLLECTION = 7,
     LAST_CURVED = 17,
     ISO_STEP = 1000,
-    HEAD_SIZE = 5,
 };
 
 /* PostGIS's flags in the type. */
@@ -33,17 +28,18 @@ static uint32_t word_at(const char *bytes, bool is_swapped)
 
 bool wkb_head_read(const char *bytes, size_t length, struct wkb_head *head)
 {
-    if (length < HEAD_SIZE + sizeof(uint32_t) || (unsigned char)bytes[0] > 1)
+    if (length < WKB_HEAD_SIZE + sizeof(uint32_t) || (unsigned char)bytes[0] > 1)
         return false;
     bool is_swapped = bytes[0] == 0;
     uint32_t code = word_at(bytes + 1, is_swapped), iso = code & ~(with_z | with_m | with_srid);
-    *head = (struct wkb_head){.is_swapped = is_swapped,
-                              .has_z = (code & with_z) || (iso / ISO_STEP & 1),
-                              .has_m = (code & with_m) || (iso / ISO_STEP & 2),
-                              .type = iso % ISO_STEP,
-                              .srid = code & with_srid ? word_at(bytes + HEAD_SIZE, is_swapped) : 0,
-                              .size = HEAD_SIZE + (code & with_srid ? sizeof(uint32_t) : 0)};
-    return iso < 4 * ISO_STEP && head->type >= POINT && head->type <= LAST_CURVED;
+    *head =
+        (struct wkb_head){.is_swapped = is_swapped,
+                          .has_z = (code & with_z) || (iso / ISO_STEP & 1),
+                          .has_m = (code & with_m) || (iso / ISO_STEP & 2),
+                          .type = iso % ISO_STEP,
+                          .srid = code & with_srid ? word_at(bytes + WKB_HEAD_SIZE, is_swapped) : 0,
+                          .size = WKB_HEAD_SIZE + (code & with_srid ? sizeof(uint32_t) : 0)};
+    return iso < 4 * ISO_STEP && head->type >= WKB_POINT && head->type <= LAST_CURVED;
 }
 
 enum status ring_refuse_open(struct xy first, struct xy last, struct error *error)
@@ -57,11 +53,6 @@ enum status ring_refuse_open(struct xy first, struct xy last, struct error *erro
 static enum status refuse_damage(const struct rewriting *rewriting)
 {
     return error_set(rewriting->error, STATUS_INVALID, "the WKB is damaged or cut short");
-}
-
-static void add_word(struct rewriting *rewriting, uint32_t word)
-{
-    text_add_bytes(rewriting->wkb, (const char *)&word, sizeof word);
 }
 
 static size_t point_size(const struct wkb_head *head)
@@ -84,7 +75,7 @@ static enum status add_point(struct rewriting *rewriting, const struct wkb_head 
 {
     double numbers[4];
     struct xy point = read_point(bytes, head, numbers);
-    bool is_empty = head->type == POINT && isnan(point.x) && isnan(point.y);
+    bool is_empty = head->type == WKB_POINT && isnan(point.x) && isnan(point.y);
     if (!is_empty && (!xy_is_finite(point) || (head->has_z && !isfinite(numbers[2]))))
         return error_set(rewriting->error, STATUS_INVALID, "a coordinate is not a finite number");
     if (!is_empty && rewriting->how.move &&
@@ -114,7 +105,7 @@ static enum status add_path(struct rewriting *rewriting, const struct wkb_head *
         return refuse_damage(rewriting);
     const char *points = rewriting->at;
     bool is_open = false;
-    if (head->type == POLYGON && count > 0) {
+    if (head->type == WKB_POLYGON && count > 0) {
         double numbers[4];
         struct xy first = read_point(points, head, numbers);
         struct xy last = read_point(points + (count - 1) * size, head, numbers);
@@ -123,7 +114,7 @@ static enum status add_path(struct rewriting *rewriting, const struct wkb_head *
         if (is_open && !rewriting->how.closes_rings)
             return ring_refuse_open(first, last, rewriting->error);
     }
-    add_word(rewriting, count + is_open);
+    wkb_add_count(rewriting->wkb, count + is_open);
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < count; i++, rewriting->at += size)
         status = add_point(rewriting, head, rewriting->at);
@@ -132,7 +123,7 @@ static enum status add_path(struct rewriting *rewriting, const struct wkb_head *
 
 static bool can_hold(const struct wkb_head *outer, const struct wkb_head *part)
 {
-    return (outer->type == COLLECTION || part->type == outer->type - POLYGON) &&
+    return (outer->type == WKB_COLLECTION || part->type == outer->type - WKB_TO_MULTI) &&
            part->has_z == outer->has_z && part->has_m == outer->has_m;
 }
 
@@ -141,21 +132,20 @@ static enum status add_shape(struct rewriting *rewriting, const struct wkb_head 
     struct wkb_head head;
     if (!wkb_head_read(rewriting->at, (size_t)(rewriting->end - rewriting->at), &head))
         return refuse_damage(rewriting);
-    if (head.type > COLLECTION)
+    if (head.type > WKB_COLLECTION)
         return error_set(rewriting->error, STATUS_INVALID,
                          "a shape's sides must be straight, not curved");
     if (outer && !can_hold(outer, &head))
         return error_set(rewriting->error, STATUS_INVALID,
                          "the parts of a shape differ in their type, or in having Z or M");
-    if (depth > SHAPE_MAX_DEPTH)
+    if (depth > WKB_MAX_DEPTH)
         return error_set(rewriting->error, STATUS_LIMIT, "the shape is nested more than %d deep",
-                         SHAPE_MAX_DEPTH);
+                         WKB_MAX_DEPTH);
     rewriting->at += head.size;
-    text_add_bytes(rewriting->wkb, "\1", 1);
-    add_word(rewriting, head.type + ISO_STEP * (uint32_t)(head.has_z + 2 * head.has_m));
-    if (head.type == LINE)
+    wkb_add_head(rewriting->wkb, (enum wkb_type)head.type, head.has_z * WKB_Z | head.has_m * WKB_M);
+    if (head.type == WKB_LINE)
         return add_path(rewriting, &head);
-    if (head.type == POINT) {
+    if (head.type == WKB_POINT) {
         if ((size_t)(rewriting->end - rewriting->at) < point_size(&head))
             return refuse_damage(rewriting);
         rewriting->at += point_size(&head);
@@ -164,11 +154,11 @@ static enum status add_shape(struct rewriting *rewriting, const struct wkb_head 
     uint32_t count = 0;
     if (!take_count(rewriting, &head, sizeof count, &count))
         return refuse_damage(rewriting);
-    add_word(rewriting, count);
+    wkb_add_count(rewriting->wkb, count);
     enum status status = STATUS_OK;
     for (; !status && count > 0; count--)
-        status = head.type == POLYGON ? add_path(rewriting, &head)
-                                      : add_shape(rewriting, &head, depth + 1);
+        status = head.type == WKB_POLYGON ? add_path(rewriting, &head)
+                                          : add_shape(rewriting, &head, depth + 1);
     return status;
 }
 

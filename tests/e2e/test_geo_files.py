@@ -227,6 +227,8 @@ def test_wkt_files(site):
         site.write("roads.wkt", f"POINT(500 500)\n\n{line}\nPOINT(1 2)\n")
         message = site.error("FROM 'roads.wkt'")
         assert message.startswith("roads.wkt:3: ") and cause in message, message
+    site.write("roads.wkt", "")
+    assert "roads.wkt is empty" in site.error("FROM 'roads.wkt'")
 
 
 def test_csv_as_qgis_gdal_and_postgis_export_it(site):
@@ -250,13 +252,17 @@ def test_csv_as_qgis_gdal_and_postgis_export_it(site):
 
 
 def test_csv_with_longitudes_and_latitudes(site):
-    site.write("sensors.csv", "id;Latitude;Longitude\n1;34,154;-118,3\n2;;\n")
-    assert site.shapes("ST_Read('sensors.csv')") == ["POINT (-118.3 34.154)", None]
+    site.write("sensors.csv", "id;Latitude;Longitude\n1;34,154;-118,3\n2;;\n3;NA;NA\n")
+    assert site.shapes("ST_Read('sensors.csv')") == ["POINT (-118.3 34.154)", None, None]
     site.write("sensors.csv", "X,Y\n{!r},{!r}\n".format(*FEET))
     assert is_in_los_angeles(site.shapes("ST_Read('sensors.csv', crs := 'EPSG:2229')"))
     site.write("sensors.csv", "lon,lat\n1,2\n34,-118\n")
     message = site.error("FROM ST_Read('sensors.csv')")
     assert "sensors.csv: row 2: geom: the latitude is -118" in message and "swapped" in message
+    site.write("sensors.csv", "lon,lat\n1,2\n3,4N\n")
+    assert "row 2: geom: the coordinate '4N' is not a number" in site.error(
+        "FROM ST_Read('sensors.csv')"
+    )
     site.write("sensors.csv", "a,b\n1,2\n")
     assert "no column of shapes" in site.error("FROM ST_Read('sensors.csv')")
 

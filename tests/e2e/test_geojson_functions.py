@@ -23,6 +23,7 @@ def test_digits_features_and_nulls(sightline):
     rows = sightline.rows(
         "SELECT ST_AsGeoJSON('POINT Z (-118.2451 -0.004 1.25e22)'::GEOMETRY, digits)"
         " FROM unnest([0, 2, 99, NULL]) t(digits);"
+        "SELECT ST_AsGeoJSON('MULTIPOINT M (EMPTY, 1 2 3)'::GEOMETRY);"
         f"SELECT ST_GeomFromGeoJSON(unnest([{', '.join(quote(json.dumps(t)) for t in texts)}]))"
     )
     assert [row[0] for row in rows] == [
@@ -30,6 +31,7 @@ def test_digits_features_and_nulls(sightline):
         '{"type":"Point","coordinates":[-118.25,0,1.25e+22]}',
         '{"type":"Point","coordinates":[-118.2451,-0.004,1.25e+22]}',
         None,
+        '{"type":"MultiPoint","coordinates":[[1,2]]}',
         "POINT (1 2)",
         None,
         "POLYGON ((0 0, 2 2, 2 0, 0 2, 0 0))",

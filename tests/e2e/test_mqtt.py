@@ -306,3 +306,15 @@ def test_mistakes_are_named(stopped, sightline, statement, message):
     assert result.status == 1
     assert message in result.message
     assert "sesame" not in result.stderr
+
+
+def test_features_go_out_and_come_back_a_message_each(broker, program):
+    url = f"mqtt://{broker.address}/fixes"
+    program.rows(source(url, columns="(ts INT, place GEOMETRY)"))
+    program.rows(
+        "CREATE SOURCE fixes (ts INT, lon DOUBLE, lat DOUBLE);"
+        f"CREATE SINK k FROM fixes INTO '{url}' WITH (format = 'geojson');"
+        "INSERT INTO fixes VALUES (1, -118.25, 34), (2, NULL, NULL)"
+    )
+    await_last(program, 2)
+    assert program.rows("FROM s") == [(1, "POINT (-118.25 34)"), (2, None)]

@@ -3,6 +3,7 @@
 #include "decoded_text.h"
 #include "geo/geojson.h"
 #include "geo/shape_reader.h"
+#include "geo/shape_wkb.h"
 #include "seeded.h"
 
 #define COLUMNS "ts BIGINT, id VARCHAR, g GEOMETRY"
@@ -88,8 +89,10 @@ static bool read_and_check(struct shape_reader *reader, struct geo_context *cont
     GEOSGeometry *shape = NULL;
     text_looks_like_shape(bytes, length);
     bool accepted = !shape_read_bytes(reader, bytes, length, NULL, &wkb, &error);
-    if (accepted) {
-        assert_int_equal(0, shape_from_wkb(context, wkb->bytes, wkb->length, &shape, &error));
+    if (accepted && !wkb_point_read(wkb->bytes, wkb->length, &(struct xy){0})) {
+        struct wkb opened;
+        assert_int_equal(0, wkb_open(wkb->bytes, wkb->length, &opened, &error));
+        assert_int_equal(0, shape_build(context, &opened, SHAPE_TIDIED, &shape, &error));
         assert_int_equal(0, shape_check_valid(context, shape, &error));
         assert_int_equal(
             0, geojson_from_wkb(wkb->bytes, wkb->length, GEOJSON_STANDARD, &json, &error));

@@ -55,8 +55,7 @@ static bool find_members(struct db_text object, struct feature *feature)
 
 static bool has_members(struct db_text object)
 {
-    return object.bytes && object.bytes[0] == '{' &&
-           !json_members_ended(object, &(struct json_member){0});
+    return object.bytes[0] == '{' && !json_members_ended(object, &(struct json_member){0});
 }
 
 static void add_text(struct text *line, struct db_text text)
@@ -73,7 +72,7 @@ static void flatten(const struct feed *feed, struct feature feature, struct text
              "{%s:", decoder->survey ? "\"" SHAPE_COLUMN "\"" : typing_shape_key(decoder->typing));
     if (!feature.crs.bytes && feed->crs)
         feature.crs = (struct db_text){feed->crs, strlen(feed->crs)};
-    if (feature.crs.bytes && has_members(feature.geometry)) {
+    if (feature.crs.bytes && feature.geometry.bytes && has_members(feature.geometry)) {
         text_add(line, "{\"crs\":%.*s,", (int)feature.crs.length, feature.crs.bytes);
         feature.geometry =
             (struct db_text){feature.geometry.bytes + 1, feature.geometry.length - 1};
@@ -85,7 +84,7 @@ static void flatten(const struct feed *feed, struct feature feature, struct text
         has_id = text_is_word(member.key, "id");
     if (feature.id.bytes && !has_id)
         text_add(line, ",\"id\":%.*s", (int)feature.id.length, feature.id.bytes);
-    if (has_members(feature.properties)) {
+    if (feature.properties.bytes && has_members(feature.properties)) {
         text_add_bytes(line, ",", 1);
         add_text(line,
                  (struct db_text){feature.properties.bytes + 1, feature.properties.length - 2});

@@ -21,7 +21,7 @@ enum status parquet_shapes_open(struct parquet_shapes *shapes, struct parquet_co
         has_shapes |= type_is_geometry(shapes->wanted_types.items[i]);
     if (status || !has_shapes)
         return status;
-    shapes->sources = (const char **)calloc(wanted->count, sizeof *shapes->sources);
+    shapes->sources = (const char **)calloc(shapes->wanted_types.count, sizeof *shapes->sources);
     bool has_room = shapes->sources != NULL;
     for (size_t i = 0; has_room && i < stored->count; i++)
         has_room = text_list_add(&shapes->names, stored->columns[i].name);

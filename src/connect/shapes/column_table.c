@@ -3,9 +3,13 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "connect/decode/casts.h"
+#include "connect/decode/encoding.h"
+#include "connect/decode/numbers.h"
+#include "connect/decode/split.h"
 #include "connect/shapes/geoparquet.h"
 #include "connect/shapes/shape_table.h"
 #include "geo/feature_writer.h"
+#include "geo/wkb_point.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,6 +18,10 @@
 
 #define FILE_COLUMN "sightline_file"
 
+enum {
+    AXES_SEPARATOR = 0x1F,
+};
+
 struct column_files {
     bool is_parquet;
     json_t *described; /* by path, as geoparquet_describe gives it */
@@ -21,6 +29,7 @@ struct column_files {
     struct text from, query;
     bool *holds_shapes; /* for each column of the query, whose last is the file */
     size_t column_count;
+    bool has_point; /* the last of those columns, with two coordinates as text */
     const char *point_crs;
 
     struct db_worker *worker;
@@ -124,7 +133,7 @@ static const char *find_axis(const struct db_schema *schema, int (*rank)(const c
     return best;
 }
 
-/* X and Y, which GDAL writes, are in no known system. A comma in a coordinate is a decimal mark. */
+/* X and Y, which GDAL writes, are in no known system. */
 static enum status add_point(const struct shape_table *table, const struct db_schema *schema,
                              struct error *error)
 {
@@ -132,16 +141,17 @@ static enum status add_point(const struct shape_table *table, const struct db_sc
     const char *x = find_axis(schema, rank_as_longitude), *y = find_axis(schema, rank_as_latitude);
     files->point_crs = x && y ? CRS_DEGREES : NULL;
     if (!files->point_crs && (db_schema_find(schema, "x") < 0 || db_schema_find(schema, "y") < 0)) {
-        error_format(error, STATUS_INVALID, "%s has no column of shapes", table->paths.items[0]);
+        error_format(error, STATUS_INVALID, "%s has no column of shapes; its first is '%.200s'",
+                     table->paths.items[0], schema->columns[0].name);
         error_hint(error, "they can be in WKT, WKB or GeoJSON, or be columns named longitude and "
                           "latitude, lon and lat, or x and y");
         return STATUS_INVALID;
     }
-    text_add(&files->query, "replace('POINT(' || nullif(trim(");
     text_add_name(&files->query, files->point_crs ? x : "x");
-    text_add(&files->query, "::VARCHAR), '') || ' ' || nullif(trim(");
+    text_add(&files->query, "::VARCHAR || chr(%d) || ", AXES_SEPARATOR);
     text_add_name(&files->query, files->point_crs ? y : "y");
-    text_add(&files->query, "::VARCHAR), '') || ')', ',', '.'), ");
+    text_add(&files->query, "::VARCHAR, ");
+    files->has_point = true;
     files->holds_shapes[files->column_count++] = true;
     return STATUS_OK;
 }
@@ -228,6 +238,31 @@ static enum status start_scan(const struct shape_table *table, struct error *err
     return failed ? error->status : STATUS_OK;
 }
 
+/* In a coordinate, a lone point or comma is the decimal mark. Leaves `*wkb` if one is missing. */
+static enum status read_point(const struct shape_table *table, struct db_text both,
+                              const struct text **wkb, struct error *error)
+{
+    const struct column_files *files = table->state;
+    const char *middle = memchr(both.bytes, AXES_SEPARATOR, both.length);
+    size_t first = middle ? (size_t)(middle - both.bytes) : both.length - 1;
+    const struct db_text axes[] = {
+        text_trimmed((struct db_text){both.bytes, first}),
+        text_trimmed((struct db_text){both.bytes + first + 1, both.length - first - 1})};
+    const struct number_style style = {{[MARKS_MANY_POINTS] = MEANS_NOTHING_SURE}};
+    double numbers[2] = {0};
+    if (is_missing_mark(axes[0]) || is_missing_mark(axes[1]))
+        return STATUS_OK;
+    for (size_t i = 0; i < COUNT_OF(axes); i++) {
+        const char *problem = read_fraction(axes[i], &style, &numbers[i]);
+        if (problem)
+            return error_set(error, STATUS_INVALID, "the coordinate '%.*s' %s",
+                             (int)text_head(axes[i], 80).length, axes[i].bytes, problem);
+    }
+    char point[WKB_POINT_SIZE];
+    wkb_point_write((struct xy){numbers[0], numbers[1]}, point);
+    return shape_read_wkb(table->reader, point, sizeof point, files->point_crs, wkb, error);
+}
+
 static enum status convert_row(const struct shape_table *table, const struct db_batch *from,
                                struct db_batch *to, size_t row, struct error *error)
 {
@@ -251,8 +286,10 @@ static enum status convert_row(const struct shape_table *table, const struct db_
         struct db_text bytes =
             db_vector_is_null(vector, row) ? (struct db_text){0} : db_vector_text(vector, row);
         const struct text *wkb = &(struct text){0};
-        if (bytes.length > 0 && shape_read_bytes(table->reader, bytes.bytes, bytes.length,
-                                                 crs ? crs : files->point_crs, &wkb, error))
+        if (bytes.length > 0 &&
+            (files->has_point
+                 ? read_point(table, bytes, &wkb, error)
+                 : shape_read_bytes(table->reader, bytes.bytes, bytes.length, crs, &wkb, error)))
             return error_place(error, "%s: row %" PRId64 ": %s", files->path, files->row, name);
         shape_table_set_shape(db_batch_column(to, i), row, wkb);
     }

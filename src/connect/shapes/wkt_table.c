@@ -80,6 +80,8 @@ static enum status read_rows(struct shape_table *table, struct db_batch *batch, 
         bool found = true;
         enum status status = files->path ? find_record(files, &length, error) : STATUS_OK;
         struct db_text record = {text_files_window(files).bytes, length};
+        if (!status && length == 0 && files->path && files->passed == 0)
+            return error_set(error, STATUS_INVALID, "%s is empty", files->path);
         if (!status && length == 0) {
             wkt->count = 0;
             status = text_files_next(files, table, &found, error);
