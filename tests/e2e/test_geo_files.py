@@ -129,6 +129,24 @@ def test_properties_get_types_from_all_their_values(site):
     assert site.texts("SELECT feature_id, id, c98 FROM 'ids.geojson'") == [("a", "1", "98")]
 
 
+def test_a_later_value_of_another_sort_widens_its_column(site):
+    changes = [
+        (1, 1e5, "DOUBLE"),
+        (1, 2**64, "VARCHAR"),
+        (0.5, 2**53 + 1, "VARCHAR"),
+        (1, True, "VARCHAR"),
+        (None, -1, "BIGINT"),
+        ("2026-01-31", "2026-01-31T08:00:00Z", "TIMESTAMP"),
+        ("2026-01-31", "2026-01-32", "VARCHAR"),
+        ("a", [], "JSON"),
+    ]
+    first = {f"c{n}": change[0] for n, change in enumerate(changes)}
+    later = [feature(None, **first | {f"c{n}": change[1]}) for n, change in enumerate(changes)]
+    site.write("wider.geojson", collection([feature(None, **first), *later]))
+    assert list(site.types("'wider.geojson'").values())[:-1] == [change[2] for change in changes]
+    assert len(site.texts("FROM 'wider.geojson'")) == 1 + len(changes)
+
+
 def test_a_legacy_crs_is_converted_wherever_it_stands(site):
     crs, one = named_crs("urn:ogc:def:crs:EPSG::2229"), feature(point(*FEET))
     for content in (

@@ -161,7 +161,7 @@ static enum status take_part(struct feature_cursor *cursor, const struct shape_t
     enum status status = problem ? refuse(cursor, problem, window, error) : STATUS_OK;
     cursor->last = part == PART_SPACE ? cursor->last : part;
     cursor->number += part == PART_OBJECT;
-    if (!status && part == PART_OBJECT)
+    if (!status && part == PART_OBJECT && !(plan.is_skipped && plan.is_skipped(plan.context, text)))
         status = take_feature(cursor, text, plan.skips_shapes, feature, error);
     if (!status && (part == PART_HEAD || part == PART_TAIL))
         status =

@@ -17,6 +17,9 @@ struct feature_cursor {
 
 struct feature_plan {
     bool skips_shapes; /* a Feature's geometry comes as null, and is not parsed */
+    /* Whether a feature may be passed over, unparsed. May be NULL. */
+    bool (*is_skipped)(const void *context, struct db_text feature);
+    const void *context;
     /* For each file, the system that a collection named after its features; or empty. */
     char (*late_crs)[CRS_NAME_SIZE];
 };

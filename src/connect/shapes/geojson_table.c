@@ -60,12 +60,17 @@ struct geojson_files {
 };
 
 /* Only as ISO 8601 has it, and to the microsecond: any other text stays as it is. */
-static bool read_instant(const json_t *value, struct instant *instant)
+static bool read_iso_time(struct db_text text, struct instant *instant)
 {
     const size_t date_length = strlen("2026-01-31");
-    struct db_text text = {json_string_value(value), json_string_length(value)};
     return text.length >= date_length && text.bytes[4] == '-' && text.bytes[7] == '-' &&
            !read_calendar_time(text, ORDER_UNKNOWN, instant) && instant->nanoseconds % 1000 == 0;
+}
+
+static bool read_instant(const json_t *value, struct instant *instant)
+{
+    return read_iso_time((struct db_text){json_string_value(value), json_string_length(value)},
+                         instant);
 }
 
 static unsigned sort_of(const json_t *value)
@@ -125,6 +130,51 @@ static enum status note_feature(struct geojson_files *files, const json_t *featu
     return STATUS_OK;
 }
 
+/* Whether a value, as it is written, is sure to be of a sort that has been met. */
+static bool is_among(struct db_text value, unsigned sorts)
+{
+    const size_t exact_digits = 15;
+    struct instant instant;
+    char first = value.bytes[0];
+    if (first == '"')
+        return (sorts & SORT_TEXT) ||
+               (value.length > 2 &&
+                read_iso_time((struct db_text){value.bytes + 1, value.length - 2}, &instant) &&
+                (sorts & (instant.has_clock ? SORT_TIME : SORT_DATE)));
+    if (first != '-' && !is_digit(first))
+        return first == 'n' ||
+               (sorts & (first == 't' || first == 'f' ? SORT_BOOLEAN : SORT_NESTED));
+    for (size_t i = 1; i < value.length; i++)
+        if (!is_digit(value.bytes[i]))
+            return sorts & SORT_FRACTION;
+    return value.length <= exact_digits && (sorts & SORT_WHOLE);
+}
+
+/* Most features are like earlier ones, and parsing them twice would take a third of the time. */
+static bool tells_nothing_new(const void *context, struct db_text feature)
+{
+    const struct geojson_files *files = context;
+    struct db_text properties = {0}, id = {0};
+    struct json_member member = {0};
+    while (json_member_next(feature, &member)) {
+        if (memchr(member.key.bytes, '\\', member.key.length))
+            return false;
+        properties = text_equals(member.key, "properties") ? member.value : properties;
+        id = text_equals(member.key, "id") ? member.value : id;
+    }
+    if (!properties.bytes || !json_members_ended(feature, &member) ||
+        (id.bytes && !(files->ids_differ && is_among(id, files->id_sorts))))
+        return false;
+    member = (struct json_member){0};
+    while (json_member_next(properties, &member)) {
+        const json_t *index = json_object_getn(files->names, member.key.bytes, member.key.length);
+        if (!index || memchr(member.key.bytes, '\\', member.key.length) ||
+            !is_among(member.value, files->sorts[json_integer_value(index)]))
+            return false;
+    }
+    return properties.bytes[0] == '{' && json_members_ended(properties, &member);
+}
+
 static void add_column(struct text *select, const char *name, const char *type)
 {
     text_add(select, "NULL::%s AS ", type);
@@ -162,8 +212,10 @@ static enum status study(struct shape_table *table, struct db_worker *worker, st
     enum status status = files->late_crs && files->names ? STATUS_OK : error_no_memory(error);
     for (bool found = true; !status && found;) {
         json_t *feature = NULL;
-        status = feature_cursor_next(&files->cursor, table,
-                                     (struct feature_plan){true, files->late_crs}, &feature, error);
+        status = feature_cursor_next(
+            &files->cursor, table,
+            (struct feature_plan){true, tells_nothing_new, files, files->late_crs}, &feature,
+            error);
         found = feature != NULL;
         if (found && note_feature(files, feature, error))
             status = feature_cursor_blame(&files->cursor, error);
@@ -256,8 +308,9 @@ static enum status read_rows(struct shape_table *table, struct db_batch *batch, 
     struct geojson_files *files = table->state;
     for (size_t bytes = 0; *count < DB_BATCH_ROWS && bytes < SHAPE_TABLE_BATCH_BYTES; ++*count) {
         json_t *feature = NULL;
-        enum status status = feature_cursor_next(
-            &files->cursor, table, (struct feature_plan){false, files->late_crs}, &feature, error);
+        enum status status = feature_cursor_next(&files->cursor, table,
+                                                 (struct feature_plan){.late_crs = files->late_crs},
+                                                 &feature, error);
         if (!feature)
             return status;
         status = add_row(table, feature, batch, *count, error);
