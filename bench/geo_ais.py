@@ -14,7 +14,7 @@ from pathlib import Path
 
 from measure import BenchError, Run, measure
 
-RUNS = 3
+RUNS = 2
 DISTINCT, COPIES, POINTS = 50_000, 20, 500_000
 TESTS_PYTHON = Path(__file__).resolve().parents[1] / ".deps/test/bin/python"
 

@@ -15,6 +15,7 @@
 #include "sql/patterns/recognize.h"
 #include "sql/pictures/shot_syntax.h"
 #include "sql/sketch/refine_syntax.h"
+#include "vision/video/file_kind.h"
 #include "vision/video/inputs.h"
 
 #include <stdio.h>
@@ -240,7 +241,7 @@ static enum status rewrite_call(struct rewriter *rewriter, const struct expansio
     return status;
 }
 
-/* DuckDB itself turns the path into a call of detect or ST_Read. It would name the table 'a/b.mp4',
+/* DuckDB itself turns the path into a call of a function. It would name the table 'a/b.mp4',
  * where it names that of a CSV file b. */
 static void alias_path(struct rewriter *rewriter, size_t index)
 {
@@ -253,7 +254,9 @@ static void alias_path(struct rewriter *rewriter, size_t index)
     const char *extension = path_extension(path);
     size_t stem = *extension ? (size_t)(extension - name) : 0;
     if (stem > 0 && !strpbrk(name, "\"*?[") &&
-        (shape_file_of(path, &stem) ? stem > 0 : video_path_recognised(path)))
+        (shape_file_of(path, &stem)
+             ? stem > 0
+             : file_kind_of(path) == FILE_POSITIONS || video_path_recognised(path)))
         add_alias(rewriter, name, stem, index);
     free(path);
 }

@@ -227,7 +227,7 @@ def test_bad_lines_are_named(sightline):
     for number, (reject, (text, reason)) in enumerate(zip(rejects, bad.items(), strict=True), 2):
         assert (reject[0], reject[2]) == (f"bad.nmea:{number}", text)
         assert reason in reject[1]
-    message = sightline.error("SELECT count(*) FROM 'bad.nmea'")
+    message = sightline.error("SELECT max(bad.mmsi) FROM 'bad.nmea'")
     assert "bad.nmea:2: bad checksum" in message
     assert "ignore_errors := true" in message
     result = sightline.sql("SELECT count(*) FROM read_ais('bad.nmea', ignore_errors := true)")
@@ -245,7 +245,8 @@ def test_files_folders_pipes_and_chosen_columns(sightline):
     (sightline.folder / "export.txt").write_text(text, "utf-16")
     result = sightline.sql(
         """CREATE SOURCE folder FROM 'logs/'; SELECT list(mmsi) FROM folder;
-           CREATE SOURCE sniffed FROM 'export.txt' WITH (speed = 1000); WAIT;
+           CREATE SOURCE sniffed (ts TIMESTAMP, mmsi INTEGER) FROM 'export.txt' WITH (speed = 1000);
+           WAIT;
            SELECT list(mmsi) FROM sniffed;
            SELECT list(mmsi) FROM read_ais(['logs', 'export.txt']);
            CREATE SOURCE few (Name TEXT, mmsi INTEGER, ts TIMESTAMPTZ, position TEXT)
@@ -263,6 +264,9 @@ def test_files_folders_pipes_and_chosen_columns(sightline):
     message = sightline.error("CREATE SOURCE s (ts TIMESTAMP, sog DOUBLE) FROM 'logs/1.nmea'")
     assert "AIS has no column sog" in message
     assert "speed, course" in message
+    assert "must be a TIMESTAMP" in sightline.error("CREATE SOURCE s (ts INT) FROM 'logs/1.nmea'")
+    piped = sightline.run("-c", "CREATE SOURCE s FROM 'stdin'", stdin=text)
+    assert "format = 'ais'" in piped.stderr
     assert "cannot open 'none.nmea'" in sightline.error("FROM 'none.nmea'")
 
 

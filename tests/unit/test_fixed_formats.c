@@ -133,6 +133,7 @@ static char *decode(struct trial *trial, struct text input, uint64_t *seed, int 
             restart_at = SIZE_MAX;
         }
     }
+    trial_drain(trial);
     feed_close(feed, true);
     trial_drain(trial);
     assert_int_equal(0, decoder_backlog(trial->decoder));

@@ -87,6 +87,17 @@ static bool check_sum(struct reading *reading, const char *what, struct db_text 
 
 /* ---- Times ---- */
 
+/* Nearly every stamp is ten digits of seconds, which the general reader takes long over. */
+static bool read_usual_epoch(struct db_text text, struct instant *instant)
+{
+    *instant = (struct instant){0};
+    if (text.length != 10 || text.bytes[0] < '1' || text.bytes[0] > '3' || count_digits(text) != 10)
+        return false;
+    for (size_t i = 0; i < text.length; i++)
+        instant->seconds = 10 * instant->seconds + (text.bytes[i] - '0');
+    return true;
+}
+
 /* Gives NULL or what is wrong. The first time of a line stands. */
 static const char *take_time(struct reading *reading, struct db_text text, enum time_unit unit)
 {
@@ -95,7 +106,9 @@ static const char *take_time(struct reading *reading, struct db_text text, enum 
                      [MARKS_COMMA] = MEANS_NOTHING_SURE,
                      [MARKS_MANY_POINTS] = MEANS_NOTHING_SURE}};
     struct instant instant;
-    const char *problem = read_time(text, reading->style.order, unit, &plain, &instant);
+    const char *problem = unit <= UNIT_SECONDS && read_usual_epoch(text, &instant)
+                              ? NULL
+                              : read_time(text, reading->style.order, unit, &plain, &instant);
     if (!problem && !reading->sentence->has_time) {
         reading->sentence->has_time = true;
         reading->sentence->time_us = instant_microseconds(instant);

@@ -39,7 +39,8 @@ enum status feed_add(struct feed *feed, const char *bytes, size_t length, struct
 int64_t feed_row_count(const struct feed *feed);
 
 /* Gives the feed up; what it holds is still decoded. A last line without a line end is a row if the
- * input is `whole`, and a reject if it was cut off, as by a reset connection. */
+ * input is `whole`, and a reject if it was cut off, as by a reset connection. Take
+ * first what decoder_work has decoded of it. */
 void feed_close(struct feed *feed, bool whole);
 
 /* A message has any number of rows, all of which go into one arrival. In CSV it may start with a

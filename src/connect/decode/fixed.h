@@ -47,6 +47,8 @@ struct fixed_decoder {
 
 /* ---- fixed_rows.c ---- */
 
+/* The first of the schema's that the format lacks, or NULL. `schema` may be NULL. */
+const char *fixed_unknown_column(const struct fixed_format *format, const struct db_schema *schema);
 enum status fixed_check_columns(const struct decoder *decoder, struct error *error);
 
 /* As in CREATE TABLE, for the caller to free. */

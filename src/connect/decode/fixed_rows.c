@@ -58,18 +58,27 @@ enum status fixed_list_columns(const struct fixed_format *format, char **columns
     return *columns ? STATUS_OK : error_no_memory(error);
 }
 
+const char *fixed_unknown_column(const struct fixed_format *format, const struct db_schema *schema)
+{
+    for (size_t i = 0; schema && i < schema->count; i++)
+        if (find_column(format, schema->columns[i].name) < 0)
+            return schema->columns[i].name;
+    return NULL;
+}
+
 /* A source that takes requests may have other columns, for rows in other formats. */
 enum status fixed_check_columns(const struct decoder *decoder, struct error *error)
 {
     const struct source_spec *spec = decoder->spec;
     const struct fixed_format *format = decoder->fixed.format;
-    const char *unknown = NULL;
-    for (size_t i = 0; spec->url && spec->schema && i < spec->schema->count && !unknown; i++)
-        if (find_column(format, spec->schema->columns[i].name) < 0)
-            unknown = spec->schema->columns[i].name;
+    const char *unknown = spec->url ? fixed_unknown_column(format, spec->schema) : NULL;
+    ptrdiff_t time = spec->schema ? db_schema_find(spec->schema, spec->time_column) : -1;
     if (!unknown && strcasecmp(spec->time_column, format->columns[FIXED_TS].name) != 0)
         return error_set(error, STATUS_INVALID, "the time column of %s is ts, and not %s",
                          format->name, spec->time_column);
+    if (!unknown && time >= 0 && spec->schema->columns[time].time_kind != TIME_TIMESTAMP)
+        return error_set(error, STATUS_INVALID, "the column ts of %s must be a TIMESTAMP",
+                         format->name);
     if (!unknown)
         return STATUS_OK;
     struct text names = {0};

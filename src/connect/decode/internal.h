@@ -121,7 +121,7 @@ struct number_style decoder_number_style(const struct decoder *decoder, char del
 /* Whether text can be the time column's value. */
 bool decoder_reads_time(const struct decoder *decoder, struct db_text text, char delimiter);
 
-/* ---- feed.c ---- */
+/* ---- feed.c and feed_encoding.c ---- */
 
 /* Has the next work look at it, even with no new bytes. */
 void feed_enqueue(struct feed *feed);

@@ -1,4 +1,5 @@
 /* Finds the delimiter and the header of CSV. The header is the line that names the time column. */
+#include "connect/ais/sentence.h"
 #include "connect/decode/internal.h"
 
 #include <inttypes.h>
@@ -345,6 +346,8 @@ enum status layout_refuse(struct feed *feed, struct error *error)
     text_free(&shown);
     if (is_list)
         error_hint(error, "JSON must have one object on each line, with no array around them");
+    else if (line_is_ais(line) || (line.length > 0 && line.bytes[0] == '<'))
+        error_hint(error, "for AIS or GPX, say WITH (format = 'ais') or WITH (format = 'gpx')");
     else if (!decoder->inferring)
         error_hint(error, "to take its columns in order, whatever their names, say WITH (header = "
                           "false, skip = 1)");

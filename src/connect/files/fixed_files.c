@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "connect/ais/sentence.h"
+#include "connect/decode/fixed.h"
 #include "connect/decode/split.h"
 #include "connect/files/input.h"
 #include "connect/files/listing.h"
@@ -85,9 +86,13 @@ static enum input_format format_of_files(const struct file_source *source)
     struct error ignored;
     pattern_list(source->pattern, FORMAT_AUTO, &paths, &ignored);
     enum input_format format = paths.count > 0 ? format_of_name(paths.items[0]) : FORMAT_AUTO;
-    /* With columns of the user's own, lines of sentences may be meant as CSV. */
-    if (paths.count > 0 && !format && !source->spec->schema)
+    if (paths.count > 0 && !format) {
         format = format_of_content(paths.items[0], source->decoding.encoding);
+        /* With columns of the user's own, lines of sentences may be meant as CSV. */
+        if (fixed_unknown_column(format == FORMAT_AIS ? &ais_format : &gpx_format,
+                                 source->spec->schema))
+            format = FORMAT_AUTO;
+    }
     for (size_t i = 0; paths.count == 0 && !format && i < COUNT_OF(formats); i++)
         if (has_file_named_as(source->pattern, formats[i].format))
             format = formats[i].format;
