@@ -44,7 +44,7 @@ static const char simulation[] =
     "SET VARIABLE midnight = TIMESTAMP '2026-01-15 08:00';"
     "SET VARIABLE opening = TIMESTAMP '2026-01-15 15:30';"
     "SET VARIABLE closing = TIMESTAMP '9999-01-01';"
-    "CREATE VIEW history AS FROM simulated(TIMESTAMP '2025-12-25 08:00',"
+    "CREATE VIEW history AS FROM simulated(TIMESTAMP '2026-01-01 08:00',"
     " TIMESTAMP '2026-01-15 08:00', INTERVAL 5 MINUTES) WHERE mph > 0 AND mph <= 120;";
 
 static void add_statement_of(struct text *sql, const char *script, const char *start)

@@ -134,6 +134,16 @@ def test_punctuation_in_a_flood_acts_at_its_place(program):
     assert program.rows(late) == [(count // 100,)]
 
 
+def test_punctuation_keeps_its_place_when_rows_are_shed(program):
+    shedding = "latency = '1 microsecond', shed_first = 'length(name) = 5'"
+    port = listen(program, f"lateness = 1000000, {shedding}")
+    block = "{0},minor\n{0},minor\n{0},kept\n#watermark {1}\n{0},late\n"
+    for start in range(0, 1200, 100):
+        send(port, "".join(block.format(n, n + 1) for n in range(start, start + 100)))
+    counts = dict(program.rows("SELECT name, count(*) FROM s GROUP BY ALL"))
+    assert counts.pop("minor") < 2400 and counts == {"kept": 1200}
+
+
 def test_columns_are_found_from_the_first_rows(program):
     port = listen(program, columns="")
     send(port, '{"ts": "2026-01-05 08:00:00", "speed": 1.5}\n')

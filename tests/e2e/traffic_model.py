@@ -3,11 +3,12 @@
 import math
 from collections import defaultdict
 from datetime import datetime, timedelta
+from functools import cache
 from statistics import fmean
 
 MINUTE, STEP, DAY = timedelta(minutes=1), timedelta(minutes=5), timedelta(days=1)
 MONDAY = datetime(2026, 1, 5, 8)  # midnight in Los Angeles
-WEDNESDAY = MONDAY + 2 * DAY
+WEDNESDAY = MONDAY + 2 * DAY + timedelta(hours=20)  # when its readings start
 LATENESS = 10 * MINUTE
 END = WEDNESDAY + 180 * MINUTE
 # One day differs from another by a constant, so that the sketch has no noise to smooth away.
@@ -33,7 +34,8 @@ def speed(sensor, ts):
     usual = 50 + place + 12 * math.sin(minute // 5 / 20 + place) + OFFSETS[day]
     if day < 2:
         return None if sensor in ("dead", "fresh") or minute % 5 else round(usual, 3)
-    if sensor == "dead" or (sensor != "far" and 30 <= minute < 50):
+    minute = (ts - WEDNESDAY) // MINUTE
+    if minute < 0 or sensor == "dead" or (sensor != "far" and 30 <= minute < 50):
         return None
     if sensor != "far" and 60 <= minute < 70:
         return 0
@@ -44,6 +46,7 @@ def speed(sensor, ts):
     return round(usual + minute % 3 + (9 if minute >= 130 else 0), 3)
 
 
+@cache
 def readings():
     times = (MONDAY + i * MINUTE for i in range((END - MONDAY) // MINUTE))
     rows = [(ts, sensor, speed(sensor, ts)) for ts in times for sensor in SENSORS]
@@ -65,22 +68,19 @@ def step_of(ts):
     return (ts - MONDAY) % DAY // STEP * STEP
 
 
-def prediction(history, members, ts, recent):
-    """The closest past day and its rest, or two Nones."""
-
-    def level(at):
-        return mean(history.get((sensor, at)) for sensor in members)
+def prediction(levels, ts, recent):
+    """The closest past day and its rest, or two Nones. `levels` has the area's means."""
 
     stretches = {
-        day: [level(day + step_of(ts) - i * STEP) for i in range(3)] for day in days_before(ts)
+        day: [levels.get(day + step_of(ts) - i * STEP) for i in range(3)] for day in days_before(ts)
     }
-    means = {day: mean(levels) for day, levels in stretches.items() if levels.count(None) < 2}
+    means = {day: mean(some) for day, some in stretches.items() if some.count(None) < 2}
     if recent is None or not means:
         return None, None
     like = min(means, key=lambda day: abs(means[day] - recent))
     midnight = ts - (ts - MONDAY) % DAY
     steps = [i * STEP for i in range(DAY // STEP) if midnight + i * STEP > ts]
-    return like, [(midnight + step, level(like + step)) for step in steps]
+    return like, [(midnight + step, levels.get(like + step)) for step in steps]
 
 
 def answers(weight_at):
@@ -93,6 +93,7 @@ def answers(weight_at):
     for area, (west, east) in AREAS.items():
         members = [sensor for sensor, (_, x) in SENSORS.items() if west < x < east]
         views["area_speeds"] += [(area, *row) for row in clean if row[1] in members]
+        levels = {ts: mean(history.get((sensor, ts)) for sensor in members) for ts in minutes}
         blends = {}
         for ts in minutes if members else []:
             heard = [history[sensor, ts] for sensor in members if (sensor, ts) in history]
@@ -105,7 +106,7 @@ def answers(weight_at):
             both = raw is not None and usual is not None
             blends[ts] = weight * usual + (1 - weight) * raw if both else mean([raw, usual])
             recent = mean(blends.get(ts - i * MINUTE) for i in range(15))
-            like, rest = prediction(history, members, ts, recent)
+            like, rest = prediction(levels, ts, recent)
             views["raw_speed"] += [(area, ts, raw, len(heard))] if heard else []
             views["usual_speed"].append((area, ts, usual))
             views["refined_speed"].append((area, ts, raw, usual, blends[ts]))

@@ -17,7 +17,7 @@ static struct relation *add_source(struct streams *streams, char *name, int64_t 
     return source;
 }
 
-static void a_backlog_waits_only_for_a_related_one_that_is_behind(void **state)
+static void a_backlog_is_large_only_alone_and_waits_only_for_a_related_one(void **state)
 {
     (void)state;
     struct db *db = NULL;
@@ -28,7 +28,10 @@ static void a_backlog_waits_only_for_a_related_one_that_is_behind(void **state)
                      STATUS_OK);
     streams_lock(streams, NULL);
     struct relation *ahead = add_source(streams, "ahead", 100);
+    assert_int_equal(alignment_most_rows(streams, ahead, ARRIVAL_ROWS, 1000), 4 * ARRIVAL_ROWS);
+    assert_int_equal(alignment_most_rows(streams, ahead, ARRIVAL_ROWS, 2000000), ARRIVAL_ROWS);
     struct relation *behind = add_source(streams, "behind", 50);
+    assert_int_equal(alignment_most_rows(streams, ahead, ARRIVAL_ROWS, 1000), ARRIVAL_ROWS);
     add_source(streams, "unrelated", 0);
     struct definition view = {
         .kind = OBJECT_VIEW, .name = "pairs", .query = "FROM ahead JOIN behind USING (ts)"};
@@ -48,7 +51,7 @@ static void a_backlog_waits_only_for_a_related_one_that_is_behind(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_backlog_waits_only_for_a_related_one_that_is_behind),
+        cmocka_unit_test(a_backlog_is_large_only_alone_and_waits_only_for_a_related_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
