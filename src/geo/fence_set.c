@@ -176,15 +176,11 @@ static enum status search_point(const struct shape_index *index, struct shape_se
 }
 
 /* On the flat map a pole is a whole side, and the antimeridian is two. */
-static enum status find_holders(const struct fence_set *set, struct shape_search *search,
-                                struct xy point, struct error *error)
+static enum status find_other_holders(const struct fence_set *set, struct shape_search *search,
+                                      struct xy point, struct error *error)
 {
-    if (set->rules.is_planar || (fabs(point.x) < 180 && fabs(point.y) < 90))
-        return search_point(set->holders, search, point, 0, error);
     if (fabs(point.y) < 90)
-        return search_point(set->holders, search, point, 0, error)
-                   ? error->status
-                   : search_point(set->holders, search, (struct xy){-point.x, point.y}, 0, error);
+        return search_point(set->holders, search, (struct xy){-point.x, point.y}, 0, error);
     GEOSGeometry *side = NULL;
     struct text wkb = {0};
     enum status status =
@@ -230,29 +226,28 @@ static bool is_among(const int64_t *numbers, size_t count, int64_t number)
 }
 
 static enum status find_near_on_globe(struct fence_set *set, struct shape_search *search,
-                                      struct xy point, struct error *error)
+                                      const struct sought_point *point, struct error *error)
 {
-    struct globe_boxes around = globe_boxes_around(point, set->rules.margin);
+    struct globe_boxes around = globe_boxes_around(point->at, set->rules.margin);
     struct bounds near[COUNT_OF(around.boxes)];
     for (size_t i = 0; i < around.count; i++)
         near[i] = (struct bounds){around.boxes[i].west, around.boxes[i].south, around.boxes[i].east,
                                   around.boxes[i].north};
-    size_t holding = search->count;
     if (!box_index_search(&search->context, set->boxes, near, around.count, &search->found) ||
-        !ARRAY_RESERVE(search->numbers, search->capacity, holding + search->found.count))
+        !ARRAY_RESERVE(search->numbers, search->capacity, search->count + search->found.count))
         return error_no_memory(error);
     enum status status = STATUS_OK;
     for (size_t i = 0; !status && i < search->found.count; i++) {
         struct flat_fence *fence = &set->fences[search->found.items[i]];
         int64_t number = (int64_t)search->found.items[i] + 1;
-        if (is_among(search->numbers, holding, number))
+        if (is_among(search->numbers + point->first, point->first_near - point->first, number))
             continue;
         bool is_near = false;
         pthread_mutex_lock(&set->lock);
         if (fence->border.vertex_count == 0)
             status = read_border(set, &search->context, fence, error);
         if (!status)
-            status = outline_of_point(point, EDGES_GREAT_CIRCLES, &set->point, error);
+            status = outline_of_point(point->at, EDGES_GREAT_CIRCLES, &set->point, error);
         if (!status)
             status =
                 outline_within(&set->point, &fence->border, set->rules.margin, &is_near, error);
@@ -263,19 +258,51 @@ static enum status find_near_on_globe(struct fence_set *set, struct shape_search
     return status;
 }
 
-enum status fence_set_search(struct fence_set *set, struct shape_search *search, struct xy point,
-                             size_t *holding, struct error *error)
+/* Adds what the map's edges and the margin give, after a copy of the point's numbers so far. */
+static enum status search_further(struct fence_set *set, struct shape_search *search,
+                                  struct sought_point *point, struct error *error)
 {
-    search->count = 0;
-    enum status status = find_holders(set, search, point, error);
-    *holding = search->count;
-    if (status || set->rules.margin == 0)
-        return status;
-    if (!set->rules.is_planar)
-        return find_near_on_globe(set, search, point, error);
-    status = search_point(set->near, search, point, set->rules.margin, error);
+    bool is_on_edge =
+        !set->rules.is_planar && (fabs(point->at.x) == 180 || fabs(point->at.y) == 90);
+    if (!is_on_edge && set->rules.margin == 0)
+        return STATUS_OK;
+    size_t count = point->end - point->first;
+    if (!ARRAY_RESERVE(search->numbers, search->capacity, search->count + count))
+        return error_no_memory(error);
+    memcpy(search->numbers + search->count, search->numbers + point->first,
+           count * sizeof *search->numbers);
+    point->first = search->count;
+    search->count += count;
+    enum status status = is_on_edge ? find_other_holders(set, search, point->at, error) : STATUS_OK;
+    point->first_near = search->count;
+    if (!status && set->boxes)
+        status = find_near_on_globe(set, search, point, error);
+    if (!status && set->near)
+        status = search_point(set->near, search, point->at, set->rules.margin, error);
+    point->end = search->count;
     /* One that is only maybe near is within rounding of the margin. */
-    for (size_t i = *holding; i < search->count; i++)
+    for (size_t i = point->first_near; i < point->end; i++)
         search->numbers[i] = llabs(search->numbers[i]);
+    return status;
+}
+
+enum status fence_set_search(struct fence_set *set, struct shape_search *search,
+                             struct sought_point *points, size_t count, struct error *error)
+{
+    char wkb[SEARCH_GROUP][WKB_POINT_SIZE];
+    struct sought_shape sought[SEARCH_GROUP];
+    for (size_t i = 0; i < count; i++) {
+        wkb_point_write(points[i].at, wkb[i]);
+        sought[i] = (struct sought_shape){.wkb = points[i].is_null ? NULL : wkb[i],
+                                          .length = WKB_POINT_SIZE};
+    }
+    search->count = 0;
+    enum status status = shape_index_search_group(set->holders, search, sought, count, error);
+    for (size_t i = 0; !status && i < count; i++) {
+        points[i].first = i ? sought[i - 1].end : 0;
+        points[i].first_near = points[i].end = sought[i].end;
+        if (!points[i].is_null)
+            status = search_further(set, search, &points[i], error);
+    }
     return status;
 }

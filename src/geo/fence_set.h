@@ -30,8 +30,15 @@ void fence_set_close(struct fence_set *set);
 /* The one that says which fences hold a point. */
 struct shape_index *fence_set_index(const struct fence_set *set);
 
-/* Replaces the search's numbers with those of the fences that hold the point, which are the first
- * `*holding`, and of those within the margin. They count from 1, and may repeat. Unless the set is
- * planar, the globe must hold the point. */
-enum status fence_set_search(struct fence_set *set, struct shape_search *search, struct xy point,
-                             size_t *holding, struct error *error);
+struct sought_point {
+    struct xy at; /* unless the set is planar, one that the globe holds */
+    bool is_null;
+    /* Are set to places among the search's numbers: the fences that hold it, and then those within
+     * the margin. */
+    size_t first, first_near, end;
+};
+
+/* For up to SEARCH_GROUP points. Replaces the search's numbers, which count fences from 1 and may
+ * repeat. */
+enum status fence_set_search(struct fence_set *set, struct shape_search *search,
+                             struct sought_point *points, size_t count, struct error *error);

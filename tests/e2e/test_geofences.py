@@ -24,7 +24,7 @@ def test_the_model_gives_the_same_rows(sightline):
         lambda rng, x, y: tuple(min(12.0, abs(at + rng.randint(-2, 2))) for at in (x, y)),
     )
     ring, wide = shapely.box(1, 1, 11, 11) - shapely.box(4, 4, 8, 8), shapely.box(0, 5, 12, 9)
-    first = [("ring", ring), ("wide: 2:é", wide), ("", shapely.box(6, 6, 9, 12))]
+    first = [("ring", ring), ("a long name, +2:é", wide), ("", shapely.box(6, 6, 9, 12))]
     first += [("two", shapely.box(0, 0, 3, 3)), ("two", shapely.box(2, 0, 7, 2))]
     added, moved = ("new", shapely.box(3, 3, 12, 7)), ("ring", shapely.box(0, 7, 6, 12))
 

@@ -147,10 +147,9 @@ static void damaged_packs_are_refused_or_sound(void **state)
         assert_int_not_equal(fence_shelf_borrow(shelf, bytes, &fences, &error), STATUS_OK);
         fence_pack_seal(&pack);
         if (!fence_shelf_borrow(shelf, bytes, &fences, &error)) {
-            size_t holding = 0;
-            assert_int_equal(
-                fence_set_search(fences->set, &search, (struct xy){0, 90}, &holding, &error), 0);
-            accepted += holding > 0;
+            struct sought_point pole = {.at = {0, 90}};
+            assert_int_equal(fence_set_search(fences->set, &search, &pole, 1, &error), 0);
+            accepted += pole.end > pole.first;
         }
         named_fences_release(fences);
         text_free(&pack);

@@ -10,6 +10,7 @@
 enum {
     VERSION = 1,
     MOST_LENGTH_DIGITS = 9,
+    SHORT_NAME = 12,
 };
 
 struct geofence_plan {
@@ -36,6 +37,7 @@ struct stay {
     uint32_t name_offset, name_length; /* in the entry's row */
     int64_t outside_since;             /* TICK_END while it is inside */
     enum progress progress;
+    char short_name[SHORT_NAME]; /* a copy if it fits, since that row has left the cache */
 };
 
 struct stays {
@@ -98,8 +100,17 @@ static struct bytes fences_of(const struct geofence_plan *plan, uint32_t row)
                                             : field_bytes(plan->fences, row);
 }
 
+static void copy_name(const struct geofence_plan *plan, struct stay *stay)
+{
+    if (stay->name_length <= SHORT_NAME)
+        memcpy(stay->short_name, fences_of(plan, stay->entry.row).data + stay->name_offset,
+               stay->name_length);
+}
+
 static struct bytes name_of(const struct geofence_plan *plan, const struct stay *stay)
 {
+    if (stay->name_length <= SHORT_NAME)
+        return (struct bytes){stay->short_name, stay->name_length};
     return (struct bytes){fences_of(plan, stay->entry.row).data + stay->name_offset,
                           stay->name_length};
 }
@@ -198,12 +209,14 @@ static void merge_mentions(struct geofence_state *state, struct event report,
             if (order >= 0)
                 break;
         }
-        if (order != 0 && mention->holds)
-            state->next.items[state->next.count++] = (struct stay){
-                .entry = {.tick = report.tick, .row = report.row},
-                .name_offset = (uint32_t)(mention->name.data - fences_of(plan, report.row).data),
-                .name_length = (uint32_t)mention->name.length,
-                .outside_since = TICK_END};
+        if (order == 0 || !mention->holds)
+            continue;
+        state->next.items[state->next.count] = (struct stay){
+            .entry = {.tick = report.tick, .row = report.row},
+            .name_offset = (uint32_t)(mention->name.data - fences_of(plan, report.row).data),
+            .name_length = (uint32_t)mention->name.length,
+            .outside_since = TICK_END};
+        copy_name(plan, &state->next.items[state->next.count++]);
     }
     for (; old < stays->count; old++)
         continue_stay(state, report, stays->items[old], NULL, found);
@@ -339,6 +352,7 @@ static bool load_stays(const struct geofence_plan *plan, struct stays *stays,
         stay->name_length = (uint32_t)load_index(loading, length - stay->name_offset + 1);
         stay->progress = (enum progress)load_index(loading, PROGRESS_COUNT);
         stay->outside_since = load_index(loading, 2) ? load_number(loading) : TICK_END;
+        copy_name(plan, stay);
     }
     return count > 0;
 }

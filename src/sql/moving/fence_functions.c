@@ -98,30 +98,36 @@ struct lookup {
     struct db_text_writer writer;
 };
 
-static enum status look_up(struct lookup *lookup, struct db_text wkb, size_t row,
-                           struct error *error)
+static void write_found(struct lookup *lookup, const struct sought_point *point, size_t row)
 {
     const struct named_fences *fences = lookup->fences;
-    struct xy point;
-    bool is_null = false;
-    size_t holding = 0;
-    if (position_read(wkb, fences->rules.is_planar, &point, &is_null, error) ||
-        (!is_null && fence_set_search(fences->set, &lookup->search, point, &holding, error)))
-        return error->status;
-    if (is_null) {
-        db_vector_set_null(lookup->writer.vector, row);
-        return STATUS_OK;
-    }
     struct text *found = &lookup->found;
     found->length = 0;
-    for (size_t i = 0; i < lookup->search.count; i++) {
+    for (size_t i = point->first; i < point->end; i++) {
         const size_t *end = &fences->starts[lookup->search.numbers[i]];
-        text_add_bytes(found, i < holding ? FENCE_HOLDS : FENCE_IS_NEAR, 1);
+        text_add_bytes(found, i < point->first_near ? FENCE_HOLDS : FENCE_IS_NEAR, 1);
         text_add_bytes(found, fences->labels.bytes + end[-1], end[0] - end[-1]);
     }
-    db_write_utf8(&lookup->writer, row,
-                  (struct db_text){found->bytes ? found->bytes : "", found->length});
-    return found->failed ? error_no_memory(error) : STATUS_OK;
+    if (point->is_null)
+        db_vector_set_null(lookup->writer.vector, row);
+    else
+        db_write_utf8(&lookup->writer, row,
+                      (struct db_text){found->bytes ? found->bytes : "", found->length});
+}
+
+static enum status look_up(struct lookup *lookup, const struct db_text *shapes,
+                           struct db_span group, struct error *error)
+{
+    struct sought_point points[SEARCH_GROUP] = {0};
+    for (size_t i = 0; i < group.count; i++)
+        if (position_read(shapes[group.first + i], lookup->fences->rules.is_planar, &points[i].at,
+                          &points[i].is_null, error))
+            return error->status;
+    if (fence_set_search(lookup->fences->set, &lookup->search, points, group.count, error))
+        return error->status;
+    for (size_t i = 0; i < group.count; i++)
+        write_found(lookup, &points[i], group.first + i);
+    return lookup->found.failed ? error_no_memory(error) : STATUS_OK;
 }
 
 static enum status call_at(const struct db_batch_function *function,
@@ -131,23 +137,25 @@ static enum status call_at(const struct db_batch_function *function,
     (void)settings;
     if (rows.count == 0)
         return STATUS_OK;
-    struct db_text points[DB_BATCH_ROWS];
-    db_vector_texts(arguments[0], rows.first + rows.count, points);
-    size_t last_pack = 0;
+    size_t end = rows.first + rows.count;
+    struct db_text shapes[DB_BATCH_ROWS];
+    db_vector_texts(arguments[0], end, shapes);
     struct lookup lookup = {.writer.vector = result};
     enum status status = geo_context_open(&lookup.search.context, error);
-    for (size_t row = rows.first; !status && row < rows.first + rows.count; row++) {
-        size_t pack = db_vector_span(arguments[1], row).first;
-        if (row == rows.first || pack != last_pack) {
-            last_pack = pack;
-            named_fences_release(lookup.fences);
-            status = fence_shelf_borrow((struct fence_shelf *)function->context,
-                                        pack_at(arguments[1], row), &lookup.fences, error);
-        }
+    /* The rows of a group have one pack, as all rows do as a rule. */
+    for (struct db_span group = {rows.first, 0}; !status && group.first < end;
+         group.first += group.count) {
+        size_t pack = db_vector_span(arguments[1], group.first).first;
+        for (group.count = 1;
+             group.count < SEARCH_GROUP && group.first + group.count < end &&
+             db_vector_span(arguments[1], group.first + group.count).first == pack;)
+            group.count++;
+        status = fence_shelf_borrow((struct fence_shelf *)function->context,
+                                    pack_at(arguments[1], group.first), &lookup.fences, error);
         if (!status)
-            status = look_up(&lookup, points[row], row, error);
+            status = look_up(&lookup, shapes, group, error);
+        named_fences_release(lookup.fences);
     }
-    named_fences_release(lookup.fences);
     shape_search_close(&lookup.search);
     text_free(&lookup.found);
     return status;

@@ -262,7 +262,7 @@ enum status fence_shelf_borrow(struct fence_shelf *shelf, struct db_text pack,
     if (*fences)
         return STATUS_OK;
     enum status status = build_after(shelf, pack, 0, fences, error);
-    /* If it does not fit, the next batch builds it again. */
+    /* If it does not fit, the next caller builds it again. */
     if (!status)
         shelve(shelf, *fences, 0);
     return status;
