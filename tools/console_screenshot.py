@@ -2,7 +2,7 @@
 
 Takes the README's picture, docs/console.jpg, of a camera's page on a running server. The camera
 should have a counter that has run for a few minutes. With --map it takes docs/traffic.jpg, of the
-map of `sightline demo traffic`, on which an area must have been drawn.
+map of `sightline demo traffic`.
 
 Run it with .deps/test/bin/python; it uses the chromium on PATH or in CHROMIUM, and signs in with
 SIGHTLINE_TOKEN if that is set.

@@ -187,9 +187,20 @@ def test_a_bad_shape_is_refused_and_leaves_nothing(tab, site):
     expect(alert).to_contain_text("This polygon crosses itself")
     drag_rectangle(tab, a, b)
     expect(alert).to_contain_text("This shape has no inside")
-    drag_rectangle(tab, c, (c[0] + 30, c[1] + 30))
+
+    # The keyboard starts in the middle of the map, which has no sensor just to its north-east.
+    tab.button("Rectangle").press("Enter")
+    expect(tab.page.locator(".drawing")).to_be_focused()
+    tab.page.keyboard.press("Enter")
+    centre = tab.page.locator(".map-credit")
+    for key in ("ArrowRight", "ArrowUp"):
+        before = centre.inner_text()
+        tab.page.keyboard.press(key)
+        expect(centre).not_to_have_text(before)
+    tab.page.keyboard.press("Enter")
     expect(alert).to_contain_text("There is no sensor in this area")
     tab.button("Dismiss").click()
+    tab.button("Show everything").click()
     assert views(site) == []
 
 

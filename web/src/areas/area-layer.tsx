@@ -1,4 +1,4 @@
-import type { Map } from "leaflet";
+import { point, type Map } from "leaflet";
 import { useEffect, useMemo } from "preact/hooks";
 import { color } from "../lib/theme";
 import { useCanvas } from "../map/canvas-layer";
@@ -36,9 +36,11 @@ export function AreaLayer({ map, areas, selected, refused }: Props) {
   useEffect(() => {
     // The panel has just taken part of the map's room.
     map.invalidateSize();
-    if (corners.length > 0 && !map.getBounds().contains(corners)) {
-      map.fitBounds(corners, { padding: [24, 24], maxZoom: map.getZoom(), animate: false });
-    }
+    if (corners.length === 0 || map.getBounds().contains(corners)) return;
+    const options = { padding: point(24, 24), animate: false };
+    const fits = map.getBoundsZoom(corners, false, options.padding.multiplyBy(2)) >= map.getZoom();
+    if (fits) for (const corner of corners) map.panInside(corner, options);
+    else map.fitBounds(corners, options);
   }, [map, corners]);
   return null;
 }

@@ -41,9 +41,10 @@ export function hasHistory({ minutes }: Course): boolean {
 
 /** Whether the area's views have all that the chart needs. */
 export function viewsServe(area: Area, { feed }: Readings): boolean {
-  return (
-    runsOn(area, feed) && hasPart(area, feed.sketch === null ? "raw_speed" : "predicted_speed")
-  );
+  if (!runsOn(area, feed)) return false;
+  if (feed.sketch === null) return hasPart(area, "raw_speed");
+  const q7 = area.stored?.parts.find(({ part }) => part === "predicted_speed");
+  return q7?.sql?.toLowerCase().includes(literal(feed.sketch.toLowerCase())) ?? false;
 }
 
 /** As a view does, it leaves out a minute that the watermark has not passed. */

@@ -6,10 +6,12 @@ import type { Ground } from "../map/ground";
 import type { Geometry, Position } from "../map/shapes";
 import type { Readings } from "../sensors/readings";
 import { createSteps } from "./area-sql";
-import { cannotRun, checkArea, drawnArea, planOf, type Area } from "./areas";
+import { cannotRun, checkArea, drawnArea, planOf, runsOn, type Area } from "./areas";
 
+/** Until the user has opened or closed one. */
+const THE_FIRST = "*";
 /** The prefix of the area whose panel is open. */
-const opened = stored<string>("map.area", "");
+const opened = stored<string>("map.area", THE_FIRST);
 
 /** The stored areas, the one that has just been drawn, and which of them is open. */
 export function useAreas(ground: Ground, readings: Readings | undefined) {
@@ -19,7 +21,10 @@ export function useAreas(ground: Ground, readings: Readings | undefined) {
   const unsaved =
     draft && !kept.some(({ prefix }) => prefix === draft.area.prefix) ? [draft.area] : [];
   const all = [...kept, ...unsaved];
-  const selected = all.find(({ prefix }) => prefix === opened.value);
+  const selected =
+    opened.value === THE_FIRST
+      ? kept.find((area) => readings && runsOn(area, readings.feed))
+      : all.find(({ prefix }) => prefix === opened.value);
 
   const open = (prefix: string | null) => {
     opened.value = prefix ?? "";

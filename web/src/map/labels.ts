@@ -4,7 +4,8 @@ import { color } from "../lib/theme";
 import { projector } from "./canvas-layer";
 import type { Figure } from "./shapes";
 
-const MOST_LABELS = 40;
+/** The map has a name for each square of this many pixels, at most. */
+const ROOM = 180;
 const MOST_TRIED = 400;
 const LONGEST = 32;
 /** In pixels: how far a name is from its line or point, and from any other name. */
@@ -100,7 +101,7 @@ export function paintLabels(pen: CanvasRenderingContext2D, map: Map, figures: Fi
   const isFree = (spot: Spot) =>
     densified(spot).every((point) => covered.every((other) => distance(point, other) >= APART));
   for (const { kind, label, seen } of named.sort((a, b) => b.span - a.span).slice(0, MOST_TRIED)) {
-    if (written.has(label) || written.size === MOST_LABELS) continue;
+    if (written.has(label) || written.size >= (size.x * size.y) / ROOM ** 2) continue;
     const text = label.length > LONGEST ? `${label.slice(0, LONGEST - 1)}…` : label;
     const spot = spotsOf(kind, seen, pen.measureText(text).width).find(isFree);
     if (!spot) continue;

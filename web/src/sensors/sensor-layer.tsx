@@ -1,5 +1,5 @@
 import type { LeafletMouseEvent, Map, Point } from "leaflet";
-import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { duration } from "../lib/format";
 import { color } from "../lib/theme";
 import { dayAndSecond } from "../lib/time-zone";
@@ -10,7 +10,7 @@ import { LEVELS, lookOf, withUnit, type Look, type Scale } from "./scale";
 
 /** In pixels: how near the mouse and a finger must come. */
 const REACH = { hover: 12, tap: 22 };
-const TIP = { width: 232, height: 150 };
+const TIP = { width: 232, height: 135 };
 /** From the bottom up, so that neither a jam nor a fault is hidden. */
 const ORDER: Look[] = ["new", "4", "3", "silent", "faulty", "2", "1", "0"];
 
@@ -101,7 +101,9 @@ function Tip({ map, flat, ...details }: TipProps) {
   const size = map.getSize();
   if (x < 0 || y < 0 || x > size.x || y > size.y) return null;
   const left = Math.max(4, Math.min(x - TIP.width / 2, size.x - TIP.width - 4));
-  const side = y > TIP.height ? { bottom: `${size.y - y + 16}px` } : { top: `${y + 16}px` };
+  // Away from the middle, where there is the most to hide, if there is room.
+  const above = y > size.y / 2 ? size.y - y < TIP.height : y > TIP.height;
+  const side = above ? { bottom: `${size.y - y + 16}px` } : { top: `${y + 16}px` };
   return (
     <>
       <i class="sensor-ring" style={{ left: `${x}px`, top: `${y}px` }} />
@@ -157,7 +159,10 @@ export function SensorLayer({ map, readings, scale, inert, selected, onSelect }:
   };
   useCanvas(map, 450, paint, [marks]);
 
+  // The press that ends a drawn shape began while this was inert, and is no tap on a sensor.
+  const pressed = useRef(false);
   useLayoutEffect(() => {
+    pressed.current &&= !inert;
     if (inert) return;
     const nearest = ({ containerPoint }: LeafletMouseEvent, reach: number) => {
       const project = projector(map);
@@ -172,16 +177,19 @@ export function SensorLayer({ map, readings, scale, inert, selected, onSelect }:
     const handlers = {
       mousemove: (event: LeafletMouseEvent) => setHovered(nearest(event, REACH.hover)),
       mouseout: () => setHovered(null),
-      click: (event: LeafletMouseEvent) => onSelect(nearest(event, REACH.tap)),
+      click: (event: LeafletMouseEvent) => {
+        if (pressed.current) onSelect(nearest(event, REACH.tap));
+      },
     };
-    map.on(handlers);
-    return () => void map.off(handlers);
+    const press = () => void (pressed.current = true);
+    map.on(handlers).getContainer().addEventListener("pointerdown", press);
+    return () => map.off(handlers).getContainer().removeEventListener("pointerdown", press);
   }, [map, marks, inert]);
   useEffect(() => {
     const sensor = readings.sensors.find(({ id }) => id === selected);
     if (sensor) map.panInside([sensor.latitude, sensor.longitude], { padding: [24, 24] });
-    setHovered(null);
   }, [map, selected]);
+  useLayoutEffect(() => setHovered(null), [selected, inert]);
 
   const shown = marks.find(({ sensor }) => sensor.id === (hovered ?? selected));
   return shown && !inert ? (

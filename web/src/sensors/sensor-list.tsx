@@ -1,5 +1,5 @@
 import { useRef, useState } from "preact/hooks";
-import { count, plural } from "../lib/format";
+import { count, percent, plural } from "../lib/format";
 import { isSpeed } from "./feed";
 import { Mark } from "./legend";
 import { MOST_SENSORS, type Readings, type Sensor } from "./readings";
@@ -36,6 +36,11 @@ export function SensorList({ readings, scale, search, selected, onSelect }: Prop
     .toSorted((a, b) => rank(a) - rank(b))
     .slice(0, MOST_LISTED);
   order.current = listed.map(({ id }) => id);
+  const valueOf = (sensor: Sensor) => {
+    if (sensor.state !== "live") return sensor.state;
+    const share = scale.relative ? measure(sensor, scale) : null;
+    return share === null ? withUnit(sensor.value, feed) : percent(share / 100);
+  };
   const title = scale.relative
     ? "Furthest below usual"
     : isSpeed(feed.value)
@@ -69,7 +74,7 @@ export function SensorList({ readings, scale, search, selected, onSelect }: Prop
                 {sensor.street ?? sensor.id}
                 {sensor.street !== null && <small> {sensor.id}</small>}
               </b>
-              <span>{sensor.state === "live" ? withUnit(sensor.value, feed) : sensor.state}</span>
+              <span>{valueOf(sensor)}</span>
             </button>
           </li>
         ))}

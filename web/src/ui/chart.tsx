@@ -172,7 +172,7 @@ function options(props: ChartProps, hooks: uPlot.Hooks.Arrays): uPlot.Options {
   };
 }
 
-function Readout({ index, x, axis, zone, series, format }: ChartProps & { index: number }) {
+function Readout({ index, x, axis, zone, series, gaps, format }: ChartProps & { index: number }) {
   const at = x[index];
   if (at === undefined) return null;
   const names = {
@@ -182,15 +182,17 @@ function Readout({ index, x, axis, zone, series, format }: ChartProps & { index:
   };
   const show = format ?? ((value: number) => value.toLocaleString("en"));
   return (
-    <div class={index < x.length / 2 ? "readout right" : "readout"}>
+    <div class={2 * at < (x[0] ?? 0) + (x.at(-1) ?? 0) ? "readout right" : "readout"}>
       <b>{Array.isArray(axis) ? axis[at] : names[axis](at)}</b>
-      {series.map(({ label, values, pen }, i) => (
-        <div key={i}>
-          <Swatch index={i} pen={pen} />
-          <span>{label}</span>
-          {typeof values[index] === "number" ? show(values[index]) : UNKNOWN}
-        </div>
-      ))}
+      {series.map(({ label, values, pen }, i) =>
+        gaps && values[index] === null ? null : (
+          <div key={i}>
+            <Swatch index={i} pen={pen} />
+            <span>{label}</span>
+            {typeof values[index] === "number" ? show(values[index]) : UNKNOWN}
+          </div>
+        ),
+      )}
     </div>
   );
 }
