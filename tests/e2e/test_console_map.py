@@ -45,6 +45,9 @@ INSERT INTO {LOOPS}
 ALTER SOURCE {LOOPS} ADVANCE TO '2026-01-14 23:01';
 CREATE SKETCH "pa'st" ON {LOOPS} (station, "se""en", "speed'kmh")
   WITH (period = '1 day', step = '15 minutes', time_zone = 'Asia/Tokyo');
+-- It has all that a stream of readings has, but only a few of them.
+CREATE MATERIALIZED VIEW "!crawling" AS
+  FROM {LOOPS} JOIN stations USING (station) WHERE "speed'kmh" < 10;
 """
 PIXEL = """([z, x, y]) => {
     const canvas = [...document.querySelectorAll(".map-canvas")].find((c) => c.style.zIndex == z);
@@ -147,7 +150,7 @@ def closest_weekday(speed):
 
 
 def views(site):
-    return [row[0] for row in site.rows("SHOW MATERIALIZED VIEWS")]
+    return [row[0] for row in site.rows("SHOW MATERIALIZED VIEWS") if row[0] != "!crawling"]
 
 
 def test_sensors_are_found_coloured_and_described(tab, site):

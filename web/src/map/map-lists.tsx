@@ -1,6 +1,6 @@
 import { MapPinOff } from "lucide-preact";
 import type { Camera } from "../api/types";
-import type { Area } from "../areas/areas";
+import { hasPart, type Area } from "../areas/areas";
 import { stateOf, titleOf } from "../cameras/cameras";
 import { sentence } from "../lib/format";
 import { stored } from "../lib/stored";
@@ -40,8 +40,10 @@ export function CameraList(props: {
   );
 }
 
-function stateOfArea({ stored }: Area): string {
+function stateOfArea(area: Area): string {
+  const { stored } = area;
   if (!stored) return "not kept";
+  if (!hasPart(area, "raw_speed")) return "no views";
   return stored.parts.some(({ relation }) => relation.trouble !== null) ? "stopped" : "running";
 }
 

@@ -165,20 +165,24 @@ function feedOn(catalog: Catalog, stream: Relation, wishes: Wishes): Feed | unde
 
 /** A feed for each relation that can be one, the likeliest first. */
 export function allFeeds(catalog: Catalog): Feed[] {
-  const merit = (feed: Feed, { columns }: Relation) =>
-    (feed.kind === "table" ? 0 : 16) +
-    (isSpeed(feed.value) ? 8 : 0) +
-    (feed.sketch === null ? 0 : 4) +
-    // A view that has added the positions is Q1, which has also dropped what is not to be believed.
-    (columns.some(({ name }) => name === feed.places.columns[0]) ? 2 : 0) +
-    { source: 1, stream: 0.5, view: 0, table: 0 }[feed.kind];
-  return catalog.relations
-    .flatMap((relation) => {
-      const feed = feedOn(catalog, relation, {});
-      return feed ? { feed, merit: merit(feed, relation) } : [];
-    })
-    .sort((a, b) => b.merit - a.merit)
-    .map(({ feed }) => feed);
+  const found = catalog.relations.flatMap((relation) => {
+    const feed = feedOn(catalog, relation, {});
+    return feed ? { feed, ...relation } : [];
+  });
+  const mostRows = Math.max(...found.map(({ rows }) => rows));
+  const merit = ({ feed, kind, rows, columns }: (typeof found)[0]) => {
+    // Q1 has added the positions and kept most rows. A view that keeps few is some other filter.
+    const isQ1 =
+      2 * rows >= mostRows && columns.some(({ name }) => name === feed.places.columns[0]);
+    return (
+      (kind === "table" ? 0 : 16) +
+      (isSpeed(feed.value) ? 8 : 0) +
+      (feed.sketch === null ? 0 : 4) +
+      (isQ1 ? 2 : 0) +
+      { source: 1, stream: 0.5, view: 0, table: 0 }[kind]
+    );
+  };
+  return found.sort((a, b) => merit(b) - merit(a)).map(({ feed }) => feed);
 }
 
 /** A table of zones, or what cameras detect, may also have a time, an id, a number and a place. */

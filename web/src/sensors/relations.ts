@@ -12,6 +12,8 @@ export interface Relation {
   kind: "source" | "stream" | "view" | "table";
   /** Why a source or a materialized view has stopped. */
   trouble: string | null;
+  /** All that a source or a stream has had, and otherwise 0. */
+  rows: number;
   columns: Field[];
 }
 
@@ -35,6 +37,7 @@ export interface Catalog {
 interface Shown {
   name: string;
   kind?: string;
+  rows?: number;
   trouble?: string | null;
 }
 
@@ -45,19 +48,19 @@ export async function loadCatalog(signal: AbortSignal): Promise<Catalog> {
     "SHOW SKETCHES; SHOW SOURCES; SHOW MATERIALIZED VIEWS; SHOW SINKS; SHOW RULES",
     { signal },
   );
-  const rows = await select<{ name: string; plain: boolean; columns: Field[] }>(
+  const listed = await select<{ name: string; plain: boolean; columns: Field[] }>(
     `SELECT table_name AS name, table_name IN (SELECT table_name FROM duckdb_tables() WHERE ${HERE}) AS plain,
        list({name: column_name, type: data_type} ORDER BY column_index) AS columns
      FROM duckdb_columns() WHERE ${HERE} GROUP BY table_name ORDER BY table_name`,
     { signal },
   ).catch(noneIfDenied);
   const shown = results.map((result) => records<Shown>(result));
-  const relations = rows.map(({ name, plain, columns }): Relation => {
+  const relations = listed.map(({ name, plain, columns }): Relation => {
     const [source, view] = [1, 2].map((list) => shown[list]?.find((row) => row.name === name));
-    const trouble = (source ?? view)?.trouble ?? null;
-    if (source) return { name, kind: "source", trouble, columns };
-    if (view) return { name, kind: view.kind === "stream" ? "stream" : "table", trouble, columns };
-    return { name, kind: plain ? "table" : "view", trouble, columns };
+    const { trouble = null, rows = 0 } = source ?? view ?? {};
+    const other = plain || view ? "table" : "view";
+    const kind = source ? "source" : view?.kind === "stream" ? "stream" : other;
+    return { name, kind, trouble, rows, columns };
   });
   const sketches = records<HistorySketch>(results[0]);
   return {

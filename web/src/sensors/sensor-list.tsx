@@ -1,4 +1,4 @@
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { count, percent, plural } from "../lib/format";
 import { isSpeed } from "./feed";
 import { Mark } from "./legend";
@@ -24,11 +24,12 @@ interface Props {
 export function SensorList({ readings, scale, search, selected, onSelect }: Props) {
   const { feed, sensors, unplaced } = readings;
   // The order stands still under the mouse and the keyboard.
-  const [held, setHeld] = useState({ mouse: false, keys: false });
+  const list = useRef<HTMLUListElement>(null);
+  const held = list.current?.querySelector(":hover, :focus-visible");
   const order = useRef<string[]>([]);
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   const found = words.length > 0 ? sensors.filter((sensor) => matches(sensor, words)) : sensors;
-  const kept = held.mouse || held.keys ? found.filter(({ id }) => order.current.includes(id)) : [];
+  const kept = held ? found.filter(({ id }) => order.current.includes(id)) : [];
   const holding = kept.length > 0 && kept.length === Math.min(found.length, MOST_LISTED);
   const rank = (sensor: Sensor) =>
     holding ? order.current.indexOf(sensor.id) : (measure(sensor, scale) ?? Number.MAX_VALUE);
@@ -50,16 +51,7 @@ export function SensorList({ readings, scale, search, selected, onSelect }: Prop
   return (
     <section aria-label="Sensors">
       <h2>{search ? plural(found.length, "sensor") : title}</h2>
-      <ul
-        class="picks"
-        onPointerEnter={() => setHeld({ ...held, mouse: true })}
-        onPointerLeave={() => setHeld({ ...held, mouse: false })}
-        onKeyUp={() => setHeld({ ...held, keys: true })}
-        onFocusOut={({ currentTarget, relatedTarget }) => {
-          if (!currentTarget.contains(relatedTarget as Node | null))
-            setHeld({ ...held, keys: false });
-        }}
-      >
+      <ul ref={list} class="picks">
         {listed.map((sensor) => (
           <li key={sensor.id}>
             <button
