@@ -38,6 +38,9 @@ def open_an_area(page: Page) -> None:
     page.get_by_role("button", name="Show everything").click()
     page.get_by_role("region", name="Sensors").get_by_role("button").first.click()
     page.get_by_role("tooltip").wait_for()
+    # The list is not sorted again while the mouse is on it.
+    page.mouse.move(0, 0)
+    page.wait_for_timeout(2000)
 
 
 def take(page: Page, prepare: Callable[[Page], None]) -> bytes:

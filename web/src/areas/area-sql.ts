@@ -5,7 +5,7 @@
 
 import { identifier, literal } from "../api/sql";
 import type { Step } from "../api/steps";
-import { believableSql, hasOwnPlaces, pointSql, type Feed } from "../sensors/feed";
+import { believableSql, hasOwnPlaces, positionSql, type Feed } from "../sensors/feed";
 import { LOOK_BACK, timeSql } from "../sensors/readings";
 
 export const PARTS = [
@@ -54,12 +54,16 @@ export function shapeSql(wkt: string): string {
   return `ST_GeomFromText(${literal(wkt)})`;
 }
 
+/** Not ST_Within, since a sensor may be a stretch of road that runs out of the area. */
+function insideSql({ places }: Feed, wkt: string): string {
+  return `ST_Intersects(${positionSql(places)},\n    ${shapeSql(wkt)})`;
+}
+
 /** With no table of sensors, they are those that have reported from the area of late. */
 export function sensorsSql({ feed, wkt, now }: Plan): string {
   const lately = `\n    AND ${identifier(feed.time)} >= ${timeSql(now - LOOK_BACK)}`;
   return `SELECT DISTINCT ${identifier(feed.sensor)}::TEXT AS sensor FROM ${identifier(feed.places.relation)}
-  WHERE ST_Within(${pointSql(feed.places)},
-    ${shapeSql(wkt)})${hasOwnPlaces(feed) ? lately : ""}`;
+  WHERE ${insideSql(feed, wkt)}${hasOwnPlaces(feed) ? lately : ""}`;
 }
 
 interface Query {
@@ -75,7 +79,7 @@ function rawQueries({ feed, prefix, wkt, since }: Plan): Query[] {
     identifier(feed.value),
   ];
   const inside = hasOwnPlaces(feed)
-    ? `ST_Within(${pointSql(feed.places)}, ${shapeSql(wkt)})`
+    ? insideSql(feed, wkt)
     : `r.${sensor}::TEXT IN (SELECT sensor FROM ${partSql(prefix, "sensors")})`;
   return [
     {

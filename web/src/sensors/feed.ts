@@ -212,8 +212,7 @@ export function believableSql({ value }: Feed): string {
   return `${isSpeed(value) ? `${column} > 0 AND ` : ""}isfinite(${column})`;
 }
 
-/** The point of a sensor. That of a stretch of road is on it. */
-export function pointSql({ columns }: Places): string {
+export function positionSql({ columns }: Places): string {
   const list = columns.map(identifier).join(", ");
-  return columns.length === 2 ? `ST_Point(${list})` : `ST_PointOnSurface(${list}::GEOMETRY)`;
+  return columns.length === 2 ? `ST_Point(${list})` : `${list}::GEOMETRY`;
 }

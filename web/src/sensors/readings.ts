@@ -2,7 +2,7 @@
 
 import { identifier, literal, select } from "../api/sql";
 import { parseTime, sqlTime } from "../lib/format";
-import { believableSql, hasOwnPlaces, pointSql, type Feed } from "./feed";
+import { believableSql, hasOwnPlaces, positionSql, type Feed } from "./feed";
 
 /** In the stream's seconds: how far back a sensor's last reading is looked for. */
 export const LOOK_BACK = 3 * 3600;
@@ -86,7 +86,9 @@ async function loadNow(feed: Feed, from: number | null, to: number | null, signa
 /** The columns of a Place but its id, from those that `pick` has taken out of a sensor's rows. */
 function placeSql({ places }: Feed, pick: (column: string) => string) {
   const columns = [...places.columns, places.street].flatMap((name) => name ?? []).map(identifier);
-  const degrees = (axis: string) => `round(ST_${axis}(${pointSql(places)}), 6)`;
+  // A sensor may be a stretch of road.
+  const degrees = (axis: string) =>
+    `round(ST_${axis}(ST_PointOnSurface(${positionSql(places)})), 6)`;
   return {
     inner: columns.map((column) => `${pick(column)} AS ${column}`).join(", "),
     outer: `${places.street === null ? "NULL" : identifier(places.street)}::TEXT AS street,
