@@ -5,11 +5,9 @@ Usage: python3 bench/geo_polygons.py [--points N]
 
 import argparse
 import os
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +20,7 @@ from numpy.typing import NDArray
 
 from harness import sql_string
 from measure import BenchError
-from session import Session
+from session import Session, opened
 
 PROGRAM = os.environ.get("SIGHTLINE", str(Path(__file__).parents[1] / "build" / "sightline"))
 POLYGONS = 10_000
@@ -138,17 +136,6 @@ def fastest_peer(polygons: Shapes, xy: Floats) -> Timing:
     return min(runs, key=lambda run: run.cpu_seconds)
 
 
-@contextmanager
-def started(folder: Path) -> Iterator[Session]:
-    command = [PROGRAM, "--format", "jsonl"]
-    pipe = subprocess.PIPE
-    with (
-        tempfile.NamedTemporaryFile("w") as errors,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as process,
-    ):
-        yield Session(process, errors, folder)
-
-
 def cpu_of(session: Session, *statements: str) -> float:
     began = session.cpu_seconds()
     for statement in statements:
@@ -177,7 +164,6 @@ def time_steps(session: Session, xy: Floats) -> tuple[float, float]:
         edit = "UPDATE zones SET shape = ST_Translate(shape, 0.0001, 0) WHERE zone ="
         return [f"{edit} {i}; {step}" for i, step in enumerate(steps(source, 0)[:EDITS])]
 
-    session.run("CREATE SOURCE unread (id BIGINT, lon DOUBLE, lat DOUBLE) WITH (time = 'id')")
     quiet = cpu_of(session, *steps("positions", 0)) - cpu_of(session, *steps("unread", 0))
     edited = cpu_of(session, *with_edits("positions")) - cpu_of(session, *with_edits("unread"))
     return 1000 * quiet / STEPS, 1000 * edited / EDITS
@@ -189,16 +175,19 @@ def compare(name: str, polygons: Shapes, xy: Floats, folder: Path) -> tuple[str,
     pq.write_table(pa.table({"zone": np.arange(POLYGONS), "wkb": shapely.to_wkb(polygons)}), zones)
     pq.write_table(pa.table({"id": np.arange(len(xy)), "lon": xy[:, 0], "lat": xy[:, 1]}), points)
     peer = fastest_peer(polygons, xy)
-    with started(folder) as session:
+    with opened(PROGRAM, folder) as session:
         session.run(f"""
-            SET memory_limit = '2GB';
-            CREATE TABLE zones AS SELECT zone, ST_GeomFromWKB(wkb) AS shape FROM {sql_string(zones)};
+            CREATE TABLE zones AS
+                SELECT zone, ST_GeomFromWKB(wkb) AS shape FROM {sql_string(zones)};
             CREATE TABLE archive AS FROM {sql_string(points)};
             CREATE SOURCE positions (id BIGINT, lon DOUBLE, lat DOUBLE) WITH (time = 'id');
+            CREATE SOURCE unread (id BIGINT, lon DOUBLE, lat DOUBLE) WITH (time = 'id');
             CREATE MATERIALIZED VIEW live AS SELECT id, zone FROM positions p {JOIN}""")
         query = f"CREATE TABLE once AS SELECT id, zone FROM archive p {JOIN}"
         once = time_pairs(session, query, "once", folder)
+        stored = cpu_of(session, "INSERT INTO unread FROM archive")
         live = time_pairs(session, "INSERT INTO positions FROM archive", "live", folder)
+        added = Timing(live.cpu_seconds - stored, live.pairs)
         step_ms, edit_ms = time_steps(session, xy)
         if messages := session.messages():
             raise BenchError(f"Sightline warned:\n{messages}")
@@ -213,15 +202,15 @@ def compare(name: str, polygons: Shapes, xy: Floats, folder: Path) -> tuple[str,
 
     vertices = shapely.get_num_coordinates(polygons).mean()
     return (
-        f"| {name} | {vertices:.0f} | {len(peer.pairs):,} | {versus(once)} | {versus(live)} "
-        f"| {rate(peer)} | {peer.name} |",
+        f"| {name} | {vertices:.0f} | {len(peer.pairs):,} | {versus(once)} | {versus(added)} "
+        f"| {versus(live)} | {rate(peer)} | {peer.name} |",
         f"| {name} | {step_ms:.2f} | {edit_ms:.0f} |",
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--points", type=int, default=4_000_000)
+    parser.add_argument("--points", type=int, default=5_000_000)
     count = parser.parse_args().points
     corner = np.array([WEST, SOUTH])
     rows = []
@@ -231,8 +220,8 @@ def main() -> None:
             polygons = shapely.transform(polygons, lambda places: places + corner)
             rows.append(compare(layout.__name__, polygons, xy + corner, Path(folder)))
     print(f"## Points against polygons\n\nPoints per CPU second, of {count:,}:\n")
-    print("| Layout | Vertices | Pairs | One-shot | View | Shapely | Its fastest way |")
-    print("|---|---|---|---|---|---|---|", *(row[0] for row in rows), sep="\n")
+    print("| Layout | Vertices | Pairs | One-shot | View | View and source | Shapely | By |")
+    print("|---|---|---|---|---|---|---|---|", *(row[0] for row in rows), sep="\n")
     print(f"\nCPU milliseconds that the view adds to a step of {STEP_POINTS} points:\n")
     print("| Layout | Shapes unchanged | After an `UPDATE` of one |")
     print("|---|---|---|", *(row[1] for row in rows), sep="\n")

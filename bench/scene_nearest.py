@@ -5,11 +5,8 @@ Usage: python3 bench/scene_nearest.py [--data FOLDER] [--rows N]
 
 import argparse
 import statistics
-import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +20,7 @@ from dataset import Dataset, add_data_option
 from harness import sql_string
 from measure import measure
 from people import PROGRAM, pictures, query, true_sightings
-from session import Session
+from session import Session, opened
 
 K = 10
 VIEWS = 20  # of each simulated object
@@ -94,17 +91,6 @@ def write_archive(cloud: Cloud, rows: int, path: Path) -> tuple[Vectors, NDArray
     return queries, np.stack([np.argpartition(-row, K)[:K] for row in similarities])
 
 
-@contextmanager
-def opened(database: Path) -> Iterator[Session]:
-    command = [PROGRAM, "--db", str(database), "--format", "jsonl"]
-    pipe = subprocess.PIPE
-    with (
-        tempfile.NamedTemporaryFile("w") as errors,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as process,
-    ):
-        yield Session(process, errors, database.parent)
-
-
 @dataclass(frozen=True)
 class Searches:
     cpu_ms: float
@@ -147,7 +133,7 @@ def main() -> None:
         build = measure([PROGRAM, "--db", database, "-c", create])
         print(f"## Nearest {K} of {arguments.rows:,} simulated embeddings\n")
         print("| Search | CPU ms | Wall ms | Recall |\n|---|---|---|---|")
-        with opened(database) as session:
+        with opened(PROGRAM, folder, "--db", str(database)) as session:
             first = search(session, "packed", queries[:1], answers[:1])
             for kind, part in (("stored", slice(QUERIES)), ("new", slice(QUERIES, None))):
                 found = search(session, "packed", queries[part], answers[part])

@@ -89,6 +89,18 @@ class Session:
             raise BenchError(f"Sightline did not end cleanly:\n{self.messages()}")
 
 
+@contextmanager
+def opened(program: str, folder: Path, *arguments: str) -> Iterator[Session]:
+    """For a benchmark that is a program of its own, and so has no harness."""
+    command = [program, *arguments, "--format", "jsonl"]
+    pipe = subprocess.PIPE
+    with (
+        tempfile.NamedTemporaryFile("w") as errors,
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as process,
+    ):
+        yield Session(process, errors, folder)
+
+
 def database(folder: Path) -> Path:
     return folder / "bench.db"
 

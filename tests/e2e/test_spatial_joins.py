@@ -242,7 +242,8 @@ def test_a_view_sees_each_change_and_reads_its_table_only_then(program):
 
     program.rows(f"""{SQUARES}; CREATE VIEW shown AS FROM zones;
         CREATE SOURCE orders (ts BIGINT, name TEXT);
-        CREATE RULE adding ON orders DO INSERT INTO zones VALUES (NEW.name, ST_MakeEnvelope(8, 0, 9, 1));
+        CREATE RULE adding ON orders
+            DO INSERT INTO zones VALUES (NEW.name, ST_MakeEnvelope(8, 0, 9, 1));
         CREATE MATERIALIZED VIEW v AS SELECT ts, name FROM p JOIN shown {ON}""")
     assert zones_at(0.5) == ["z0"]
     program.rows("INSERT INTO archive VALUES (9, 9)")
@@ -280,7 +281,8 @@ def test_bad_shapes_are_named_and_errors_point_at_the_text(sightline):
     bad = f"{SQUARES}; INSERT INTO zones VALUES ('bow tie', {BOW_TIE})"
     named = "row 6 of zones (name = bow tie): the shape is not valid: self-intersection at (1 1)"
     assert named in sightline.error(f"{bad}; FROM archive JOIN zones {ON}")
-    result = sightline.sql(f"""{bad}; SELECT count(*) FROM archive JOIN zones {ON} WHERE ST_IsValid(shape);
+    result = sightline.sql(f"""{bad};
+        SELECT count(*) FROM archive JOIN zones {ON} WHERE ST_IsValid(shape);
         CREATE MATERIALIZED VIEW v AS SELECT name FROM p JOIN zones {ON};
         INSERT INTO p VALUES (1, 0.25); UPDATE zones SET shape = ST_MakeValid(shape);
         ALTER MATERIALIZED VIEW v RESUME; FROM v ORDER BY name""")

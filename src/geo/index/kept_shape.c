@@ -95,8 +95,8 @@ unsigned kept_shape_locate(struct geo_context *context, struct kept_shape *polyg
         return place;
     pthread_mutex_lock(&polygons->lock);
     place = ask_geos(context, polygons, point, wanted);
-    if (polygons->points_located < POINTS_WORTH_A_MASK &&
-        ++polygons->points_located == POINTS_WORTH_A_MASK) {
+    polygons->points_located++;
+    if (polygons->points_located == POINTS_WORTH_A_MASK) {
         mask = cell_mask_create(context, polygons->geometry, polygons->frame);
         atomic_store_explicit(&polygons->mask, mask, memory_order_release);
     }

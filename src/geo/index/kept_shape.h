@@ -26,7 +26,7 @@ struct kept_shape {
     pthread_mutex_t lock;
     GEOSGeometry *geometry;
     const GEOSPreparedGeometry *prepared; /* NULL until it is needed */
-    unsigned points_located;
+    uint64_t points_located;
     struct outline *outline; /* of a `geometry` on the globe, from malloc */
 };
 

@@ -4,16 +4,21 @@
 #include "geo/index/entries.h"
 #include "geo/wkb_point.h"
 
-static void prefetch_masks(const struct shape_index *index, const struct xy *points,
-                           const uint32_t *ends, size_t count, const uint32_t *items)
+/* Far enough for memory to answer meanwhile, and not so far that the fetches wait for each other.
+ */
+enum {
+    POINTS_AHEAD = 8,
+};
+
+static void prefetch_masks(const struct shape_index *index, const uint32_t *items,
+                           const struct xy *points, const uint32_t *starts, size_t point)
 {
-    for (size_t i = 0, at = 0; i < count; i++)
-        for (; at < ends[i]; at++) {
-            const struct entry *entry = &index->entries[items[at]];
-            const struct cell_mask *mask = atomic_load_explicit(&entry->mask, memory_order_relaxed);
-            if (mask)
-                __builtin_prefetch(&mask->rows[mask_cell_at(entry->frame, points[i]).row]);
-        }
+    for (size_t at = starts[point]; at < starts[point + 1]; at++) {
+        const struct entry *entry = &index->entries[items[at]];
+        const struct cell_mask *mask = atomic_load_explicit(&entry->mask, memory_order_relaxed);
+        if (mask)
+            __builtin_prefetch(&mask->rows[mask_cell_at(entry->frame, points[point]).row]);
+    }
 }
 
 static enum status test_slowly(const struct shape_index *index, struct geo_context *context,
@@ -58,7 +63,8 @@ bool search_for_points(const struct shape_index *index, struct shape_search *sea
                        struct error *error)
 {
     struct xy points[SEARCH_GROUP];
-    uint32_t ends[SEARCH_GROUP];
+    uint32_t starts[SEARCH_GROUP + 1]; /* of their candidates */
+    starts[0] = 0;
     size_t point_count = 0;
     for (size_t i = 0; i < count; i++)
         if (shapes[i].wkb &&
@@ -66,18 +72,21 @@ bool search_for_points(const struct shape_index *index, struct shape_search *sea
             return false;
     struct found_items *found = &search->found;
     if (!box_index_search_points(&search->context, index->boxes, points, point_count, found,
-                                 ends) ||
+                                 starts + 1) ||
         !ARRAY_RESERVE(search->numbers, search->capacity, search->count + found->count + 1)) {
         *status = error_no_memory(error);
         return true;
     }
     for (size_t at = 0; at < found->count; at++)
         __builtin_prefetch(&index->entries[found->items[at]].mask);
-    prefetch_masks(index, points, ends, point_count, found->items);
+    for (size_t point = 0; point < POINTS_AHEAD && point < point_count; point++)
+        prefetch_masks(index, found->items, points, starts, point);
     for (size_t i = 0, point = 0; !*status && i < count; i++) {
         if (shapes[i].wkb) {
-            *status = test_candidates(index, search, points[point], point ? ends[point - 1] : 0,
-                                      ends[point], error);
+            if (point + POINTS_AHEAD < point_count)
+                prefetch_masks(index, found->items, points, starts, point + POINTS_AHEAD);
+            *status = test_candidates(index, search, points[point], starts[point],
+                                      starts[point + 1], error);
             point++;
         }
         shapes[i].end = search->count;

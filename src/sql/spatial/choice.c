@@ -133,6 +133,17 @@ static bool is_done(struct rewriting *rewriting, const struct from_part *table,
             !table_columns(rewriting, other));
 }
 
+/* A GEOGRAPHY that is missed here does not bind as a GEOMETRY later. */
+static void choose_surface(struct rewriting *rewriting, struct choice *choice,
+                           const struct from_part *other)
+{
+    if (choice->question.surface == SURFACE_PLANE && choice->question.kind != QUESTION_BOXES_MEET &&
+        (is_geography(rewriting, choice->table, choice->shape) ||
+         (other && is_geography(rewriting, other, choice->other_shape))))
+        choice->question.surface =
+            choice->test.function == NO_TOKEN ? SURFACE_SPHERE /* <-> */ : SURFACE_SPHEROID;
+}
+
 /* `side` is the argument whose table is indexed. */
 static bool try_side(struct rewriting *rewriting, struct choice choice,
                      const struct conjuncts *conjuncts, size_t side, struct rewritten *result)
@@ -157,11 +168,7 @@ static bool try_side(struct rewriting *rewriting, struct choice choice,
         !passes_plainly(choice.table, choice.join) ||
         is_done(rewriting, choice.table, other_table) || !table_columns(rewriting, choice.table))
         return false;
-    /* One that is missed here does not bind as a GEOMETRY later. */
-    if (choice.question.surface == SURFACE_PLANE && choice.test.function != NO_TOKEN &&
-        (is_geography(rewriting, choice.table, choice.shape) ||
-         (other_table && is_geography(rewriting, other_table, choice.other_shape))))
-        choice.question.surface = SURFACE_SPHEROID;
+    choose_surface(rewriting, &choice, other_table);
     sort_conjuncts(rewriting, &choice, conjuncts);
     if (choice.question.kind == QUESTION_NEAREST && choice.rest.count > 0)
         return false;
@@ -210,6 +217,14 @@ static bool try_test(struct rewriting *rewriting, const struct choice *choice,
            try_side(rewriting, *choice, conjuncts, !side, result);
 }
 
+static bool sorts_as_usual(struct rewriting *rewriting)
+{
+    return *select_plain(rewriting,
+                         "SELECT 'yes' WHERE current_setting('default_order') LIKE 'ASC%' AND "
+                         "current_setting('default_null_order') LIKE 'NULLS_LAST%'",
+                         0);
+}
+
 static bool try_clause(struct rewriting *rewriting, struct block *block, struct from_part *join,
                        struct rewritten *result)
 {
@@ -226,7 +241,7 @@ static bool try_clause(struct rewriting *rewriting, struct block *block, struct 
                 try_test(rewriting, &choice, &conjuncts, result))
                 return true;
     return !join && block->table_count == 1 &&
-           nearest_test_read(rewriting->tokens, block, &choice.test) &&
+           nearest_test_read(rewriting->tokens, block, &choice.test) && sorts_as_usual(rewriting) &&
            try_test(rewriting, &choice, &conjuncts, result);
 }
 
@@ -240,6 +255,8 @@ static bool try_joins(struct rewriting *rewriting, struct block *block, struct f
 
 bool block_index(struct rewriting *rewriting, struct block *block, struct rewritten *result)
 {
+    if (block->table_count == 1 && rewriting->openers[block->from_word] == NO_TOKEN)
+        return false; /* there is no outer query either */
     return try_joins(rewriting, block, block->root, result) ||
            try_clause(rewriting, block, NULL, result);
 }
