@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum {
+    AND_NEXT_EDGE = 1 << 14, /* a bit: the cell has a corner, or both its sides */
     SEVERAL_EDGES = UINT16_MAX,
     MAX_KEPT_VERTICES = 2000, /* with more, few cells have only one edge */
 };
@@ -31,7 +32,12 @@ static void draw_run(struct drawing *drawing, unsigned row, double from, double 
     unsigned last = cell_mask_step((from < to ? to : from) + margin);
     for (unsigned column = cell_mask_step((from < to ? from : to) - margin); column <= last;
          column++) {
-        drawing->edges[row][column] = drawing->near_edge[row] >> column & 1 ? SEVERAL_EDGES : edge;
+        uint16_t *known = &drawing->edges[row][column];
+        if (!(drawing->near_edge[row] >> column & 1))
+            *known = edge;
+        else
+            *known = *known + 1 == edge && edge != SEVERAL_EDGES ? *known | AND_NEXT_EDGE
+                                                                 : SEVERAL_EDGES;
         drawing->near_edge[row] |= UINT64_C(1) << column;
     }
 }
@@ -130,6 +136,36 @@ static uint64_t near_edge(const struct cell_mask *mask, unsigned row)
            atomic_load_explicit(&mask->rows[row].outside, memory_order_relaxed);
 }
 
+/* PLACE_INSIDE to the left of the edge's line, PLACE_OUTSIDE to its right, and 0 on it. */
+static unsigned side_of(struct geo_context *context, const struct xy ends[2], struct xy point)
+{
+    int turn = GEOSOrientationIndex_r(context->geos, ends[0].x, ends[0].y, ends[1].x, ends[1].y,
+                                      point.x, point.y);
+    /* 1 is to the left, though the comment in geos_c.h has it the other way round. */
+    return turn == 1 ? PLACE_INSIDE : turn == -1 ? PLACE_OUTSIDE : 0;
+}
+
+void cell_mask_summarise(const struct cell_mask *mask, struct mask_summary *summary)
+{
+    for (size_t row = 0; row < SUMMARY_SIDE; row++) {
+        uint64_t inside = UINT64_MAX;
+        uint64_t outside = UINT64_MAX;
+        for (size_t i = row * SUMMARY_STEP; i < (row + 1) * SUMMARY_STEP; i++) {
+            uint64_t in = atomic_load_explicit(&mask->rows[i].inside, memory_order_relaxed);
+            uint64_t out = atomic_load_explicit(&mask->rows[i].outside, memory_order_relaxed);
+            inside &= in & ~out;
+            outside &= out & ~in;
+        }
+        const uint64_t block = (1U << SUMMARY_STEP) - 1;
+        uint32_t bits = 0;
+        for (size_t column = 0; column < SUMMARY_SIDE; column++)
+            bits |= (uint32_t)((inside >> column * SUMMARY_STEP & block) == block) << column |
+                    (uint32_t)((outside >> column * SUMMARY_STEP & block) == block)
+                        << (SUMMARY_SIDE + column);
+        atomic_store_explicit(&summary->rows[row], bits, memory_order_relaxed);
+    }
+}
+
 unsigned cell_mask_locate(struct geo_context *context, const struct cell_mask *mask,
                           struct mask_cell cell, struct xy point)
 {
@@ -140,11 +176,14 @@ unsigned cell_mask_locate(struct geo_context *context, const struct cell_mask *m
     uint16_t edge = mask->edges[mask->row_starts[cell.row] + __builtin_popcountll(before)];
     if (edge == SEVERAL_EDGES)
         return 0;
-    const struct xy *ends = &mask->vertices[edge];
-    int turn = GEOSOrientationIndex_r(context->geos, ends[0].x, ends[0].y, ends[1].x, ends[1].y,
-                                      point.x, point.y);
-    /* 1 is to the left, though the comment in geos_c.h has it the other way round. */
-    return turn == 1 ? PLACE_INSIDE : turn == -1 ? PLACE_OUTSIDE : 0;
+    const struct xy *ends = &mask->vertices[edge & ~AND_NEXT_EDGE];
+    unsigned side = side_of(context, ends, point);
+    unsigned next_side = edge & AND_NEXT_EDGE ? side_of(context, ends + 1, point) : side;
+    if (side == next_side || !side || !next_side)
+        return side & next_side;
+    /* Between the two edges' lines is outside a convex corner, and inside any other. */
+    unsigned corner = side_of(context, ends, ends[2]);
+    return corner ? corner ^ MASK_NEAR_EDGE : 0;
 }
 
 /* The runs of `open` that hold a bit of `seeds`. */

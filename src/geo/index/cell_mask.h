@@ -1,6 +1,6 @@
 /* A grid over one polygon's box that remembers where points were found to be. Cells that no edge
  * comes near are all on one side as far as they adjoin, so one answer from GEOS serves them all. A
- * cell that just one edge crosses has an inside and an outside half, which GEOS tells apart. */
+ * cell with just one edge or corner has an inside and an outside part, which GEOS tells apart. */
 #pragma once
 
 #include "geo/figure.h"
@@ -11,6 +11,8 @@
 
 enum {
     MASK_SIDE = 64,
+    SUMMARY_SIDE = 16,
+    SUMMARY_STEP = MASK_SIDE / SUMMARY_SIDE,
     MASK_NEAR_EDGE = PLACE_INSIDE | PLACE_OUTSIDE,
 };
 
@@ -25,7 +27,13 @@ struct cell_mask {
     } rows[MASK_SIDE];
     const struct xy *vertices;      /* of the rings, with the inside to the left of each edge */
     uint16_t row_starts[MASK_SIDE]; /* in `edges` */
-    uint16_t edges[];               /* for each cell near any, where its only edge starts */
+    uint16_t edges[];               /* for each cell near any, where its first edge starts */
+};
+
+/* What a mask knew of larger cells, in few enough bytes to stay in the processor's cache. All zeros
+ * knows nothing. */
+struct mask_summary {
+    _Atomic uint32_t rows[SUMMARY_SIDE]; /* a bit for each that is inside, then for each outside */
 };
 
 struct mask_cell {
@@ -68,6 +76,18 @@ static inline unsigned cell_mask_read(const struct cell_mask *mask, struct mask_
 /* The enum topology_place of a point of that cell, or 0 if the mask cannot tell. */
 unsigned cell_mask_locate(struct geo_context *context, const struct cell_mask *mask,
                           struct mask_cell cell, struct xy point);
+
+/* On any thread. */
+void cell_mask_summarise(const struct cell_mask *mask, struct mask_summary *summary);
+
+/* As cell_mask_locate. */
+static inline unsigned mask_summary_read(const struct mask_summary *summary, struct mask_cell cell)
+{
+    uint32_t row =
+        atomic_load_explicit(&summary->rows[cell.row / SUMMARY_STEP], memory_order_relaxed);
+    row >>= cell.column / SUMMARY_STEP;
+    return (row & 1) * PLACE_INSIDE + (row >> SUMMARY_SIDE & 1) * PLACE_OUTSIDE;
+}
 
 /* Where some point of that cell is. For one thread at a time. */
 void cell_mask_teach(struct cell_mask *mask, struct mask_cell cell, bool is_inside);

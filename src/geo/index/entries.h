@@ -22,6 +22,7 @@ struct entry {
     /* The shape's, once it is seen to have one. Most points need nothing else of it. */
     const struct cell_mask *_Atomic mask;
     struct mask_frame frame;
+    _Alignas(sizeof(struct mask_summary)) struct mask_summary summary; /* a line of the cache */
 };
 
 struct shape_index {

@@ -4,53 +4,72 @@
 #include "geo/index/entries.h"
 #include "geo/wkb_point.h"
 
-/* Far enough for memory to answer meanwhile, and not so far that the fetches wait for each other.
- */
-enum {
-    POINTS_AHEAD = 8,
+struct group {
+    const struct shape_index *index;
+    struct shape_search *search;
+    const struct xy *points;
+    const uint32_t *starts; /* of their candidates */
+    size_t count;
 };
 
-static void prefetch_masks(const struct shape_index *index, const uint32_t *items,
-                           const struct xy *points, const uint32_t *starts, size_t point)
+/* Where a summary cannot tell, starts to fetch the mask. */
+static void read_summaries(const struct group *group)
 {
-    for (size_t at = starts[point]; at < starts[point + 1]; at++) {
-        const struct entry *entry = &index->entries[items[at]];
-        const struct cell_mask *mask = atomic_load_explicit(&entry->mask, memory_order_relaxed);
-        if (mask)
-            __builtin_prefetch(&mask->rows[mask_cell_at(entry->frame, points[point]).row]);
+    const struct entry *entries = group->index->entries;
+    const uint32_t *items = group->search->found.items;
+    uint8_t *places = group->search->places;
+    for (size_t at = 0; at < group->starts[group->count]; at++) {
+        __builtin_prefetch(&entries[items[at]]);
+        __builtin_prefetch(&entries[items[at]].summary);
     }
+    for (size_t point = 0, at = 0; point < group->count; point++)
+        for (size_t end = group->starts[point + 1]; at < end; at++) {
+            const struct entry *entry = &entries[items[at]];
+            const struct cell_mask *mask = atomic_load_explicit(&entry->mask, memory_order_relaxed);
+            struct mask_cell cell = mask_cell_at(entry->frame, group->points[point]);
+            unsigned place = mask_summary_read(&entry->summary, cell);
+            places[at] = (uint8_t)place;
+            /* With no branch, which would often be guessed wrong. */
+            uintptr_t row = (uintptr_t)mask + cell.row * sizeof(struct mask_row);
+            __builtin_prefetch(
+                (void *)(place ? (uintptr_t)entry : row)); // NOLINT(performance-no-int-to-ptr)
+        }
 }
 
-static enum status test_slowly(const struct shape_index *index, struct geo_context *context,
-                               struct entry *entry, struct xy point, bool *holds,
-                               struct error *error)
+static enum status test_slowly(const struct group *group, struct entry *entry, struct xy point,
+                               bool *holds, struct error *error)
 {
+    struct shape_question question = group->index->question;
+    struct geo_context *context = &group->search->context;
+    const struct cell_mask *mask = atomic_load_explicit(&entry->mask, memory_order_acquire);
+    struct mask_cell cell = mask_cell_at(entry->frame, point);
+    unsigned place = mask ? cell_mask_locate(context, mask, cell, point) : 0;
+    *holds = place & question.predicate->places[!question.side];
+    if (place)
+        return STATUS_OK;
+    bool may_learn = !mask || !cell_mask_read(mask, cell);
     struct kept_shape *shape = &entry->shape->kept;
     struct kept_shape own = {.kind = KEPT_POINT,
                              .box = {point.x, point.y, point.x, point.y},
                              .lock = PTHREAD_MUTEX_INITIALIZER};
-    enum status status = kept_shape_test(context, shape, index->question.predicate,
-                                         index->question.side, &own, holds, error);
-    if (!atomic_load_explicit(&entry->mask, memory_order_relaxed))
-        atomic_store_explicit(&entry->mask,
-                              atomic_load_explicit(&shape->mask, memory_order_acquire),
-                              memory_order_release);
+    enum status status =
+        kept_shape_test(context, shape, question.predicate, question.side, &own, holds, error);
+    mask = atomic_load_explicit(&shape->mask, memory_order_acquire);
+    if (mask && may_learn) {
+        atomic_store_explicit(&entry->mask, mask, memory_order_release);
+        cell_mask_summarise(mask, &entry->summary);
+    }
     return status;
 }
 
-static enum status test_candidates(const struct shape_index *index, struct shape_search *search,
-                                   struct xy point, size_t first, size_t end, struct error *error)
+static enum status test_candidates(const struct group *group, size_t point, struct error *error)
 {
-    unsigned wanted = index->question.predicate->places[!index->question.side];
-    for (size_t at = first; at < end; at++) {
-        struct entry *entry = &index->entries[search->found.items[at]];
-        const struct cell_mask *mask = atomic_load_explicit(&entry->mask, memory_order_acquire);
-        struct mask_cell cell = mask_cell_at(entry->frame, point);
-        unsigned place = mask ? cell_mask_read(mask, cell) : 0;
-        if (place == MASK_NEAR_EDGE)
-            place = cell_mask_locate(&search->context, mask, cell, point);
-        bool holds = place & wanted;
-        if (!place && test_slowly(index, &search->context, entry, point, &holds, error))
+    struct shape_search *search = group->search;
+    unsigned wanted = group->index->question.predicate->places[!group->index->question.side];
+    for (size_t at = group->starts[point]; at < group->starts[point + 1]; at++) {
+        struct entry *entry = &group->index->entries[search->found.items[at]];
+        bool holds = search->places[at] & wanted;
+        if (!search->places[at] && test_slowly(group, entry, group->points[point], &holds, error))
             return error->status;
         search->numbers[search->count] = entry->number;
         search->count += holds;
@@ -63,32 +82,25 @@ bool search_for_points(const struct shape_index *index, struct shape_search *sea
                        struct error *error)
 {
     struct xy points[SEARCH_GROUP];
-    uint32_t starts[SEARCH_GROUP + 1]; /* of their candidates */
+    uint32_t starts[SEARCH_GROUP + 1];
     starts[0] = 0;
-    size_t point_count = 0;
+    struct group group = {index, search, points, starts, 0};
     for (size_t i = 0; i < count; i++)
         if (shapes[i].wkb &&
-            !wkb_point_read(shapes[i].wkb, shapes[i].length, &points[point_count++]))
+            !wkb_point_read(shapes[i].wkb, shapes[i].length, &points[group.count++]))
             return false;
     struct found_items *found = &search->found;
-    if (!box_index_search_points(&search->context, index->boxes, points, point_count, found,
+    if (!box_index_search_points(&search->context, index->boxes, points, group.count, found,
                                  starts + 1) ||
-        !ARRAY_RESERVE(search->numbers, search->capacity, search->count + found->count + 1)) {
+        !ARRAY_RESERVE(search->numbers, search->capacity, search->count + found->count + 1) ||
+        !ARRAY_RESERVE(search->places, search->place_capacity, found->count + 1)) {
         *status = error_no_memory(error);
         return true;
     }
-    for (size_t at = 0; at < found->count; at++)
-        __builtin_prefetch(&index->entries[found->items[at]].mask);
-    for (size_t point = 0; point < POINTS_AHEAD && point < point_count; point++)
-        prefetch_masks(index, found->items, points, starts, point);
+    read_summaries(&group);
     for (size_t i = 0, point = 0; !*status && i < count; i++) {
-        if (shapes[i].wkb) {
-            if (point + POINTS_AHEAD < point_count)
-                prefetch_masks(index, found->items, points, starts, point + POINTS_AHEAD);
-            *status = test_candidates(index, search, points[point], starts[point],
-                                      starts[point + 1], error);
-            point++;
-        }
+        if (shapes[i].wkb)
+            *status = test_candidates(&group, point++, error);
         shapes[i].end = search->count;
     }
     return true;

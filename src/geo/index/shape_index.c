@@ -4,12 +4,13 @@
 #include "geo/index/entries.h"
 
 #include <inttypes.h>
+#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* What a shape may come to take, with all that GEOS prepares and its mask. */
 enum {
-    BYTES_PER_ROW = 400,
+    BYTES_PER_ROW = 500,
     BYTES_PER_GEOMETRY = 3000,
     BYTES_PER_WKB_BYTE = 12,
     LONGEST_POINT = 37,
@@ -108,7 +109,7 @@ static enum status build(struct shape_index *index, const struct shape_row *rows
 {
     struct known_shapes known = list_shapes(earlier);
     struct box_list list = {0};
-    index->entries = calloc(count + 1, sizeof *index->entries);
+    index->entries = aligned_alloc(alignof(struct entry), (count + 1) * sizeof *index->entries);
     enum status status = known.slots && index->entries ? geo_context_open(&index->context, error)
                                                        : error_no_memory(error);
     for (size_t i = 0; !status && i < count; i++) {

@@ -62,6 +62,8 @@ struct shape_search {
     int64_t *numbers;
     size_t count, capacity;
     struct found_items found;
+    uint8_t *places; /* of points, for each that is found */
+    size_t place_capacity;
     struct measured *measured;
     size_t measured_capacity;
 };

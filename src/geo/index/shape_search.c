@@ -260,5 +260,6 @@ void shape_search_close(struct shape_search *search)
     geo_context_close(&search->context);
     free(search->numbers);
     free(search->found.items);
+    free(search->places);
     free(search->measured);
 }
