@@ -22,11 +22,11 @@ struct question {
     struct sensor_name names;
 };
 
-/* The question's names follow the answer. */
+/* The question's names and then the answer follow it. */
 struct memo {
     struct memo *next;
     struct question key;
-    double answer[];
+    void *answer;
 };
 
 struct sketch {
@@ -197,15 +197,17 @@ static bool make_room(struct sketch *sketch)
 static struct memo *add_memo(struct sketch *sketch, const struct question *key, const void *answer,
                              size_t size)
 {
-    size_t bytes = sizeof(struct memo) + size + key->names.length;
+    size_t answer_at =
+        sizeof(struct memo) + (key->names.length / sizeof(double) + 1) * sizeof(double);
+    size_t bytes = answer_at + size;
     struct memo *memo = make_room(sketch) ? malloc(bytes) : NULL;
     if (!memo)
         return NULL;
     memo->key = *key;
-    memcpy(memo->answer, answer, size);
-    memo->key.names.bytes = (char *)memo->answer + size;
+    memo->key.names.bytes = (char *)(memo + 1);
     if (key->names.length)
-        memcpy((char *)memo->answer + size, key->names.bytes, key->names.length);
+        memcpy(memo + 1, key->names.bytes, key->names.length);
+    memo->answer = memcpy((char *)memo + answer_at, answer, size);
     link_memo(sketch->buckets, sketch->bucket_count, memo);
     sketch->memo_count++;
     sketch->memo_bytes += bytes;
@@ -231,7 +233,7 @@ bool sketch_profile(struct sketch *sketch, struct history history, struct sensor
     memo = memo ? memo : add_profile(sketch, history, &key);
     if (!memo)
         return false;
-    profile->usual = (float *)memo->answer;
+    profile->usual = memo->answer;
     profile->spread = profile->usual + rhythm_slots(&sketch->rhythm);
     return true;
 }
@@ -241,23 +243,31 @@ static int compare_names(const void *a, const void *b)
     return sensor_name_compare(*(const struct sensor_name *)a, *(const struct sensor_name *)b);
 }
 
-const double *sketch_means(struct sketch *sketch, struct history history,
-                           struct sensor_name *sensors, size_t count)
+static size_t keep_distinct(struct sensor_name *sensors, size_t count)
 {
-    struct text names = {0};
     size_t distinct = 0;
     if (count > 1)
         qsort(sensors, count, sizeof *sensors, compare_names);
     for (size_t i = 0; i < count; i++)
-        if (i == 0 || sensor_name_compare(sensors[distinct - 1], sensors[i]) != 0) {
+        if (i == 0 || sensor_name_compare(sensors[distinct - 1], sensors[i]) != 0)
             sensors[distinct++] = sensors[i];
-            sensor_name_pack(&names, sensors[i]);
-        }
+    return distinct;
+}
+
+/* A list comes again in the same order as a rule, so it is sorted only if it is new. */
+const double *sketch_means(struct sketch *sketch, struct history history,
+                           struct sensor_name *sensors, size_t count)
+{
+    struct text names = {0};
+    for (size_t i = 0; i < count; i++)
+        sensor_name_pack(&names, sensors[i]);
     const struct question key =
         key_of(sketch, history, OF_MEANS,
                (struct sensor_name){names.bytes ? names.bytes : "", names.length});
     struct memo *memo = names.failed ? NULL : find_memo(sketch, &key);
-    double *means = memo || names.failed ? NULL : history_means(history, sensors, distinct);
+    double *means = memo || names.failed
+                        ? NULL
+                        : history_means(history, sensors, keep_distinct(sensors, count));
     if (means)
         memo = add_memo(sketch, &key, means,
                         history.count * rhythm_slots(&sketch->rhythm) * sizeof *means);

@@ -39,7 +39,7 @@ void sketch_unlock(struct sketch *sketch);
 bool sketch_profile(struct sketch *sketch, struct history history, struct sensor_name sensor,
                     enum day_kind kind, struct profile *profile);
 
-/* As history_means. It sorts the sensors, and counts each once. */
+/* As history_means. It counts each sensor once, and may reorder them. */
 const double *sketch_means(struct sketch *sketch, struct history history,
                            struct sensor_name *sensors, size_t count);
 
