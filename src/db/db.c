@@ -11,6 +11,8 @@
 static const char *const database_settings[][2] = {
     {"autoinstall_known_extensions", "false"},
     {"custom_user_agent", "sightline/" SIGHTLINE_VERSION},
+    /* The default is an older format, which is slower to write and converts each shape. */
+    {"storage_compatibility_version", "v1.5.0"},
 };
 
 static const char session_settings[] =

@@ -3,7 +3,6 @@
 #include "db/threads.h"
 #include "sql/arrival_order.h"
 #include "sql/error_place.h"
-#include "sql/geo/plain_geometry.h"
 #include "sql/lazy_binding.h"
 #include "sql/library/library.h"
 #include "sql/pictures/pictures.h"
@@ -285,12 +284,7 @@ static enum status run(struct statement *statement, size_t length, struct error 
         return status;
     if (sets_threads(&statement->tokens))
         db_prepare_to_set_threads(statement->session->db);
-    char *plain = may_read_a_pipe(statement)
-                      ? NULL
-                      : with_plain_geometry(statement->session, statement->rewritten.sql);
-    status = plain ? replace_query(statement, plain, error) : STATUS_OK;
-    if (!status)
-        status = keep_arrival_order(statement, error);
+    status = keep_arrival_order(statement, error);
     if (!status)
         status = run_steps(statement, error);
     statement->has_rows = !status && is_query(statement);
