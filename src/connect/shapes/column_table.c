@@ -6,6 +6,7 @@
 #include "connect/decode/encoding.h"
 #include "connect/decode/numbers.h"
 #include "connect/decode/split.h"
+#include "connect/shapes/csv_layout.h"
 #include "connect/shapes/geoparquet.h"
 #include "connect/shapes/shape_table.h"
 #include "geo/feature_writer.h"
@@ -47,23 +48,66 @@ struct columns {
     struct db_rows samples; /* one row, with a value of each column as text */
 };
 
-static void add_from(const struct shape_table *table, bool is_parquet, struct text *sql)
+/* Reads the files from `first` to before `end`. `layout` is NULL for Parquet. */
+static void add_read(const struct shape_table *table, size_t first, size_t end,
+                     const struct csv_layout *layout, struct text *sql)
 {
-    text_add(sql, " FROM read_%s([", is_parquet ? "parquet" : "csv");
-    for (size_t i = 0; i < table->paths.count; i++) {
-        text_add(sql, "%s", i ? ", " : "");
+    text_add(sql, " FROM read_%s([", layout ? "csv" : "parquet");
+    for (size_t i = first; i < end; i++) {
+        text_add(sql, "%s", i > first ? ", " : "");
         text_add_plain_path(sql, table->paths.items[i]);
     }
     text_add(sql,
              "], hive_partitioning = false, union_by_name = true, filename = '" FILE_COLUMN "'");
-    if (!is_parquet)
-        text_add(sql, ", max_line_size = %d, buffer_size = %d", SHAPE_TABLE_MAX_BYTES,
-                 SHAPE_TABLE_MAX_BYTES);
-    if (!is_parquet && table->encoding) {
+    if (layout)
+        text_add(sql, ", delim = '%c', skip = %zu, max_line_size = %d, buffer_size = %d",
+                 layout->delimiter, layout->skip, SHAPE_TABLE_MAX_BYTES, SHAPE_TABLE_MAX_BYTES);
+    if (layout && table->encoding) {
         text_add(sql, ", encoding = ");
         text_add_string(sql, table->encoding);
     }
     text_add(sql, ")");
+}
+
+/* One read_csv takes one layout, so each run of files that are alike gets its own. */
+static enum status add_csv_reads(const struct shape_table *table, struct text *sql,
+                                 struct error *error)
+{
+    struct text_files files = {0};
+    struct csv_layout run = {0}, layout = {0};
+    size_t first = 0;
+    enum status status = STATUS_OK;
+    text_add(sql, " FROM (SELECT * EXCLUDE (" FILE_COLUMN "), " FILE_COLUMN " FROM (");
+    for (size_t i = 0; !status && i < table->paths.count; i++) {
+        bool found = false;
+        status = text_files_next(&files, table, &found, error);
+        if (!status)
+            status = csv_layout_find(&files, &layout, error);
+        if (i > 0 && (layout.delimiter != run.delimiter || layout.skip != run.skip)) {
+            add_read(table, first, i, &run, sql);
+            text_add(sql, " UNION ALL BY NAME");
+            first = i;
+        }
+        run = layout;
+    }
+    text_files_close(&files);
+    add_read(table, first, table->paths.count, &run, sql);
+    text_add(sql, "))");
+    return status;
+}
+
+/* DuckDB names no file, and offers options that ST_Read does not have. */
+static void explain_uneven_lines(const struct shape_table *table, struct error *error)
+{
+    if (!strstr(error->message, "Error when sniffing file"))
+        return;
+    error_format(
+        error, STATUS_INVALID,
+        "%s%s cannot be read as CSV: its lines differ in their number of fields or in their "
+        "line ends, or a quote is not closed",
+        table->paths.items[0], table->paths.count > 1 ? ", or a file after it," : "");
+    error_hint(error, "a shape with the delimiter in it needs double quotes; read_csv has options "
+                      "for uneven files, and ST_GeomFromText makes shapes of its text");
 }
 
 /* Or DuckDB would refuse files whose coordinate systems differ, or are not in PROJJSON. */
@@ -193,7 +237,10 @@ static enum status study(struct shape_table *table, bool is_parquet, struct db_w
         return error_no_memory(error);
     *files = (struct column_files){
         .is_parquet = is_parquet, .described = json_object(), .shapes = json_object()};
-    add_from(table, is_parquet, &files->from);
+    if (is_parquet)
+        add_read(table, 0, table->paths.count, NULL, &files->from);
+    else if (add_csv_reads(table, &files->from, error))
+        return error->status;
     if (!files->described || !files->shapes || files->from.failed)
         return error_no_memory(error);
     struct columns columns = {0};
@@ -341,7 +388,10 @@ static void release(void *state)
 static enum status study_csv(struct shape_table *table, struct db_worker *worker,
                              struct text *select, struct error *error)
 {
-    return study(table, false, worker, select, error);
+    enum status status = study(table, false, worker, select, error);
+    if (status)
+        explain_uneven_lines(table, error);
+    return status;
 }
 
 static enum status study_parquet(struct shape_table *table, struct db_worker *worker,
