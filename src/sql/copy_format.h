@@ -18,3 +18,6 @@ extern const struct copy_format mot_format;
 /* The one that a statement copies to, or NULL. `to` is its first TO. Sets `*name` to the token
  * after FORMAT, or to 0 if the path has told. */
 const struct copy_format *copy_format_find(const struct tokens *tokens, size_t to, size_t *name);
+
+/* Refuses a path that is named as a file of shapes, where DuckDB would write CSV to it. */
+enum status copy_format_check(const struct tokens *tokens, size_t to, struct error *error);

@@ -435,6 +435,8 @@ static enum status rewrite_statement(struct rewriter *rewriter)
     size_t name = 0;
     const struct copy_format *format =
         rewriter->only_expressions ? NULL : copy_format_find(tokens, to, &name);
+    if (copy_format_check(tokens, to, rewriter->error))
+        return rewriter->error->status;
     append(rewriter, "", 0, tokens->items[0].start, NULL);
     return format ? rewrite_copy(rewriter, format, to, name)
                   : rewrite_range(rewriter, (struct range){0, tokens->count});

@@ -269,6 +269,22 @@ def test_csv_as_qgis_gdal_and_postgis_export_it(site):
     assert "bad.csv: row 2: WKT: the shape is not valid" in site.error("FROM ST_Read('bad.csv')")
 
 
+def test_csv_is_not_split_inside_its_shapes(site):
+    lines = ["LINESTRING (0 0, 1 1, 2 0)", "LINESTRING (0 0, 1 2, 2 0)"]
+    for number, (title, mark) in enumerate(
+        (("", ";"), ("Roads\n\n# a, b\n", "\t"), ("sep=|\n", "|"))
+    ):
+        site.write(
+            f"part{number}.csv", f"{title}n{mark}wkt\n" + f"1{mark}{lines[0]}\n2{mark}{lines[1]}\n"
+        )
+    site.write("part3.csv", "wkt\r\n" + "\r\n".join(lines))
+    assert site.shapes("ST_Read('part?.csv')", "wkt") == lines * 4
+    site.write("srid.csv", "geom\n" + "SRID=2229;POINT({!r} {!r})\n".format(*FEET))
+    assert is_in_los_angeles(site.shapes("ST_Read('srid.csv')"))
+    site.write("uneven.csv", "n,wkt\n1,POINT (1 2)\n" + "2,POINT (1 3),x\n" * 3)
+    assert "uneven.csv cannot be read as CSV" in site.error("FROM ST_Read('uneven.csv')")
+
+
 def test_csv_with_longitudes_and_latitudes(site):
     site.write("sensors.csv", "id;Latitude;Longitude\n1;34,154;-118,3\n2;;\n3;NA;NA\n")
     assert site.shapes("ST_Read('sensors.csv')") == ["POINT (-118.3 34.154)", None, None]
@@ -352,6 +368,13 @@ def test_geoarrow_encodings(site):
         write_geoparquet(path, {"geometry": geometry}, encoding=shape.geom_type.lower())
         found, missing = site.shapes("ST_Read('arrow.parquet')", "geometry")
         assert missing is None and same_shapes([found], [shape])
+
+
+def test_copy_writes_no_csv_under_the_name_of_another_format(site):
+    copy = "COPY (SELECT 'LINESTRING (0 0, 1 1)'::GEOMETRY) TO "
+    for name in ("out.gpx", "out.SHP", "out.wkt.gz", "out.geoparquet"):
+        assert "would write CSV" in site.error(f"{copy}'{name}'")
+        assert not (site.folder / name).exists()
 
 
 def test_only_an_admin_reads_files_or_computes_a_zone(sightline):
