@@ -2,6 +2,7 @@
 #include "sql/rewrite.h"
 
 #include "base/array.h"
+#include "sql/moving/calls.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,11 +73,24 @@ void rewritten_replace(struct rewritten *rewritten, char *sql)
     *rewritten = (struct rewritten){.sql = sql, .length = strlen(sql)};
 }
 
+static void reword_missing_column(const char *usage, struct error *error)
+{
+    const char *whose = strstr(usage, "write geofence") ? "fences" : "places";
+    bool is_name = strstr(error->message, "^name$");
+    error_format(error, STATUS_SQL, "the %s have no column called %s", whose,
+                 is_name ? "name" : "shape, position, geom, geometry or geog");
+    error_hint(error,
+               "rename columns in a subquery, as in (SELECT id AS name, outline AS geom FROM "
+               "zones)%s",
+               is_name ? "" : "; ST_Read('zones.csv') finds the shapes in a CSV file");
+}
+
 /* DuckDB would speak of functions that the user did not write. */
 static void reword(const char *usage, struct error *error)
 {
     static const char mismatch[] = "argument types 'sightline_";
     static const char bad_window[] = "a window's time and lengths cannot have the types";
+    static const char no_column[] = "No matching columns found that match regex \"(?i)^";
     static const char literal[] = "_LITERAL";
     const char *call = strstr(error->message, mismatch);
     const char *types = call && strstr(usage, "time column") ? strchr(call, '(') : NULL;
@@ -93,6 +107,8 @@ static void reword(const char *usage, struct error *error)
     } else if (strstr(error->message, bad_window) == error->message && strstr(usage, "(rel")) {
         /* The library's windows are all over the ts of its relation, and of an INTERVAL. */
         error_format(error, STATUS_SQL, "the column ts of objects must be a TIMESTAMP");
+    } else if (strstr(error->message, no_column) == error->message && strstr(usage, SHAPE_USAGE)) {
+        reword_missing_column(usage, error);
     } else if (strstr(error->message, "Table Function with name") == error->message) {
         error_format(error, STATUS_SQL, "the first arguments must be %s",
                      strstr(usage, "time column") ? "a relation and a column"

@@ -211,6 +211,31 @@ def test_bad_input_is_named(sightline, point, shape, options, words):
     assert all(word in message for word in words), message
 
 
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (
+            "geofence(r, ts, at_, (SELECT 1 AS id, at_ AS geom FROM r))",
+            "fences have no column called name",
+        ),
+        (
+            "geofence(r, ts, at_, (SELECT 1 AS name, at_ FROM r))",
+            "fences have no column called shape",
+        ),
+        (
+            "nearby(r, ts, at_, partition_by := ts, gap := 1, k := 1,"
+            " moving_places := (SELECT *, 1 AS name FROM r))",
+            "places have no column called shape",
+        ),
+    ],
+)
+def test_columns_with_other_names_are_explained(sightline, call, words):
+    message = sightline.error(
+        f"CREATE TABLE r AS SELECT 1 AS ts, ST_Point(0, 0) AS at_; FROM {call}"
+    )
+    assert words in message and "AS name" in message and "regex" not in message, message
+
+
 def test_a_reader_may_ask(server):
     server.rows("CREATE TABLE f AS SELECT 'a' AS name, ST_MakeEnvelope(0, 0, 1, 1) AS shape")
     _, _, reader = callers(server)

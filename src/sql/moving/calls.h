@@ -15,3 +15,6 @@ struct shape_store;
  */
 enum status moving_functions_register(struct db *db, struct shape_store *store,
                                       struct fence_shelf **shelf, struct error *error);
+
+/* What a relation of fences or places must have. */
+#define SHAPE_USAGE "a column called name, and one called shape, position, geom, geometry or geog"

@@ -16,7 +16,6 @@ enum {
 
 /* The one column of a relation of fences or places that has its shape. */
 #define SHAPE_COLUMN "coalesce(*COLUMNS('(?i)^(shape|position|geom|geometry|geog)$'))"
-#define SHAPE_USAGE "a column called name, and one called shape, position, geom, geometry or geog"
 
 /* An argument as an expression over the reports, whose relation no longer has its name. */
 const char *reports_expression(struct draft *draft, const struct range *arguments,
