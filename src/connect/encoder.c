@@ -69,7 +69,6 @@ static enum status open_features(struct encoder *encoder, struct error *error)
                                   encoder->kinds[i] == KIND_GEOMETRY ? FEATURE_SHAPE
                                   : is_number(encoder->kinds[i])     ? FEATURE_NUMBER
                                                                      : FEATURE_OTHER);
-    encoder->features.never_refuses = true; /* or one bad fix would hold back all later rows */
     return feature_writer_open(&encoder->features, error);
 }
 
@@ -182,10 +181,10 @@ static enum status add_json_value(const void *context, size_t column, struct tex
 }
 
 static enum status add_feature(const struct encoded_row *row, struct text *lines,
-                               struct error *error)
+                               struct error *flaw, struct error *error)
 {
     enum status status = feature_writer_write(
-        &row->encoder->features, (struct feature_row){add_json_value, row}, lines, error);
+        &row->encoder->features, (struct feature_row){add_json_value, row, flaw}, lines, error);
     add(lines, "\n");
     return status;
 }
@@ -205,14 +204,14 @@ enum status encoder_add_json(const struct encoder *encoder, const struct db_batc
 }
 
 enum status encoder_add_row(const struct encoder *encoder, const struct db_batch *batch, size_t row,
-                            struct text *lines, struct error *error)
+                            struct text *lines, struct error *flaw, struct error *error)
 {
     if (encoder->encoding.format == SINK_CSV)
         add_csv(encoder, batch, row, lines);
     else if (encoder->encoding.format == SINK_XML)
         add_xml(encoder, batch, row, lines);
     else if (writes_features(encoder))
-        return add_feature(&(struct encoded_row){encoder, batch, row}, lines, error);
+        return add_feature(&(struct encoded_row){encoder, batch, row}, lines, flaw, error);
     else
         return encoder_add_json(encoder, batch, row, lines, NULL, error);
     return STATUS_OK;

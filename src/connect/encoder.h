@@ -27,9 +27,11 @@ void encoder_add_columns(const struct encoder *encoder, struct text *sql);
 struct db_text encoder_header(const struct encoder *encoder);
 struct db_text encoder_footer(const struct encoder *encoder);
 
-/* Adds one row and its line feed. Running out of memory shows in `lines`. */
+/* Adds one row and its line feed. Running out of memory shows in `lines`. A Feature whose longitude
+ * or latitude is out of range gets a null geometry and sets `flaw`, or one bad fix would hold back
+ * all later rows. */
 enum status encoder_add_row(const struct encoder *encoder, const struct db_batch *batch, size_t row,
-                            struct text *lines, struct error *error);
+                            struct text *lines, struct error *flaw, struct error *error);
 
 /* The same for JSON. `starts` may be NULL; else it gets, for each column, the place in `lines` of
  * the brace or comma before its name. */

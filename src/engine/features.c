@@ -49,8 +49,9 @@ enum sightline_status sightline_get_feature(struct sightline_result *result, con
     features->is_open = !status;
     features->json.length = 0;
     if (!status && json)
-        status = feature_writer_write(&features->writer, (struct feature_row){add_value, result},
-                                      &features->json, &failure);
+        status =
+            feature_writer_write(&features->writer, (struct feature_row){add_value, result, NULL},
+                                 &features->json, &failure);
     if (json)
         *json = status ? NULL : features->json.bytes;
     return engine_report(status, &failure, error);

@@ -142,7 +142,9 @@ static enum status add_point(const struct feature_writer *writer, struct feature
     }
     json->length = start;
     add(json, "null");
-    return status == STATUS_INVALID && (!is_known || writer->never_refuses) ? STATUS_OK : status;
+    if (status == STATUS_INVALID && is_known && row.flaw)
+        *row.flaw = *error;
+    return status == STATUS_INVALID && (!is_known || row.flaw) ? STATUS_OK : status;
 }
 
 static enum status add_feature(const struct feature_writer *writer, struct feature_row row,

@@ -18,7 +18,6 @@ struct feature_writer {
     size_t capacity;
     bool failed;
     ptrdiff_t shape, longitude, latitude, id; /* or -1 */
-    bool never_refuses; /* a longitude or latitude out of range gives no geometry, and no error */
 };
 
 void feature_writer_add_column(struct feature_writer *writer, const char *name,
@@ -33,6 +32,9 @@ struct feature_row {
     enum status (*add_value)(const void *context, size_t column, struct text *json,
                              struct error *error);
     const void *context;
+    /* Unless this is NULL, a longitude or latitude out of range gives a null geometry, and its
+     * error goes here. */
+    struct error *flaw;
 };
 
 /* Adds one Feature, with no line end. After a failure, `json` is as it was. */

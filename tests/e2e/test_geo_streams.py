@@ -241,9 +241,25 @@ def test_a_sinks_collection_is_whole_after_each_delivery_and_restart(sightline):
     assert shapely.equals_identical(shapely.from_wkb(written), SHAPES).all()
 
 
+def test_a_sink_warns_of_places_out_of_range_without_filling_the_log(sightline):
+    result = sightline.run(
+        "-c",
+        "CREATE SOURCE s (ts INT, lon DOUBLE, lat DOUBLE); CREATE SINK k FROM s INTO 'k.geojson';"
+        + "".join(
+            f"INSERT INTO s VALUES (1, {place}); WAIT;"
+            for place in ("NULL, 200", "1, 2", "34, -118", "35, -118")
+        )
+        + "INSERT INTO s SELECT 2, 181, 0 FROM range(8); WAIT",
+    )
+    first, tenth = result.stderr.splitlines()
+    assert "sink k: 1 row has a null geometry" in first and "-118" in first and "swapped" in first
+    assert "10 rows have a null geometry" in tenth and "the longitude is 181" in tenth
+    assert len(strict((sightline.folder / "k.geojson").read_text())["features"]) == 12
+
+
 def test_receivers_get_a_feature_a_message(sightline):
     with LineReceiver().start() as lines, WebReceiver().start() as web:
-        sightline.rows(
+        result = sightline.sql(
             "CREATE SOURCE s (ts INT, lon DOUBLE, lat DOUBLE);"
             "INSERT INTO s VALUES (1, 1.5, 2), (2, 181, 91);"
             f"CREATE SINK a FROM s INTO '{lines.url}' WITH (format = 'geojson');"
@@ -252,6 +268,7 @@ def test_receivers_get_a_feature_a_message(sightline):
             "WAIT",
             env={"no_proxy": "*"},
         )
+        assert (result.status, result.stderr.count("1 row has a null geometry")) == (0, 3)
         wanted = [
             feature(point(1.5, 2), ts=1, lon=1.5, lat=2, **{ID: 1}),
             feature(None, ts=2, lon=181, lat=91, **{ID: 2}),

@@ -89,7 +89,8 @@ static enum status write_features(const struct db_batch_function *function,
         if (!db_vector_is_null(arguments[0], i))
             row.span = db_vector_span(arguments[0], i);
         json.length = 0;
-        status = feature_writer_write(&writer, (struct feature_row){add_value, &row}, &json, error);
+        status = feature_writer_write(&writer, (struct feature_row){add_value, &row, NULL}, &json,
+                                      error);
         if (!status)
             db_write_utf8(&out, i, (struct db_text){json.bytes, json.length});
     }

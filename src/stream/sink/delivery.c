@@ -28,6 +28,7 @@ struct sink_delivery {
     int64_t failing_since_us; /* 0 while all is well */
     int64_t failed_at_us, backoff_us, retry_after_us;
     bool warned, warned_of_saving;
+    int64_t flaws_told; /* how many rows had a null geometry at the last warning */
 
     bool skips;        /* in this step, a row that fails is rejected */
     size_t trial_rows; /* then the most that are sent together */
@@ -213,6 +214,21 @@ static enum status skip_row(struct sink_delivery *delivery, struct error *error)
     return STATUS_OK;
 }
 
+/* At the first, and then at each tenfold, so that a tracker that is always wrong fills no log. */
+static void warn_of_flaws(struct sink_delivery *delivery)
+{
+    const struct sink *sink = delivery->sink;
+    const struct feed_flaws *flaws = feed_flaws(sink->feed);
+    if (flaws->count == 0 || flaws->count / 10 < delivery->flaws_told)
+        return;
+    delivery->flaws_told = flaws->count;
+    monitor_warn(&sink->spec.monitor, WARNING_NOTICE,
+                 "%s %s: %" PRId64 " row%s a null geometry (row %" PRId64 ": %s); %s",
+                 sink_noun(sink), sink->definition.name, flaws->count,
+                 flaws->count == 1 ? " has" : "s have", flaws->last_id, flaws->last.message,
+                 flaws->last.hint);
+}
+
 static void send_parcel(struct sink_delivery *delivery)
 {
     struct sink *sink = delivery->sink;
@@ -231,6 +247,7 @@ static void send_parcel(struct sink_delivery *delivery)
             end_id = earlier(end_id, delivery->next_id + (int64_t)delivery->trial_rows);
         }
         status = feed_parcel(sink->feed, delivery->next_id, end_id, &parcel, &error);
+        warn_of_flaws(delivery);
         if (!status)
             status = sink->def->send(sink->writer, &parcel, &receipt, &error);
         int64_t taken = (int64_t)(status ? receipt.taken : parcel.count);

@@ -29,6 +29,7 @@ struct feed {
     size_t starts_capacity, parcel_starts_capacity;
     struct db_text *keys; /* borrowed from `rows` */
     size_t keys_capacity;
+    struct feed_flaws flaws;
 };
 
 static char *make_select(struct feed *feed, const struct db_schema *schema)
@@ -143,6 +144,24 @@ static struct db_text key_at(const struct feed *feed, const struct db_batch *bat
     return db_vector_is_null(keys, row) ? (struct db_text){0} : db_vector_text(keys, row);
 }
 
+const struct feed_flaws *feed_flaws(const struct feed *feed)
+{
+    return &feed->flaws;
+}
+
+static enum status encode_row(struct feed *feed, const struct db_batch *batch, size_t row,
+                              struct error *error)
+{
+    struct error flaw;
+    flaw.status = STATUS_OK;
+    enum status status = encoder_add_row(feed->encoder, batch, row, &feed->lines, &flaw, error);
+    int64_t id = feed->first_id + (int64_t)feed->count;
+    /* A row that is read again after a failure counts once. */
+    if (flaw.status && (feed->flaws.count == 0 || id > feed->flaws.last_id))
+        feed->flaws = (struct feed_flaws){feed->flaws.count + 1, id, flaw};
+    return status;
+}
+
 /* Stops before a row that cannot be encoded, which is a failure only if it is the first. */
 static enum status encode(struct feed *feed, struct error *error)
 {
@@ -157,7 +176,7 @@ static enum status encode(struct feed *feed, struct error *error)
     for (size_t i = 0; !status && i < feed->rows.batch_count; i++) {
         const struct db_batch *batch = feed->rows.batches[i];
         for (size_t row = 0, size = db_batch_size(batch); !status && row < size; row++) {
-            status = encoder_add_row(feed->encoder, batch, row, &feed->lines, error);
+            status = encode_row(feed, batch, row, error);
             if (!status && feed->lines.failed)
                 status = error_no_memory(error);
             if (!status && keyed)

@@ -25,5 +25,12 @@ bool feed_has(const struct feed *feed, int64_t id);
 enum status feed_parcel(struct feed *feed, int64_t first_id, int64_t end_id, struct parcel *parcel,
                         struct error *error);
 
+/* Of rows that were written with a null geometry, because their place is out of range. */
+struct feed_flaws {
+    int64_t count, last_id;
+    struct error last;
+};
+const struct feed_flaws *feed_flaws(const struct feed *feed);
+
 /* Frees the rows that were read. */
 void feed_rest(struct feed *feed);
