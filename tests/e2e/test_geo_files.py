@@ -330,8 +330,9 @@ def test_geoparquet_loads_into_a_database_and_is_written_back(site):
     for name in "abc":
         reply = site.server.sql(f"CREATE OR REPLACE TABLE zones AS FROM '{name}.parquet'")
         assert (reply.status, reply.json["warnings"]) == (200, []), reply.text
+        assert site.types("zones") == site.types(f"'{name}.parquet'")
+        assert site.types(f"ST_Read('{name}.parquet')")["geometry"] == "GEOMETRY"
         for relation in ("zones", f"ST_Read('{name}.parquet')"):
-            assert site.types(relation)["geometry"] == "GEOMETRY"
             assert same_shapes(site.shapes(relation, "geometry"), SHAPES)
     inside = "SELECT n FROM 'b.parquet' WHERE n < 9 AND ST_Contains(geometry, ST_Point(8, 1))"
     assert site.server.rows(inside) == [(4,), (5,)]
@@ -352,8 +353,9 @@ def test_projected_geoparquet_is_converted_or_named(site):
     shapes = site.shapes("ST_Read('ft?.parquet')", "geometry")
     shapes += site.shapes("ST_Read('native.parquet')", "geometry")
     assert [is_in_los_angeles([text]) for text in shapes] == [True] * 4
-    (warning,) = site.server.sql("CREATE TABLE feet AS FROM 'ft1.parquet'").json["warnings"]
-    assert "is not in the longitude and latitude" in warning and "ST_Read" in warning
+    site.server.rows("CREATE TABLE feet AS FROM 'ft1.parquet'")
+    assert "2229" in site.types("feet")["geometry"]
+    assert same_shapes(site.shapes("feet", "geometry"), [shape])
 
 
 def test_geoarrow_encodings(site):
