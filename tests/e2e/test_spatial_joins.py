@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from clips import Thing
 from program import quote
+from serving import callers
 from stream_cases import script
 
 SIDE = 20
@@ -275,6 +277,35 @@ def test_a_view_sees_a_file_change(sightline, program):
     file.write_text(file.read_text().replace("old", "new"))
     rows = program.rows("INSERT INTO p VALUES (3, 0.5); FROM v ORDER BY name")
     assert rows == [("new",), ("old",), ("old",)]
+
+
+def test_roles_and_other_sessions(server):
+    admin, writer, reader = callers(server)
+    admin.rows(f"{SQUARES}; CREATE MATERIALIZED VIEW v AS SELECT ts, name FROM p JOIN zones {ON}")
+    join = f"SELECT name FROM archive JOIN zones {ON} WHERE id = 0"
+    assert reader.rows(join) == [("z0",)]
+    assert "sightline_spatial_index" in reader.sql(f"EXPLAIN (FORMAT json) {join}").text
+    search = "SELECT sightline_search_index(ST_Point(0, 0), 0, 0, 1, 0)"
+    assert (reader.sql(search).status, admin.sql(search).status) == (403, 400)
+    session = writer.post("/v1/sessions", {}).json["session"]
+    assert writer.rows(f"BEGIN; UPDATE zones SET name = 'new'; {join}", session=session) == [("new",)]
+    admin.rows("INSERT INTO p VALUES (1, 0.5)")
+    writer.rows("COMMIT", session=session)
+    admin.rows("INSERT INTO p VALUES (2, 0.5)")
+    assert reader.rows("FROM v ORDER BY ts") == [(1, "z0"), (2, "new")]
+
+
+def test_a_videos_boxes_are_joined(sightline, clip):
+    clip("a.mp4", things=[Thing("red", 100, 40, dx=4)], frames=20)
+    query = """SELECT frame, name FROM 'a.mp4' JOIN strips ON «ST_Intersects(box, shape)»
+        WHERE frame < 15 ORDER BY ALL"""
+    strips = """CREATE TABLE strips AS SELECT i AS name,
+        ST_MakeEnvelope(i * 20, 0, i * 20 + 2, 999) AS shape FROM range(20) t(i)"""
+    ways = [("once", as_written(query)), ("loop", as_nested_loop(query))]
+    found = run_tagged(sightline, [strips, *ways, ("plan", f"EXPLAIN (FORMAT json) {ways[0][1]}")])
+    assert found["once"] == found["loop"]
+    assert len(found["once"]) > 15
+    assert uses_index(found["plan"])
 
 
 def test_bad_shapes_are_named_and_errors_point_at_the_text(sightline):
