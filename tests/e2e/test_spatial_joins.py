@@ -288,7 +288,9 @@ def test_roles_and_other_sessions(server):
     search = "SELECT sightline_search_index(ST_Point(0, 0), 0, 0, 1, 0)"
     assert (reader.sql(search).status, admin.sql(search).status) == (403, 400)
     session = writer.post("/v1/sessions", {}).json["session"]
-    assert writer.rows(f"BEGIN; UPDATE zones SET name = 'new'; {join}", session=session) == [("new",)]
+    assert writer.rows(f"BEGIN; UPDATE zones SET name = 'new'; {join}", session=session) == [
+        ("new",)
+    ]
     admin.rows("INSERT INTO p VALUES (1, 0.5)")
     writer.rows("COMMIT", session=session)
     admin.rows("INSERT INTO p VALUES (2, 0.5)")
@@ -351,7 +353,10 @@ def test_the_answers_are_shapelys_on_many_points_and_threads(sightline):
         CREATE TABLE z AS SELECT n, wkt::GEOMETRY AS shape FROM 'z.csv';
         CREATE TABLE p AS SELECT i, ST_Point(i // {side} / 16, i % {side} / 16) AS g
             FROM range({side * side}) t(i);
-        {script(queries)}""")
+        {script(queries)}
+        CREATE SOURCE s (i BIGINT, g GEOMETRY) WITH (time = 'i');
+        CREATE MATERIALIZED VIEW v AS {queries[1].replace("FROM p", "FROM s")};
+        INSERT INTO s FROM p WHERE i < 9; INSERT INTO s FROM p WHERE i >= 9; FROM v""")
     shapely.prepare(shapes)
     expected = [
         (name, n, len(found), found.sum())
@@ -359,4 +364,4 @@ def test_the_answers_are_shapelys_on_many_points_and_threads(sightline):
         for n, shape in enumerate(shapes)
         if len(found := np.flatnonzero(test(shape, x, y)))
     ]
-    assert sorted(rows) == expected
+    assert sorted(rows) == sorted(expected + [row for row in expected if row[0] == "ST_Covers"])

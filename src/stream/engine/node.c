@@ -70,10 +70,11 @@ static enum status run_query(const struct run *run, size_t index, const struct d
                    (struct db_loan){run->spec->buffers[step->from].schema, from,
                                     step->numbered ? run->node->counter : 0});
     bool swapped = step->swapped_sql && own(run, step->against)->rows.count < from->count;
-    const char *sql = swapped ? step->swapped_sql : step->sql;
+    bool has_few = step->few_rows_sql && from->count <= DB_BATCH_ROWS;
+    const char *sql = swapped ? step->swapped_sql : has_few ? step->few_rows_sql : step->sql;
     if (run->spec->reads_tables && !run->spec->only_kept_tables)
         return db_worker_run(worker, sql, NULL, result, error);
-    struct db_statement **query = &run->node->queries[index][swapped];
+    struct db_statement **query = &run->node->queries[index][swapped || has_few];
     enum status status = *query ? STATUS_OK : db_statement_prepare(worker, sql, query, error);
     return status ? status : db_statement_run(*query, result, error);
 }

@@ -145,6 +145,8 @@ size_t flow_map_query(struct planner *p, const struct flow *flow, const char *ti
         p, node,
         (struct plan_step){
             .from = input, .to = node->output, .sql = flow_lend(p, flow, select), .by_row = true});
+    if (node->shape_tables && !p->status)
+        node->steps[0].few_rows_sql = lasting(p, for_few_rows(p, node->steps[0].sql));
     node->detail =
         lasting(p, describe_map(p, flow, node->buffers[node->output].schema, conditions));
     return node_end(p, node);

@@ -86,8 +86,9 @@ struct plan_step {
      * instead if that is the smaller, so that the hash table is always built on the fewer rows. */
     const char *swapped_sql;
     size_t against;
-    bool by_row;   /* `from` may be cut anywhere, which is how a failing row is found */
-    bool numbered; /* the rows of `from` are numbered on from those of the last run */
+    const char *few_rows_sql; /* if not NULL, it is quicker than `sql` when `from` has few */
+    bool by_row;              /* `from` may be cut anywhere, which is how a failing row is found */
+    bool numbered;            /* the rows of `from` are numbered on from those of the last run */
 };
 
 /* The buffers of a node that runs a machine, which it does before its steps. */

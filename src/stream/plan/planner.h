@@ -107,6 +107,10 @@ void prune_nodes(struct planner *p);
 const char *index_shape_tables(struct planner *p, const char *prefix, const char *select,
                                unsigned *tables);
 
+/* Such a query hashes the tables' rows. This one hashes the stream's, since its tables claim to be
+ * vast. */
+const char *for_few_rows(struct planner *p, const char *sql);
+
 /* Whether all its tables are loans, or a map's input. */
 bool reads_only_loans(struct planner *p, const char *select);
 

@@ -44,7 +44,7 @@ static bool offer_loan(void *context, const struct spatial_table *table,
                                                 .reading_sql = lasting(p, table->shape_sql)};
     db_worker_lend(p->request->worker, loan, (struct db_loan){.schema = schema});
     *place = (struct spatial_place){
-        name, fmt(p, "sightline_rows(%zu, number := '%s', size := 1)", loan, table->number)};
+        name, fmt(p, "sightline_rows(%zu, size := 1, number := '%s')", loan, table->number)};
     return !p->status;
 }
 
@@ -79,6 +79,18 @@ const char *index_shape_tables(struct planner *p, const char *prefix, const char
         if (strstr(select, fmt(p, "sightline_rows(%zu,", p->plan->shape_tables[i].loan)))
             *tables |= 1U << i;
     return select;
+}
+
+const char *for_few_rows(struct planner *p, const char *sql)
+{
+    /* No string of the user's can hold this, which has a lone quote. */
+    static const char guess[] = ", number := 'sightline_row_";
+    const char *changed = "";
+    for (const char *at = strstr(sql, guess); at; at = strstr(sql, guess)) {
+        changed = fmt(p, "%s%.*s000000000%s", changed, (int)(at - sql), sql, guess);
+        sql = at + strlen(guess);
+    }
+    return fmt(p, "%s%s", changed, sql);
 }
 
 static enum visit find_table(const json_t *object, void *context)
