@@ -194,6 +194,8 @@ static bool add_overload(struct batch_entry like, const char *name,
         function_declare(like.db, name, function->parameters, &function->result);
     duckdb_scalar_function_set_extra_info(created, entry, free);
     duckdb_scalar_function_set_bind(created, on_bind);
+    if (function->is_kept_from_scans)
+        duckdb_scalar_function_set_volatile(created);
     if (function->state_size)
         duckdb_scalar_function_set_init(created, on_init);
     duckdb_scalar_function_set_function(created, on_call);

@@ -25,6 +25,7 @@ struct db_batch_function {
     size_t first_setting;
     struct db_field result;
     const void *context;
+    bool is_kept_from_scans; /* DuckDB is told that it is volatile, so no scan prunes by it */
     /* For each run of rows with the same settings. If those are constants, also with no rows and no
      * vectors as the statement is planned, so that bad ones are refused even without input. */
     enum status (*call)(const struct db_batch_function *function, const struct db_scalar *settings,

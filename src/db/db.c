@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "db/convert.h"
+#include "db/geometry_faults.h"
 #include "db/helpers.h"
 #include "db/internal.h"
 
@@ -11,8 +12,12 @@
 static const char *const database_settings[][2] = {
     {"autoinstall_known_extensions", "false"},
     {"custom_user_agent", "sightline/" SIGHTLINE_VERSION},
-    /* The default is an older format, which is slower to write and converts each shape. */
+    /* The default is an older format, which is slower to write, and in which DuckDB 1.5.1 corrupts
+     * a GEOMETRY that is updated. */
     {"storage_compatibility_version", "v1.5.0"},
+    /* Once it has split many shapes of one type into columns of coordinates, it cannot update them,
+     * and the checkpoint after a DELETE fails fatally. */
+    {"geometry_minimum_shredding_size", "-1"},
 };
 
 static const char session_settings[] =
@@ -144,6 +149,8 @@ enum status db_open(const char *path, struct db **db, struct error *error)
         status = db_run(opened, session_settings, error);
     if (!status)
         status = db_run(opened, zone_setting, error);
+    if (!status && !shared->in_memory)
+        status = db_heed_geometry(opened, error);
     if (!status)
         status = convert_register(opened, error);
     if (!status)

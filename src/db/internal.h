@@ -27,6 +27,7 @@ struct db_shared {
     atomic_bool lacks_format; /* a file without our format version */
     atomic_bool written;
     atomic_bool was_joined;
+    atomic_bool distrusts_statistics; /* see geometry_faults.h */
     struct db_relief relief;
     _Atomic int64_t workers_ration; /* see ration.h */
 

@@ -1,5 +1,6 @@
 #include "sql/plan_probe.h"
 
+#include "db/geometry_faults.h"
 #include "sql/stand_ins.h"
 
 #include <stdlib.h>
@@ -10,13 +11,24 @@ static enum status serialise_plan(struct db *db, const char *sql, char **plan, s
     /* That optimiser turns a long IN list into a join, where we would not see it. The setting is
      * the whole database's, and DuckDB reads it without a lock. */
     struct error ignored;
-    bool keep_lists = !db_was_joined(db) && db_setting_is(db, "disabled_optimizers", "") &&
-                      !db_run_aside(db, "SET disabled_optimizers = 'in_clause'", &ignored);
+    bool is_alone = !db_was_joined(db);
+    bool lacks_statistics =
+        is_alone && db_setting_is(db, "disabled_optimizers", DB_STATISTICS_OPTIMIZER);
+    bool keep_lists =
+        is_alone && (lacks_statistics || db_setting_is(db, "disabled_optimizers", "")) &&
+        !db_run_aside(db,
+                      lacks_statistics
+                          ? "SET disabled_optimizers = 'in_clause," DB_STATISTICS_OPTIMIZER "'"
+                          : "SET disabled_optimizers = 'in_clause'",
+                      &ignored);
     enum status status = db_select_text(
         db, "SELECT system.main.json_serialize_plan($1::VARCHAR, optimize := true)::VARCHAR", sql,
         plan, error);
     if (keep_lists)
-        db_run_aside(db, "RESET disabled_optimizers", &ignored);
+        db_run_aside(db,
+                     lacks_statistics ? "SET disabled_optimizers = '" DB_STATISTICS_OPTIMIZER "'"
+                                      : "RESET disabled_optimizers",
+                     &ignored);
     return status;
 }
 

@@ -1,5 +1,6 @@
 #include "sql/statement.h"
 
+#include "db/geometry_faults.h"
 #include "db/threads.h"
 #include "sql/arrival_order.h"
 #include "sql/error_place.h"
@@ -151,6 +152,12 @@ static enum status record_format(struct session *session, struct error *error)
     return status == STATUS_SQL && db_was_joined(session->db) ? STATUS_OK : status;
 }
 
+static bool may_bring_table(const struct statement *statement)
+{
+    static const char *const making[] = {"create", "alter", "import", "copy", "attach", NULL};
+    return token_is_any(&statement->tokens, 0, making);
+}
+
 /* Releases all but the result's columns. Gives `status`, or a failure of its own. */
 static enum status finish(struct statement *statement, enum status status, struct error *error)
 {
@@ -167,6 +174,8 @@ static enum status finish(struct statement *statement, enum status status, struc
     if (statement->may_write)
         tell_of_changes(session, &statement->tokens);
     db_end_statement(session->db);
+    if (!status && may_bring_table(statement))
+        status = db_heed_geometry(session->db, error);
     if (!status && statement->has_rows)
         zones_end_query(session);
     if (!status)

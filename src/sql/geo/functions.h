@@ -6,6 +6,7 @@
 /* All of those below. */
 enum status geo_functions_register(struct db *db, struct error *error);
 
+enum status boxes_meet_register(struct db *db, struct error *error);
 enum status geojson_copy_register(struct db *db, struct error *error);
 enum status geojson_functions_register(struct db *db, struct error *error);
 enum status geometry_functions_register(struct db *db, struct error *error);

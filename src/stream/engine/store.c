@@ -1,5 +1,6 @@
 /* Writes relations' rows to their tables. */
 #include "base/files.h"
+#include "db/geometry_faults.h"
 #include "stream/engine/engine.h"
 
 #include <inttypes.h>
@@ -8,8 +9,8 @@
 
 #define ROW_HASH "(hash(sightline_row) >> 1)::BIGINT"
 
-enum status store_create(struct engine *engine, const char *table, const char *like,
-                         bool compressed, struct error *error)
+static enum status create_table(struct engine *engine, const char *table, const char *like,
+                                bool compressed, struct error *error)
 {
     if (compressed)
         return db_worker_runf(engine->writer, NULL, error, "CREATE TABLE %s AS FROM %s WHERE false",
@@ -30,6 +31,13 @@ enum status store_create(struct engine *engine, const char *table, const char *l
     }
     db_rows_free(&columns);
     return status;
+}
+
+enum status store_create(struct engine *engine, const char *table, const char *like,
+                         bool compressed, struct error *error)
+{
+    enum status status = create_table(engine, table, like, compressed, error);
+    return status ? status : db_worker_heed_geometry(engine->writer, error);
 }
 
 static bool is_wanted(const struct streams *streams, const struct relation *relation)

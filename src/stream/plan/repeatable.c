@@ -12,15 +12,16 @@ struct search {
     size_t macros;
 };
 
-/* Rows of a name and a macro's definition, which is "" for a function whose value varies. Ours and
- * error() are marked so only to keep the optimiser from moving them. */
+/* Rows of a name and a macro's definition, which is "" for a function whose value varies. Ours, &&
+ * and error() are marked so only to keep the optimiser from moving them. */
 static json_t *doubtful_functions(struct planner *p)
 {
     if (!p->doubtful_functions)
         p->doubtful_functions = select_texts(
             p, "SELECT DISTINCT function_name, macro_definition FROM duckdb_functions() WHERE "
-               "(function_type = 'macro' OR stability <> 'CONSISTENT') AND function_name <> "
-               "'error' AND NOT starts_with(function_name, 'sightline_')");
+               "(function_type = 'macro' OR stability <> 'CONSISTENT') AND function_name NOT IN "
+               "('error', '&&', 'st_intersects_extent') AND NOT starts_with(function_name, "
+               "'sightline_')");
     return p->doubtful_functions;
 }
 
