@@ -389,3 +389,10 @@ def test_only_an_admin_reads_files_or_computes_a_zone(sightline):
         assert writer.sql("FROM read_geojson('doors.wkt')").status == 403
         assert "gave no row" in admin.error(zone[:-1] + " WHERE id = 2)")
         assert admin.rows(f"{zone}; SHOW ZONES")[0][-1] == "POLYGON ((0 0, 400 0, 400 500, 0 0))"
+
+
+@pytest.mark.parametrize("points", ["a.csv", "z.csv"])
+def test_a_file_with_its_shapes_in_other_columns_is_not_read_as_empty(sightline, points):
+    (sightline.folder / "m.csv").write_text('id,wkt\n1,"POINT (1 2)"\n')
+    (sightline.folder / points).write_text("id,lon,lat\n2,3,4\n")
+    assert f"{points} has no shapes" in sightline.error("FROM ST_Read('*.csv')")

@@ -420,3 +420,19 @@ def test_a_later_script_can_look_at_a_database_whose_sink_lacks_rows(sightline):
     assert "lacks rows" in sightline.error(made + "INSERT INTO a VALUES (1, 1, 'x')", *DB)
     assert sightline.rows("SELECT count(*) FROM a", *DB) == [(1,)]
     assert "lacks rows" in sightline.error("WAIT", *DB)
+
+
+def test_a_struct_without_names_is_refused_with_the_fix(sightline):
+    assert "write {'a': a, 'b': b}" in sightline.error("""
+        CREATE SOURCE s (ts INT, a INT, b INT);
+        CREATE MATERIALIZED VIEW v AS
+          SELECT a, count(*) FROM (SELECT a, (a, b) AS pair FROM s) GROUP BY a, pair""")
+
+
+def test_a_stopped_views_warning_has_the_hint_of_its_cause(sightline):
+    result = sightline.sql("""
+        CREATE SOURCE s (ts INT, lon DOUBLE, lat DOUBLE);
+        CREATE MATERIALIZED VIEW v AS
+          SELECT ST_DistanceSphere(ST_Point(lon, lat), ST_Point(0, 0)) FROM s;
+        INSERT INTO s VALUES (1, 34, -118)""")
+    assert "swapped" in result.stderr

@@ -39,7 +39,8 @@ struct column_files {
     size_t batches_given;
     bool ended;
     char *path;
-    int64_t row; /* in that file */
+    int64_t row;    /* in that file */
+    bool has_shape; /* in any of its rows so far */
 };
 
 struct columns {
@@ -272,7 +273,7 @@ static void end_scan(struct column_files *files)
     files->worker = NULL;
     files->path = NULL;
     files->batches_given = 0;
-    files->ended = false;
+    files->ended = files->has_shape = false;
 }
 
 static enum status start_scan(const struct shape_table *table, struct error *error)
@@ -310,6 +311,21 @@ static enum status read_point(const struct shape_table *table, struct db_text bo
     return shape_read_wkb(table->reader, point, sizeof point, files->point_crs, wkb, error);
 }
 
+/* Files are united by their columns' names, so one that has its shapes elsewhere would lose them.
+ */
+static enum status end_file(const struct shape_table *table, struct error *error)
+{
+    struct column_files *files = table->state;
+    bool lacks_shapes = files->path && !files->has_shape && table->paths.count > 1;
+    files->has_shape = false;
+    if (!lacks_shapes)
+        return STATUS_OK;
+    error_format(error, STATUS_INVALID,
+                 "%s has no shapes in the columns where the others have them", files->path);
+    error_hint(error, "read it by itself, and combine the two with UNION ALL BY NAME");
+    return STATUS_INVALID;
+}
+
 static enum status convert_row(const struct shape_table *table, const struct db_batch *from,
                                struct db_batch *to, size_t row, struct error *error)
 {
@@ -317,6 +333,8 @@ static enum status convert_row(const struct shape_table *table, const struct db_
     struct db_text path = db_vector_text(db_batch_column(from, files->column_count), row);
     if (!files->path || strlen(files->path) != path.length ||
         memcmp(files->path, path.bytes, path.length) != 0) {
+        if (end_file(table, error))
+            return error->status;
         free(files->path);
         files->path = strndup(path.bytes, path.length);
         files->row = 0;
@@ -338,6 +356,7 @@ static enum status convert_row(const struct shape_table *table, const struct db_
                  ? read_point(table, bytes, &wkb, error)
                  : shape_read_bytes(table->reader, bytes.bytes, bytes.length, crs, &wkb, error)))
             return error_place(error, "%s: row %" PRId64 ": %s", files->path, files->row, name);
+        files->has_shape |= bytes.length > 0;
         shape_table_set_shape(db_batch_column(to, i), row, wkb);
     }
     return STATUS_OK;
@@ -361,6 +380,8 @@ static enum status read_rows(struct shape_table *table, struct db_batch *batch, 
             if (i == files->column_count || !files->holds_shapes[i])
                 db_vector_share(db_batch_column(batch, i), db_batch_column(from, i));
     }
+    if (!status && *count == 0)
+        status = end_file(table, error);
     if (status || *count == 0) {
         end_scan(files);
         files->ended = true;

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ROW_HASH "(hash(sightline_row) >> 1)::BIGINT"
 
@@ -30,6 +31,11 @@ static enum status create_table(struct engine *engine, const char *table, const 
                                 (int)list.length, list.bytes);
     }
     db_rows_free(&columns);
+    /* The name of a type that no table can have is a syntax error. */
+    if (status == STATUS_SQL && strstr(error->message, "syntax error")) {
+        error_format(error, status, "a view cannot keep a struct whose fields have no names");
+        error_hint(error, "write {'a': a, 'b': b} in place of (a, b) or row(a, b)");
+    }
     return status;
 }
 

@@ -40,6 +40,21 @@ static enum status record_stop(struct streams *streams, struct relation *view,
     return status ? status : catalog_write(streams, &view->definition, view, error);
 }
 
+static void warn_of_stop(const struct streams *streams, const struct definition *view,
+                         const struct error *cause)
+{
+    if (cause->status == STATUS_LIMIT || strstr(cause->hint, "REFRESH")) {
+        monitor_warn(&streams->monitor, WARNING_NOTICE, "the %s %s has stopped: %s; %s",
+                     view_noun(view), view->name, cause->message, cause->hint);
+        return;
+    }
+    monitor_warn(&streams->monitor, WARNING_NOTICE,
+                 "the %s %s has stopped: %s; %s%sALTER %s ... RESUME tries again, and RESUME SKIP "
+                 "ERRORS passes over the rows that fail",
+                 view_noun(view), view->name, cause->message, cause->hint, *cause->hint ? "; " : "",
+                 view->is_sketch ? "SKETCH" : "MATERIALIZED VIEW");
+}
+
 static enum status stop(struct streams *streams, struct relation *view, const struct error *cause,
                         struct error *error)
 {
@@ -55,14 +70,7 @@ static enum status stop(struct streams *streams, struct relation *view, const st
     }
     view->just_stopped = true;
     if (!view->definition.temporary)
-        monitor_warn(&streams->monitor, WARNING_NOTICE, "the %s %s has stopped: %s; %s",
-                     view_noun(&view->definition), view->definition.name, cause->message,
-                     cause->status == STATUS_LIMIT || strstr(cause->hint, "REFRESH") ? cause->hint
-                     : view->definition.is_sketch
-                         ? "ALTER SKETCH ... RESUME tries again, and RESUME SKIP ERRORS passes "
-                           "over the rows that fail"
-                         : "ALTER MATERIALIZED VIEW ... RESUME tries again, and RESUME SKIP ERRORS "
-                           "passes over the rows that fail");
+        warn_of_stop(streams, &view->definition, cause);
     return view_restore(streams, view, error);
 }
 
