@@ -194,6 +194,78 @@ def test_scores_are_in_usual_spreads(sightline):
         assert 0.8 < deviation < 1.25
 
 
+def test_small_sensors_are_kept_as_well_as_large_ones(sightline):
+    """More large ones than there are components, and their noise is all that they have."""
+    rows = sightline.rows("""
+        CREATE TABLE t AS SELECT ts, sensor, sensor < 40 AS is_small,
+          if(is_small, 20 + 5 * sin(hour(ts) * (1 + sensor % 3)), 0) AS truth,
+          truth + (hash(ts || ':' || sensor) % 1001 / 1000 - 0.5) * if(is_small, 1, 1e4) AS v
+        FROM range(TIMESTAMP '2026-01-05', TIMESTAMP '2026-01-10', INTERVAL 5 MINUTES) t(ts),
+             range(140) s(sensor);
+        CREATE SKETCH h ON t (sensor, ts, v);
+        CREATE SKETCH few ON (FROM t WHERE sensor IN (0, 1, 2, 99)) (sensor, ts, v);
+        SELECT sqrt(avg((recalled('h', sensor, ts) - v) ^ 2)),
+               sqrt(avg((recalled('few', sensor, ts) - v) ^ 2)) FROM t WHERE is_small""")
+    assert max(rows[0]) < 0.4  # the noise is 0.29, and the wave 3.5
+
+
+def test_scores_and_forecasts_are_on_each_sensors_own_scale(sightline):
+    noise = np.random.default_rng(9).normal(size=(24 * 28, 5))
+    matrix = noise * 1e3 ** np.arange(5)
+    rows = sightline.rows(f"""{load_matrix(sightline, matrix)} CREATE SKETCH h ON t {HOURLY};
+        SELECT stddev(anomaly_score('h', t.sensor, t.ts, v)), stddev(forecast - v) / stddev(v)
+        FROM forecast(t, 'h') f JOIN t ON t.sensor = f.sensor::INT AND t.ts = forecast_ts
+        GROUP BY t.sensor""")
+    assert [0.8 < score < 1.2 and error < 1.1 for score, error in rows] == [True] * 5
+
+
+def test_a_reading_from_a_wrong_clock_pushes_out_no_history(sightline):
+    rows = sightline.rows(f"""{FORTNIGHT}
+        INSERT INTO t VALUES ('1970-01-01', 0, 1), ('2099-01-01', 0, 2);
+        CREATE SKETCH h ON t {HOURLY};
+        SELECT round(expected('h', 0,
+          unnest(['2026-02-03', '2099-01-02', '2026-01-06', '1970-01-02', '2026-01-07'])))""")
+    assert rows == [(60,), (2,), (60,), (1,), (60,)]
+
+
+def test_a_spike_that_comes_in_each_period_is_not_noise(sightline):
+    rows = sightline.rows("""
+        CREATE TABLE sales AS SELECT ts::DATE AS day, shop,
+          100 + if(isodow(ts) = 6, 30, 0) + hash(ts || ':' || shop) % 5 AS sold
+        FROM range(TIMESTAMP '2026-01-05', TIMESTAMP '2026-03-02', INTERVAL 1 DAY) t(ts),
+             range(3) s(shop);
+        CREATE SKETCH weeks ON sales (shop, day, sold) WITH (period = '1 week', step = '1 day');
+        SELECT max(abs(expected('weeks', shop, day) - sold)) FROM sales;
+        CREATE TABLE jobs AS SELECT ts, host,
+          if(hour(ts) = host AND minute(ts) = 0, 90, 10) + hash(ts || ':' || host) % 3 AS load
+        FROM range(TIMESTAMP '2026-01-05', TIMESTAMP '2026-01-10', INTERVAL 5 MINUTES) t(ts),
+             range(24) s(host);
+        CREATE SKETCH days ON jobs (host, ts, load);
+        SELECT max(abs(expected('days', host, ts) - load)) FROM jobs""")
+    assert max(rows) < (4,)
+
+
+def test_a_glitch_in_the_history_hides_no_later_anomaly(sightline):
+    matrix = 20 + np.random.default_rng(8).normal(size=(24 * 14, 4))
+    matrix[60, 0], matrix[30:35, 1] = -9999, 4e9
+    rows = sightline.rows(f"""{load_matrix(sightline, matrix)} CREATE SKETCH h ON t {HOURLY};
+        SELECT max(abs(expected('h', sensor, ts) - 20)), min(anomaly_score('h', sensor, ts, 30))
+        FROM t WHERE isodow(ts) < 6 GROUP BY sensor""")
+    assert [off < 1 and score > 5 for off, score in rows] == [True] * 4
+
+
+def test_a_retention_gives_the_same_answers_however_rows_come(sightline):
+    start = f"""{SOURCE}
+        CREATE SKETCH h ON s (sensor, ts, v) WITH (step = '1 hour', retention = '4 days');
+        CREATE MATERIALIZED VIEW r AS FROM refine(s, 'h');"""
+    insert = "INSERT INTO s SELECT ts, sensor, v + day(ts) FROM waves('2026-01-{}', '2026-01-{}');"
+    end = "SELECT count(expected), sum(hash(r)) FROM r"
+    daily = "".join(insert.format(day, day + 1) for day in range(10, 24))
+    whole = sightline.rows(start + insert.format(10, 24) + end)
+    assert sightline.rows(start + daily + end) == whole
+    assert whole[0][0] > 1000
+
+
 def test_the_closest_day_gives_the_rest_of_today(sightline):
     rows = sightline.rows(f"""{FORTNIGHT}
         UPDATE t SET v = v - 30 WHERE day(ts) = 14;   -- a slow Wednesday

@@ -1,6 +1,7 @@
 #include "geo/sketch/compress.h"
 
 #include "base/array.h"
+#include "geo/sketch/noise.h"
 #include "geo/sketch/pca.h"
 
 #include <cblas.h>
@@ -18,6 +19,9 @@ static const double share_of_noise = 0.8;
 static const double share_of_spread = 1e-3;
 /* With a given rank, narrow numbers may add this much to the error. */
 static const double cost_of_narrowness = 1.05;
+/* Nor may the usual sizing leave any one sensor this much more error than the most components do,
+ * unless that is within its noise. */
+static const double cost_to_a_sensor = 1.5;
 
 struct compression {
     struct block_head head;
@@ -25,6 +29,8 @@ struct compression {
     struct matrix values; /* less the means, once those are known */
     uint8_t *counts;      /* of readings in each cell */
     double *jitters, *residuals;
+    double *sizes;      /* a row's errors count as that many times smaller */
+    double *allowances; /* the greatest residual of each row, or NULL */
     float *means;
     struct block_gap *gaps;
     size_t gap_capacity;
@@ -87,26 +93,15 @@ static bool gather(struct compression *c, const struct period_of_readings *perio
     c->residuals = calloc(rows, sizeof *c->residuals);
     c->means = calloc(rows, sizeof *c->means);
     c->codes = calloc(rows, sizeof *c->codes);
-    if (!c->values.cells || !c->counts || !c->jitters || !c->residuals || !c->means || !c->codes)
+    c->sizes = calloc(rows, sizeof *c->sizes);
+    if (!c->values.cells || !c->counts || !c->jitters || !c->residuals || !c->means || !c->codes ||
+        !c->sizes)
         return false;
     c->head.sensors = (uint32_t)rows;
     for (size_t i = 0; i < period->frame_count; i++)
         frame_visit(&period->frames[i], c->roster, add_reading,
                     &(struct cell_writer){c, period->frame_slots[i]});
     return true;
-}
-
-/* Noise makes one change and the next go opposite ways, by its variance on average. */
-static double measure_jitter(const double *values, const uint8_t *counts, size_t slots)
-{
-    double sum = 0;
-    size_t triples = 0;
-    for (size_t i = 2; i < slots; i++)
-        if (counts[i] && counts[i - 1] && counts[i - 2]) {
-            sum -= (values[i] - values[i - 1]) * (values[i - 1] - values[i - 2]);
-            triples++;
-        }
-    return sum > 0 ? sqrt(sum / (double)triples) : 0;
 }
 
 static bool note_gaps(struct compression *c, size_t row)
@@ -137,13 +132,12 @@ static bool survey(struct compression *c)
             readings += counts[slot] > 0;
         for (size_t slot = 0; readings > 0 && slot < slots; slot++)
             values[slot] = counts[slot] ? values[slot] : NAN;
-        c->jitters[row] = measure_jitter(values, counts, slots);
-        c->noise += c->jitters[row] * c->jitters[row] * (double)readings;
+        c->jitters[row] = noise_jitter(values, counts, slots);
+        c->sizes[row] = 1;
         c->head.readings += (uint32_t)readings;
         if (!note_gaps(c, row))
             return false;
     }
-    c->noise = sqrt(c->noise / fmax(c->head.readings, 1));
     return true;
 }
 
@@ -164,8 +158,21 @@ static void take_means(struct compression *c)
         /* No loading, residual or jitter of the row is larger. */
         c->head.unit = fmaxf(c->head.unit, (float)(2 * sqrt(squares)));
         c->residuals[row] = sqrt(squares);
-        c->spread += squares;
     }
+}
+
+/* Of all rows together, by their sizes. It needs their lengths, which `residuals` has at first. */
+static void pool_rows(struct compression *c)
+{
+    size_t slots = c->values.columns;
+    for (size_t row = 0; row < c->values.rows; row++) {
+        size_t readings = 0;
+        for (size_t i = row * slots; i < (row + 1) * slots; i++)
+            readings += c->counts[i] > 0;
+        c->noise += pow(c->jitters[row] / c->sizes[row], 2) * (double)readings;
+        c->spread += pow(c->residuals[row] / c->sizes[row], 2);
+    }
+    c->noise = sqrt(c->noise / fmax(c->head.readings, 1));
     c->spread = sqrt(c->spread / (double)(c->values.rows * slots));
 }
 
@@ -227,7 +234,8 @@ static void round_to_width(struct compression *c, size_t width)
     }
 }
 
-/* The root mean square error at the readings, with that many of the rounded components. */
+/* The root mean square error at the readings, with that many of the rounded components. Infinite
+ * if a row is over its allowance. */
 static double measure(struct compression *c, size_t rank)
 {
     size_t rows = c->values.rows;
@@ -245,6 +253,7 @@ static double measure(struct compression *c, size_t rank)
                     amounts, (int)rank, c->rounded.shapes, (int)slots, 1, c->work, (int)slots);
     c->head.rank = (uint16_t)rank;
     c->head.squared_error = 0;
+    double pooled = 0;
     for (size_t row = 0; row < rows; row++) {
         double squares = 0;
         size_t readings = 0;
@@ -254,8 +263,11 @@ static double measure(struct compression *c, size_t rank)
         }
         c->residuals[row] = readings ? sqrt(squares / (double)readings) : 0;
         c->head.squared_error += squares;
+        pooled += squares / (c->sizes[row] * c->sizes[row]);
+        if (c->allowances && c->residuals[row] > c->allowances[row])
+            pooled = INFINITY;
     }
-    return sqrt(c->head.squared_error / fmax(c->head.readings, 1));
+    return sqrt(pooled / fmax(c->head.readings, 1));
 }
 
 /* The width and the rank, of `least_rank` or more, that meet the bound in the fewest bytes. */
@@ -285,19 +297,36 @@ static void choose_size(struct compression *c, size_t least_rank, double bound)
     measure(c, best_rank);
 }
 
-static void apply_sizing(struct compression *c, struct sizing sizing)
+/* It needs the residuals that the most components leave. */
+static bool find_allowances(struct compression *c)
+{
+    size_t slots = c->values.columns;
+    c->allowances = calloc(c->values.rows + 1, sizeof *c->allowances);
+    for (size_t row = 0; c->allowances && row < c->values.rows; row++) {
+        double harmless =
+            noise_harmless_error(c->values.cells + row * slots, c->counts + row * slots, slots);
+        /* Beside far larger rows its residual may have no code, and then must be next to none. */
+        bool has_code = harmless > 8 * block_decode(&c->head, BLOCK_CODE_OF_ZERO - 1);
+        c->allowances[row] =
+            fmax(cost_to_a_sensor * c->residuals[row], has_code ? harmless : harmless / 8);
+    }
+    return c->allowances;
+}
+
+static bool apply_sizing(struct compression *c, struct sizing sizing)
 {
     if (sizing.max_error > 0) {
         choose_size(c, 0, sizing.max_error);
-        return;
+        return true;
     }
     round_to_width(c, sizeof(int32_t));
     double bound =
         fmax(cost_of_narrowness * measure(c, c->exact.rank), share_of_spread * c->spread);
     if (sizing.rank)
         choose_size(c, c->exact.rank, bound);
-    else
+    else if (find_allowances(c))
         choose_size(c, 0, fmax(bound, share_of_noise * c->noise));
+    return sizing.rank || c->allowances;
 }
 
 static void add_wholes(struct text *packed, const double *values, size_t count, size_t width)
@@ -308,12 +337,19 @@ static void add_wholes(struct text *packed, const double *values, size_t count, 
     }
 }
 
+/* One that is too small for a code is nearer to 0 than to the least that there is. */
+static uint8_t encode_error(const struct block_head *head, double error)
+{
+    uint8_t code = encode(head, error, round);
+    return block_decode(head, code) > 2 * error ? BLOCK_CODE_OF_ZERO : code;
+}
+
 static void pack(struct compression *c, struct text *packed)
 {
     const struct block_head *head = &c->head;
     for (size_t row = 0; row < head->sensors; row++) {
-        c->codes[row].residual = encode(head, c->residuals[row], round);
-        c->codes[row].jitter = encode(head, c->jitters[row], round);
+        c->codes[row].residual = encode_error(head, c->residuals[row]);
+        c->codes[row].jitter = encode_error(head, c->jitters[row]);
     }
     text_add_bytes(packed, (const char *)head, sizeof *head);
     text_add_bytes(packed, (const char *)c->strengths, head->rank * sizeof *c->strengths);
@@ -338,11 +374,13 @@ static enum status compress(struct compression *c, const struct period_of_readin
         return error->status;
     take_means(c);
     size_t rank = sizing.rank ? sizing.rank : sizing.max_error > 0 ? period->slots : USUAL_MAX_RANK;
-    if (pca_find(c->values, rank, &c->exact, error))
+    bool is_usual = !sizing.rank && !(sizing.max_error > 0);
+    if (is_usual ? pca_find_for_all(c->values, rank, c->sizes, &c->exact, error)
+                 : pca_find(c->values, rank, &c->exact, error))
         return error->status;
-    if (!find_scales(c))
+    pool_rows(c);
+    if (!find_scales(c) || !apply_sizing(c, sizing))
         return error_no_memory(error);
-    apply_sizing(c, sizing);
     pack(c, packed);
     return packed->failed ? error_no_memory(error) : STATUS_OK;
 }
@@ -360,8 +398,8 @@ enum status block_compress(const struct period_of_readings *period, struct sizin
     roster_release(c.roster);
     components_free(&c.exact);
     components_free(&c.rounded);
-    void *arrays[] = {c.values.cells, c.counts, c.jitters,   c.residuals, c.means,
-                      c.gaps,         c.tops,   c.strengths, c.codes,     c.work};
+    void *arrays[] = {c.values.cells, c.counts,    c.jitters, c.residuals, c.means, c.gaps,
+                      c.tops,         c.strengths, c.codes,   c.work,      c.sizes, c.allowances};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;

@@ -21,6 +21,7 @@ enum {
 };
 
 static const float most_noise_share = 0.8F;
+static const float most_growth_of_unit = 8;
 
 /* The last periods, end to end. */
 struct lesson {
@@ -102,7 +103,13 @@ static void put_on_scales(const struct dynamics *dynamics, struct series *series
     }
 }
 
-/* No unit is under the middle one, or a quiet sensor's noise would count as much as a jam. */
+static bool moves(const struct sensor_manner *manner)
+{
+    return manner->unit > 1e-6F * fabsf(manner->origin);
+}
+
+/* No unit is under the middle one, or a quiet sensor's noise would count as much as a jam. But
+ * one that is far smaller measures something else, and would drown in the others' terms. */
 static bool find_scales(struct dynamics *dynamics, const struct series *series)
 {
     float *units = malloc((series->sensors + 1) * sizeof *units);
@@ -111,13 +118,14 @@ static bool find_scales(struct dynamics *dynamics, const struct series *series)
     size_t moving = 0;
     for (size_t i = 0; i < series->sensors; i++) {
         dynamics->manners[i] = measure(series_values(series, i), series->steps);
-        if (dynamics->manners[i].unit > 1e-6F * fabsf(dynamics->manners[i].origin))
+        if (moves(&dynamics->manners[i]))
             units[moving++] = dynamics->manners[i].unit;
     }
     qsort(units, moving, sizeof *units, compare_floats);
     for (size_t i = 0; i < series->sensors; i++) {
         struct sensor_manner *manner = &dynamics->manners[i];
-        manner->unit = fmaxf(manner->unit, moving ? units[moving / 2] : 1);
+        float most = moves(manner) ? most_growth_of_unit * manner->unit : INFINITY;
+        manner->unit = fminf(fmaxf(manner->unit, moving ? units[moving / 2] : 1), most);
         manner->least = (manner->least - manner->origin) / manner->unit;
         manner->most = (manner->most - manner->origin) / manner->unit;
     }

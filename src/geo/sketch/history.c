@@ -7,6 +7,8 @@
 enum {
     MAX_BLUR = 32,
     SPREAD_BLUR = 16,
+    WILD_IN_RANGES = 20,
+    PERIODS_TO_A_WILD_ONE = 10,
     SLOTS_TO_BLUR_SPREAD = 96, /* or more; with fewer, neighbouring slots are too unlike */
 };
 
@@ -15,10 +17,16 @@ static const float weight_of_overall_spread = 2;
 static const float least_spread_of_range = 0.01F;
 static const float rounding = 1e-6F;
 
+/* A sensor in one block. */
+struct visit {
+    size_t block, row;
+    float least, most;
+};
+
 /* A sensor's blocks of one kind, in two halves so that their difference shows the noise. */
 struct tally {
     size_t slots, count;
-    size_t *blocks;
+    struct visit *visits;
     float *values, *weights; /* by block and slot */
     double residual;         /* squared and summed */
     double sums[2][SKETCH_MAX_SLOTS], totals[2][SKETCH_MAX_SLOTS];
@@ -49,7 +57,7 @@ static void blur(float *values, size_t count, int passes)
 }
 
 static void recall(struct tally *tally, struct history history, struct sensor_name sensor,
-                   enum day_kind kind, struct recollection *past)
+                   enum day_kind kind)
 {
     ptrdiff_t row = -1;
     const struct roster *roster = NULL;
@@ -62,19 +70,77 @@ static void recall(struct tally *tally, struct history history, struct sensor_na
         if (row < 0)
             continue;
         float *values = tally->values + tally->count * tally->slots;
-        float *weights = tally->weights + tally->count * tally->slots;
-        block_values(block, (size_t)row, values);
-        block_weights(block, (size_t)row, weights);
+        struct visit visit = {b, (size_t)row, INFINITY, -INFINITY};
+        block_values(block, visit.row, values);
+        block_weights(block, visit.row, tally->weights + tally->count * tally->slots);
         for (size_t slot = 0; slot < tally->slots; slot++) {
-            tally->sums[tally->count % 2][slot] += (double)weights[slot] * values[slot];
-            tally->totals[tally->count % 2][slot] += weights[slot];
+            visit.least = values[slot] < visit.least ? values[slot] : visit.least;
+            visit.most = values[slot] > visit.most ? values[slot] : visit.most;
         }
-        double residual = pow(block_residual(block, (size_t)row), 2);
+        tally->visits[tally->count++] = visit;
+    }
+}
+
+/* The least and the most that more than a few of the periods reach. */
+static struct visit common_range(const struct tally *tally)
+{
+    struct visit range = {.least = INFINITY, .most = -INFINITY};
+    size_t few = 1 + tally->count / PERIODS_TO_A_WILD_ONE;
+    for (size_t i = 0; i < tally->count; i++) {
+        struct visit own = tally->visits[i];
+        size_t as_low = 0;
+        size_t as_high = 0;
+        if (own.least >= range.least && own.most <= range.most)
+            continue;
+        for (size_t j = 0; j < tally->count; j++) {
+            as_low += tally->visits[j].least <= own.least;
+            as_high += tally->visits[j].most >= own.most;
+        }
+        range.least = as_low > few ? fminf(range.least, own.least) : range.least;
+        range.most = as_high > few ? fmaxf(range.most, own.most) : range.most;
+    }
+    return range;
+}
+
+/* One glitch, such as -9999, would shift the mean and hide every anomaly for as long as the history
+ * lasts. Its whole period goes, since that has lost its other readings' digits to it. */
+static void drop_wild_periods(struct tally *tally)
+{
+    struct visit range = common_range(tally);
+    float width = range.most - range.least;
+    size_t size = tally->slots * sizeof(float);
+    size_t kept = 0;
+    if (tally->count < 3 || !(width > rounding * fabsf(range.most)))
+        return;
+    for (size_t i = 0; i < tally->count; i++) {
+        if (range.least - tally->visits[i].least > WILD_IN_RANGES * width ||
+            tally->visits[i].most - range.most > WILD_IN_RANGES * width)
+            continue;
+        if (kept < i) {
+            memcpy(tally->values + kept * tally->slots, tally->values + i * tally->slots, size);
+            memcpy(tally->weights + kept * tally->slots, tally->weights + i * tally->slots, size);
+        }
+        tally->visits[kept++] = tally->visits[i];
+    }
+    tally->count = kept;
+}
+
+static void add_up(struct tally *tally, struct history history, struct recollection *past)
+{
+    for (size_t i = 0; i < tally->count; i++) {
+        struct visit visit = tally->visits[i];
+        const struct block *block = history.blocks[visit.block];
+        const float *values = tally->values + i * tally->slots;
+        const float *weights = tally->weights + i * tally->slots;
+        for (size_t slot = 0; slot < tally->slots; slot++) {
+            tally->sums[i % 2][slot] += (double)weights[slot] * values[slot];
+            tally->totals[i % 2][slot] += weights[slot];
+        }
+        double residual = pow(block_residual(block, visit.row), 2);
         tally->residual += residual;
-        tally->blocks[tally->count++] = b;
-        if (past && b >= past->first) {
+        if (past && visit.block >= past->first) {
             past->residual += residual;
-            past->jitter += pow(block_jitter(block, (size_t)row), 2);
+            past->jitter += pow(block_jitter(block, visit.row), 2);
         }
     }
 }
@@ -167,9 +233,9 @@ static void find_spread(const struct tally *tally, struct profile profile)
 static void recollect(const struct tally *tally, int passes, struct recollection *past)
 {
     for (size_t i = 0; i < tally->count; i++) {
-        if (tally->blocks[i] < past->first)
+        if (tally->visits[i].block < past->first)
             continue;
-        size_t start = (tally->blocks[i] - past->first) * tally->slots;
+        size_t start = (tally->visits[i].block - past->first) * tally->slots;
         for (size_t slot = 0; slot < tally->slots; slot++) {
             double value = tally->values[i * tally->slots + slot];
             double weight = tally->weights[i * tally->slots + slot];
@@ -187,21 +253,23 @@ bool history_profile(struct history history, struct sensor_name sensor, enum day
 {
     size_t slots = rhythm_slots(history.rhythm);
     struct tally *tally = malloc(sizeof *tally);
-    size_t *blocks = malloc((history.count + 1) * sizeof *blocks);
+    struct visit *visits = malloc((history.count + 1) * sizeof *visits);
     float *numbers = malloc((2 * history.count * slots + 1) * sizeof *numbers);
-    bool fits = tally && blocks && numbers;
+    bool fits = tally && visits && numbers;
     if (fits) {
         tally->slots = slots;
         tally->count = 0;
         tally->residual = 0;
-        tally->blocks = blocks;
+        tally->visits = visits;
         tally->values = numbers;
         tally->weights = numbers + history.count * slots;
         for (size_t half = 0; half < 2; half++) {
             memset(tally->sums[half], 0, slots * sizeof(double));
             memset(tally->totals[half], 0, slots * sizeof(double));
         }
-        recall(tally, history, sensor, kind, past);
+        recall(tally, history, sensor, kind);
+        drop_wild_periods(tally);
+        add_up(tally, history, past);
         for (size_t slot = 0; slot < slots; slot++)
             profile.usual[slot] = (float)(sum_at(tally, slot) / total_at(tally, slot));
         int passes = choose_blur(tally, profile.usual);
@@ -211,7 +279,7 @@ bool history_profile(struct history history, struct sensor_name sensor, enum day
             recollect(tally, passes, past);
     }
     free(tally);
-    free(blocks);
+    free(visits);
     free(numbers);
     return fits;
 }

@@ -10,6 +10,8 @@
 enum {
     GUESSING_RANK = 10,
     GUESSING_ROUNDS = 4,
+    UNLIKE_SIZE = 8, /* times larger or smaller */
+    MOST_OCTAVES = 100,
 };
 
 /* An eigenvalue this far under the first is rounding. */
@@ -98,6 +100,55 @@ enum status pca_find(struct matrix matrix, size_t rank, struct components *found
     }
     free(vectors);
     free(strengths);
+    return status;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Sizes are powers of two, so that dividing by them can be undone exactly. */
+static bool find_sizes(struct matrix matrix, double *sizes)
+{
+    double *lengths = malloc((matrix.rows + 1) * sizeof *lengths);
+    size_t moving = 0;
+    if (!lengths)
+        return false;
+    for (size_t row = 0; row < matrix.rows; row++) {
+        const double *cells = matrix.cells + row * matrix.columns;
+        bool moves = false; /* what is left of a constant is its mean's rounding */
+        for (size_t i = 1; !moves && i < matrix.columns; i++)
+            moves = cells[i] != cells[0];
+        sizes[row] = moves ? cblas_dnrm2((int)matrix.columns, cells, 1) : 0;
+        if (sizes[row] > 0)
+            lengths[moving++] = sizes[row];
+    }
+    qsort(lengths, moving, sizeof *lengths, compare_doubles);
+    for (size_t row = 0; row < matrix.rows; row++) {
+        double octaves = sizes[row] > 0 ? log2(sizes[row]) - log2(lengths[moving / 2]) : 0;
+        sizes[row] = fabs(octaves) > log2(UNLIKE_SIZE)
+                         ? exp2(round(fmin(fmax(octaves, -MOST_OCTAVES), MOST_OCTAVES)))
+                         : 1;
+    }
+    free(lengths);
+    return true;
+}
+
+enum status pca_find_for_all(struct matrix matrix, size_t rank, double *sizes,
+                             struct components *found, struct error *error)
+{
+    int columns = (int)matrix.columns;
+    *found = (struct components){0};
+    if (!find_sizes(matrix, sizes))
+        return error_no_memory(error);
+    for (size_t row = 0; row < matrix.rows; row++)
+        cblas_dscal(columns, 1 / sizes[row], matrix.cells + row * matrix.columns, 1);
+    enum status status = pca_find(matrix, rank, found, error);
+    for (size_t row = 0; !status && row < matrix.rows; row++) {
+        cblas_dscal(columns, sizes[row], matrix.cells + row * matrix.columns, 1);
+        cblas_dscal((int)found->rank, sizes[row], found->loadings + row * found->rank, 1);
+    }
     return status;
 }
 

@@ -18,6 +18,10 @@ struct components {
 /* It finds fewer than `rank` if the matrix has no more. Free them whatever the outcome. */
 enum status pca_find(struct matrix matrix, size_t rank, struct components *found,
                      struct error *error);
+/* The same, but rows far larger or smaller than the middle one count as much as that does. `sizes`
+ * gets what each was divided by to that end. The loadings are of the rows as they are. */
+enum status pca_find_for_all(struct matrix matrix, size_t rank, double *sizes,
+                             struct components *found, struct error *error);
 void components_free(struct components *components);
 
 /* Puts a guess in each cell that is NaN: what the other rows make likely, bent to meet the row's

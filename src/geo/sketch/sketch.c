@@ -111,20 +111,43 @@ static size_t count_ended(const struct sketch *sketch, int64_t time_us)
     return low;
 }
 
+/* The blocks that it started with, but for those beyond a break as long as its history that is
+ * still to come. Else one reading from a clock that is years ahead would push out all the others.
+ * It narrows the window's times to those for which the answer is the same. */
+static size_t count_founding(const struct sketch *sketch, int64_t time_us,
+                             struct sketch_window *window)
+{
+    size_t founding = count_ended(sketch, sketch->reach.founded_us);
+    for (size_t i = 1; i < founding; i++) {
+        int64_t start_us = sketch->blocks[i]->head.start_us;
+        if (start_us - sketch->blocks[i - 1]->head.end_us < sketch->reach.history_us)
+            continue;
+        if (time_us < start_us) {
+            window->until_us = start_us;
+            return i;
+        }
+        window->from_us = start_us;
+    }
+    return founding;
+}
+
 struct sketch_window sketch_window_at(const struct sketch *sketch, int64_t time_us)
 {
     struct sketch_reach reach = sketch->reach;
-    size_t founding = count_ended(sketch, reach.founded_us);
+    struct sketch_window window = {.from_us = INT64_MIN, .until_us = INT64_MAX};
+    size_t founding = count_founding(sketch, time_us, &window);
     size_t end = count_ended(sketch, time_us - reach.lateness_us);
     end = end > founding ? end : founding;
     int64_t last_us = end ? sketch->blocks[end - 1]->head.end_us : 0;
     /* By half a period more, since a change of clocks makes one shorter or longer. */
     size_t first =
         end ? count_ended(sketch, last_us - reach.history_us + sketch->rhythm.period_us / 2) : 0;
-    return (struct sketch_window){
-        {&sketch->rhythm, sketch->blocks + first, end - first},
-        end > founding ? last_us + reach.lateness_us : INT64_MIN,
-        end < sketch->count ? sketch->blocks[end]->head.end_us + reach.lateness_us : INT64_MAX};
+    window.history = (struct history){&sketch->rhythm, sketch->blocks + first, end - first};
+    if (end > founding)
+        window.from_us = last_us + reach.lateness_us;
+    if (end < sketch->count && window.until_us == INT64_MAX)
+        window.until_us = sketch->blocks[end]->head.end_us + reach.lateness_us;
+    return window;
 }
 
 const struct block *sketch_block_at(const struct sketch *sketch, int64_t time_us)

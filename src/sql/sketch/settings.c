@@ -1,5 +1,7 @@
 #include "sql/sketch/settings.h"
 
+#include "db/db.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -115,6 +117,19 @@ static enum status take_given(struct given *given, struct sketch_settings *setti
     return status;
 }
 
+/* Old periods are deleted between arrivals, so an answer that reached for them would depend on how
+ * rows were batched. One period is to spare for rows that are still in the one before. */
+static void fit_history_to_retention(const char *retention, struct sketch_settings *settings)
+{
+    int64_t period_us = settings->rhythm.period_us;
+    int64_t retention_us = 0;
+    if (!retention || !db_parse_interval(retention, &retention_us))
+        return;
+    int64_t periods = retention_us / period_us - 1;
+    int64_t most_us = (periods > 1 ? periods : 1) * period_us;
+    settings->history_us = most_us < settings->history_us ? most_us : settings->history_us;
+}
+
 static bool take_names(const struct tokens *tokens, const struct command *command,
                        struct sketch_settings *settings)
 {
@@ -148,6 +163,8 @@ enum status sketch_settings_read(const char *statement, struct sketch_settings *
         status = options_take(sketch_options, &command.options, &given, error);
     if (!status)
         status = take_given(&given, settings, error);
+    if (!status)
+        fit_history_to_retention(option_list_get(&command.options, "retention"), settings);
     if (!status && !take_names(&tokens, &command, settings))
         status = error_no_memory(error);
     options_free(sketch_options, &given);
