@@ -27,11 +27,12 @@ EXAMPLE = Path(__file__).resolve().parents[1] / "examples/traffic"
 PROGRAM = os.path.abspath(os.environ.get("SIGHTLINE", "build/sightline"))
 MIDNIGHT, HISTORY_DAYS = "2026-01-15 08:00", 3
 AREAS = [(-140.05, 35.0, -139.99, 35.05), (-141.0, 34.0, -139.0, 36.0)]
-# The streams that have retention = 0.
+# The streams that have retention = 0, and whether a second sketch takes in the day.
 SETTINGS = {
-    "storing everything": "",
-    "storing all but Q1 and Q2": "speeds|area_speeds",
-    "`retention = 0`": r"\w+",
+    "storing everything": ("", False),
+    "storing all but Q1 and Q2": ("speeds|area_speeds", False),
+    "the same, and sketching the day": ("speeds|area_speeds", True),
+    "`retention = 0`": (r"\w+", False),
 }
 SKETCH = re.compile(r"CREATE SKETCH .*?;", re.DOTALL)
 
@@ -79,14 +80,14 @@ def prepare(folder: Path, count: int) -> tuple[City, bytes]:
     return city, feed
 
 
-def definitions(box: tuple[float, ...], unstored: str) -> str:
+def definitions(box: tuple[float, ...], unstored: str, sketches: bool) -> str:
     source = example("listen").replace(":9000", ":0")
     if re.fullmatch(unstored, "readings"):
         source = source.replace("ack = true", "ack = true, retention = 0")
     views = re.sub(
         rf"(CREATE MATERIALIZED VIEW (?:{unstored})) AS",
         r"\1 WITH (retention = 0) AS",
-        SKETCH.sub("", example("views")),
+        SKETCH.sub(lambda found: found[0].replace("usual", "today") * sketches, example("views")),
     )
     return f"{source}{views}SET VARIABLE centre = ST_MakeEnvelope{box};{example('outputs')}"
 
@@ -161,8 +162,8 @@ def main(count: int) -> None:
             began, spent = time.monotonic(), time.process_time()
             wanted = traffic_peer.run(city, box, feed, folder)
             peer = time.monotonic() - began, time.process_time() - spent
-            for title, unstored in SETTINGS.items():
-                wall, cpu, rows = replay(folder, definitions(box, unstored), feed)
+            for title, setting in SETTINGS.items():
+                wall, cpu, rows = replay(folder, definitions(box, *setting), feed)
                 check(folder, rows, wanted)
                 size = (folder / "run.db").stat().st_size / 1e6
                 show(wanted.members, f"Sightline, {title}", wall, cpu, f"{size:.0f}")
