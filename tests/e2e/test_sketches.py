@@ -439,6 +439,19 @@ def test_an_anomaly_fires_a_rule_and_what_uses_a_sketch_holds_it(sightline):
     assert sightline.rows(sql, *DB) == [("alerts",), ("s",)]
 
 
+def test_it_is_not_built_anew_from_less_than_it_had(sightline):
+    sightline.rows(
+        f"""{SOURCE} ALTER SOURCE s SET (retention = '1 day');
+        CREATE SKETCH h ON s {HOURLY};
+        INSERT INTO s FROM waves('2026-01-05', '2026-01-19'); WAIT""",
+        *DB,
+    )
+    for statement in ("REFRESH SKETCH h", "ALTER SKETCH h SET (rank = 2)"):
+        assert "retention has deleted rows" in sightline.error(statement, *DB)
+    sql = "ALTER SKETCH h SET (weekend = 'none'); SELECT count(*) FROM h"
+    assert sightline.rows(sql, *DB) == [(13,)]
+
+
 def test_a_deploy_changes_only_what_differs(sightline):
     def deploy(options):
         (sightline.folder / "site.sql").write_text(f"""{SOURCE}

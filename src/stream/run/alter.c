@@ -96,7 +96,9 @@ static enum status alter_view(const struct request *request, struct relation *vi
     int64_t understudy = 0;
     runtime_lock(runtime);
     if (request->command->verb == COMMAND_REFRESH) {
-        status = rehearse_view(runtime, view, &view->definition, &understudy, request->error);
+        status = check_sketch_loses_nothing(runtime->streams, view, request->error);
+        if (!status)
+            status = rehearse_view(runtime, view, &view->definition, &understudy, request->error);
         status = status ? status : streams_refresh(runtime->streams, view, request->error);
         dismiss_understudy(runtime, understudy);
     } else if (view->failure) {

@@ -51,3 +51,8 @@ enum status refuse_change(struct redefinition *plan, const char *part, const cha
 /* For a source or view with such a time column. */
 enum status check_retention_change(struct redefinition *plan, enum time_kind time_kind,
                                    bool in_place);
+
+/* A sketch's periods are all that is left of rows that retention has deleted, so it is then not
+ * computed anew. Any other view passes. With the lock. */
+enum status check_sketch_loses_nothing(const struct streams *streams, const struct relation *view,
+                                       struct error *error);

@@ -49,6 +49,24 @@ static enum status find_loss(const struct streams *streams, const struct relatio
     return status;
 }
 
+enum status check_sketch_loses_nothing(const struct streams *streams, const struct relation *view,
+                                       struct error *error)
+{
+    bool loses = false;
+    if (view->definition.is_sketch && find_loss(streams, view, &loses, error))
+        return error->status;
+    if (!loses)
+        return STATUS_OK;
+    error_format(error, STATUS_SQL,
+                 "the sketch %s cannot be built anew, since retention has deleted rows that it "
+                 "came from",
+                 view->definition.name);
+    error_hint(
+        error,
+        "to start again from the stored rows, make one under another name, or DROP this one first");
+    return STATUS_SQL;
+}
+
 static enum status refuse_misfit(struct redefinition *plan, const char *misfit,
                                  const struct definition *reader)
 {
@@ -72,6 +90,9 @@ static enum status check_query(struct redefinition *plan)
         plan->request, streams_fit_view(streams, view, &plan->definition, &fit, error));
     if (status)
         return status;
+    plan->is_refused = check_sketch_loses_nothing(streams, view, error) != STATUS_OK;
+    if (plan->is_refused)
+        return error->status;
     const struct definition *reader = find_reader(streams, view->definition.id);
     if (fit.misfit && reader)
         return refuse_misfit(plan, fit.misfit, reader);

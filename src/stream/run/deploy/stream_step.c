@@ -30,9 +30,9 @@ static enum status check_new(const struct request *request)
 static enum status refuse_loss(struct step *step, struct error *error)
 {
     step_refuse(step, error,
-                "the %s %s would be computed anew, and lose the rows that came from "
+                "the materialized view %s would be computed anew, and lose the rows that came from "
                 "input which retention has since deleted",
-                step->kind, step->name);
+                step->name);
     error_hint(error, "give the new query another name, or accept that with --lose-history");
     return STATUS_SQL;
 }
