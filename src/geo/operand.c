@@ -1,6 +1,7 @@
 #include "geo/operand.h"
 
 #include "base/field.h"
+#include "geo/plain_polygon.h"
 
 #include <stdlib.h>
 
@@ -148,7 +149,9 @@ enum status operand_hold(struct geo_context *context, struct operand *operand,
     enum status status = operand->held ? STATUS_OK : find(context, operand, error);
     if (status || operand->held->checked >= need)
         return status;
-    status = operand_check(context, operand->held->shape, need, error);
+    if ((need == OPERAND_VALID && wkb_has_parts(&operand->wkb)) ||
+        !polygons_are_plain(&operand->wkb))
+        status = operand_check(context, operand->held->shape, need, error);
     if (!status)
         operand->held->checked = need;
     return status;

@@ -1,9 +1,11 @@
 """The planar functions: PostGIS's answers, its edge cases, aggregates and bad input."""
 
+import random
 import re
 from pathlib import Path
 
 import pytest
+import shapely
 
 SHAPES = {
     "square": "'POLYGON((0 0, 4 0, 4 4, 0 4, 0 0))'",
@@ -125,3 +127,20 @@ def test_lists_are_told_from_rows(sightline):
 def test_bad_input_is_named(sightline):
     errors = [(sql, cause, sightline.error(f"SELECT {sql}")) for sql, cause in cases_of("errors")]
     assert [each for each in errors if each[1] not in each[2]] == []
+
+
+def test_rings_are_valid_just_where_geos_says(sightline):
+    """On a small grid many rings touch themselves or fold back, and a tenth has no exact double."""
+    rng = random.Random(1)
+    polygons = []
+    for _ in range(20000):
+        size, step = rng.choice([3, 5, 50]), rng.choice([1, 0.1])
+        corners = [rng.choices(range(size), k=2) for _ in range(rng.randint(3, 7))]
+        polygons.append(shapely.Polygon([(x * step, y * step) for x, y in corners]))
+    (sightline.folder / "rings.csv").write_text("\n".join(["wkb", *(p.wkb_hex for p in polygons)]))
+    rows = sightline.rows(
+        """SELECT ST_IsValid(g), CASE WHEN ST_IsValid(g) THEN ST_Area(g) END
+        FROM (SELECT ST_GeomFromWKB(unhex(wkb)) AS g
+              FROM read_csv('rings.csv', all_varchar = true))"""
+    )
+    assert rows == [(p.is_valid, p.area if p.is_valid else None) for p in polygons]

@@ -1,5 +1,6 @@
 /* Sizes and distances, in the units of the coordinates. */
 #include "geo/operations/operation.h"
+#include "geo/plain_polygon.h"
 
 enum {
     /* Whether a shape is indexed goes by its size alone. If it went by how often it is used, the
@@ -15,7 +16,13 @@ static enum status measured(struct operation_call *call, int succeeded)
 
 static enum status area(struct operation_call *call)
 {
-    return measured(call, GEOSArea_r(call->context.geos, operation_shape(call, 0), &call->number));
+    struct operand *shape = &call->shapes[0];
+    if (!shape->held && polygons_are_plain(&shape->wkb))
+        return operation_give_number(call, plain_polygons_area(&shape->wkb));
+    enum status status = operand_hold(&call->context, shape, OPERAND_VALID_PARTS, call->error);
+    return status ? status
+                  : measured(call, GEOSArea_r(call->context.geos, operation_shape(call, 0),
+                                              &call->number));
 }
 
 static enum status length_of_type(struct operation_call *call)
@@ -231,7 +238,7 @@ static enum status nearest(struct operation_call *call)
 }
 
 const struct operation measure_operations[] = {
-    {"ST_Area", "p", GIVES_NUMBER, 0, area},
+    {"ST_Area", "a", GIVES_NUMBER, 0, area},
     {"ST_Length", "f", GIVES_NUMBER, WKB_LINE, length_of_type},
     {"ST_Perimeter", "f", GIVES_NUMBER, WKB_POLYGON, length_of_type},
     {"ST_Distance", "aa", GIVES_NUMBER, 0, distance},

@@ -1,5 +1,6 @@
 /* Whether a shape keeps the OGC's rules, and mending one that does not. */
 #include "geo/operations/operation.h"
+#include "geo/plain_polygon.h"
 #include "geo/topology.h"
 
 static const char valid[] = "Valid Geometry";
@@ -10,7 +11,7 @@ static enum status reason(struct operation_call *call)
     const struct wkb *wkb = &call->shapes[0].wkb;
     struct xy start;
     GEOSGeometry *shape = NULL;
-    if (call->shapes[0].is_point) {
+    if (call->shapes[0].is_point || (wkb->type == WKB_POLYGON && polygons_are_plain(wkb))) {
         text_add(&call->out, "%s", valid);
     } else if (wkb_check_finite(wkb, call->error)) {
         text_add(&call->out, "Invalid Coordinate");
