@@ -42,35 +42,43 @@ bool db_column_is_geography(const struct db_column *column)
     return type_is_geography(column->type);
 }
 
+/* A row that fails becomes NULL, and is the last unless `is_trying`. */
+static enum status convert_rows(const struct cast *cast, duckdb_vector input, duckdb_vector output,
+                                idx_t count, bool is_trying, struct error *error)
+{
+    struct db_vector *from = (struct db_vector *)input;
+    struct db_text_writer writer = {.vector = (struct db_vector *)output};
+    void *state = cast->casts->open();
+    if (!state)
+        return error_no_memory(error);
+    enum status status = STATUS_OK;
+    for (idx_t row = 0; row < count && (!status || is_trying); row++) {
+        struct db_text converted;
+        bool is_null = db_vector_is_null(from, row);
+        enum status failure =
+            is_null ? STATUS_OK
+                    : cast->convert(state, db_vector_text(from, row), &converted, error);
+        if (is_null || failure)
+            db_vector_set_null(writer.vector, row);
+        else
+            db_write_utf8(&writer, row, converted);
+        status = failure ? failure : status;
+    }
+    cast->casts->close(state);
+    return status;
+}
+
 static bool on_cast(duckdb_function_info info, idx_t count, duckdb_vector input,
                     duckdb_vector output)
 {
     const struct cast *cast = duckdb_cast_function_get_extra_info(info);
     bool is_trying = duckdb_cast_function_get_cast_mode(info) == DUCKDB_CAST_TRY;
-    struct db_vector *from = (struct db_vector *)input;
-    struct db_text_writer writer = {.vector = (struct db_vector *)output};
-    void *state = cast->casts->open();
-    if (!state) {
-        duckdb_cast_function_set_error(info, "out of memory");
-        return false;
-    }
-    bool all_fit = true;
-    for (idx_t row = 0; row < count && (all_fit || is_trying); row++) {
-        struct db_text converted;
-        struct error error;
-        if (db_vector_is_null(from, row)) {
-            db_vector_set_null(writer.vector, row);
-        } else if (!cast->convert(state, db_vector_text(from, row), &converted, &error)) {
-            db_write_utf8(&writer, row, converted);
-        } else {
-            all_fit = false;
-            db_vector_set_null(writer.vector, row);
-            duckdb_cast_function_set_error(info, is_trying ? error.message
-                                                           : db_keep_failure(cast->db, &error));
-        }
-    }
-    cast->casts->close(state);
-    return all_fit;
+    struct error error;
+    if (!convert_rows(cast, input, output, count, is_trying, &error))
+        return true;
+    duckdb_cast_function_set_error(info,
+                                   is_trying ? error.message : db_keep_failure(cast->db, &error));
+    return false;
 }
 
 static bool add_cast(struct cast cast, duckdb_logical_type from, duckdb_logical_type to,
@@ -113,6 +121,37 @@ static bool add_geometry_casts(struct db *db, const struct db_geography_casts *c
     return added;
 }
 
+static void on_to_json(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output)
+{
+    const struct cast *cast = duckdb_scalar_function_get_extra_info(info);
+    struct error error;
+    if (convert_rows(cast, duckdb_data_chunk_get_vector(input, 0), output,
+                     duckdb_data_chunk_get_size(input), false, &error))
+        duckdb_scalar_function_set_error(info, db_keep_failure(cast->db, &error));
+}
+
+/* ::JSON, and an overload of to_json. */
+static bool add_json(struct cast cast, duckdb_logical_type geography)
+{
+    struct cast *kept = malloc(sizeof *kept);
+    if (!kept)
+        return false;
+    *kept = cast;
+    duckdb_logical_type json = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
+    duckdb_logical_type_set_alias(json, "JSON");
+    duckdb_scalar_function function = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(function, "to_json");
+    duckdb_scalar_function_add_parameter(function, geography);
+    duckdb_scalar_function_set_return_type(function, json);
+    duckdb_scalar_function_set_function(function, on_to_json);
+    duckdb_scalar_function_set_extra_info(function, kept, free);
+    bool added = duckdb_register_scalar_function(cast.db->user, function) == DuckDBSuccess &&
+                 add_cast(cast, geography, json, ONLY_EXPLICIT);
+    duckdb_destroy_scalar_function(&function);
+    duckdb_destroy_logical_type(&json);
+    return added;
+}
+
 enum status db_add_geography(struct db *db, const struct db_geography_casts *casts,
                              struct error *error)
 {
@@ -129,7 +168,8 @@ enum status db_add_geography(struct db *db, const struct db_geography_casts *cas
     };
     duckdb_logical_type geography = geography_type_create();
     bool added = duckdb_register_logical_type(db->user, geography, NULL) == DuckDBSuccess &&
-                 add_geometry_casts(db, casts, geography);
+                 add_geometry_casts(db, casts, geography) &&
+                 add_json((struct cast){db, casts, casts->to_json}, geography);
     for (size_t i = 0; added && i < COUNT_OF(plain); i++) {
         duckdb_logical_type other = duckdb_create_logical_type(plain[i].other);
         bool is_out = plain[i].convert == casts->to_text;

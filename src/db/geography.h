@@ -14,7 +14,7 @@ struct db_geography_casts {
     void *(*open)(void);
     void (*close)(void *state);
     db_conversion *from_wkb; /* of a GEOMETRY or a BLOB */
-    db_conversion *from_text, *to_text;
+    db_conversion *from_text, *to_text, *to_json;
     db_conversion *to_geometry;
 };
 

@@ -4,6 +4,7 @@
 #include "db/threads.h"
 #include "sql/arrival_order.h"
 #include "sql/error_place.h"
+#include "sql/geo/geography_copy.h"
 #include "sql/lazy_binding.h"
 #include "sql/library/library.h"
 #include "sql/pictures/pictures.h"
@@ -255,6 +256,14 @@ static enum status keep_arrival_order(struct statement *statement, struct error 
     return replace_query(statement, sql, error);
 }
 
+static enum status copy_geography_as_shapes(struct statement *statement, struct error *error)
+{
+    bool wanted = token_is(&statement->tokens, 0, "copy") && !may_read_a_pipe(statement);
+    char *sql =
+        wanted ? with_geography_cast(statement->session->db, statement->rewritten.sql) : NULL;
+    return sql ? replace_query(statement, sql, error) : STATUS_OK;
+}
+
 static void note_macros(struct statement *statement)
 {
     static const char *const bringing[] = {"import", "attach", "copy", NULL};
@@ -293,7 +302,9 @@ static enum status run(struct statement *statement, size_t length, struct error 
         return status;
     if (sets_threads(&statement->tokens))
         db_prepare_to_set_threads(statement->session->db);
-    status = keep_arrival_order(statement, error);
+    status = copy_geography_as_shapes(statement, error);
+    if (!status)
+        status = keep_arrival_order(statement, error);
     if (!status)
         status = run_steps(statement, error);
     statement->has_rows = !status && is_query(statement);

@@ -232,3 +232,20 @@ def test_it_passes_through_sources_views_sinks_and_restarts(sightline):
     )
     assert result.rows == [("POINT (-179.5 -18)",), ("POINT (-171 -14)",)] * 2
     assert "near.csv:4" in result.stderr and "swapped" in result.stderr.split("POINT")[-1]
+
+
+def test_json_and_parquet_get_shapes(sightline):
+    assert sightline.rows(
+        """CREATE TABLE t AS SELECT 1 AS n, 'POINT(1 2)'::GEOGRAPHY AS "a place";
+        COPY t TO 't.json'; COPY t ("a place") TO 't.out' (FORMAT parquet);
+        COPY (SELECT ["a place"] AS places FROM t) TO 'list.json';
+        FROM 't.json'; FROM read_parquet('t.out'); SELECT places[1] FROM 'list.json';
+        SELECT to_json("a place"), "a place"::JSON, to_json(NULL::GEOGRAPHY) FROM t;
+        SELECT to_json('text'), to_json(NULL), to_json(ST_Point(500, 500))"""
+    ) == [
+        (1, "POINT (1 2)"),
+        ("POINT (1 2)",),
+        ("POINT (1 2)",),
+        ('"POINT (1 2)"', '"POINT (1 2)"', None),
+        ('"text"', None, '"POINT (500 500)"'),
+    ]

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "sql/draft.h"
 
+#include <stdio.h>
 #include <string.h>
 
 struct call {
@@ -35,10 +36,10 @@ static struct range system_of(const struct tokens *tokens, struct range shape)
         const char *name;
         size_t count, system;
     } naming[] = {
-        {"st_setsrid", 2, 1},      {"st_setcrs", 2, 1},    {"st_point", 3, 2},
-        {"st_geomfromtext", 2, 1}, {"st_pointz", 4, 3},    {"st_pointm", 4, 3},
-        {"st_makeenvelope", 5, 4}, {"st_transform", 2, 1}, {"st_transform", 3, 2},
-        {"st_transform", 4, 2},
+        {"st_setsrid", 2, 1},      {"st_setcrs", 2, 1},      {"st_point", 3, 2},
+        {"st_geomfromtext", 2, 1}, {"st_pointz", 4, 3},      {"st_pointm", 4, 3},
+        {"st_makeenvelope", 5, 4}, {"st_transform", 2, 1},   {"st_transform", 3, 2},
+        {"st_transform", 4, 2},    {"st_geomfromwkb", 2, 1},
     };
     struct call call = call_at(tokens, shape.first);
     if (call.count == 0 || call.arguments[call.count - 1].end + 1 != shape.end)
@@ -82,10 +83,20 @@ static const char *write_srid(struct draft *draft, const struct range *all)
                             : draft_format(draft, "typeof(%s)", shape));
 }
 
+static const char *write_from_wkb(struct draft *draft, const struct range *all)
+{
+    (void)all;
+    struct call call = call_at(draft->tokens, draft->anchor);
+    return draft_format(draft, "ST_SetSRID(ST_GeomFromWKB(%s), %s)",
+                        draft_tokens(draft, call.arguments[0]),
+                        draft_tokens(draft, call.arguments[1]));
+}
+
 static enum status check_modifiers(const struct tokens *tokens, struct range all,
                                    struct error *error)
 {
-    if (all.end == all.first + 1 || token_is(tokens, all.end - 1, "4326"))
+    if (token_is(tokens, all.first - 2, "geometry") || all.end == all.first + 1 ||
+        token_is(tokens, all.end - 1, "4326"))
         return STATUS_OK;
     error_format(error, STATUS_SQL, "a GEOGRAPHY's SRID is always 4326");
     error_hint(error, "keep other coordinates in a GEOMETRY");
@@ -97,7 +108,7 @@ static const char *write_type(struct draft *draft, const struct range *all)
     draft->status = check_modifiers(draft->tokens, *all, draft->error);
     if (draft->status)
         draft->error->position = draft->tokens->items[all->end - 1].start;
-    return "GEOGRAPHY";
+    return token_is(draft->tokens, draft->anchor, "geometry") ? "GEOMETRY" : "GEOGRAPHY";
 }
 
 static const struct expansion transform_expansion = {
@@ -114,29 +125,40 @@ static const struct expansion srid_expansion = {
 
 static const struct expansion type_expansion = {
     .name = "geography",
-    .usage = "write GEOGRAPHY",
+    .usage = "write GEOGRAPHY or GEOMETRY",
     .write = write_type,
 };
+
+static const struct expansion from_wkb_expansion = {
+    .name = "st_geomfromwkb",
+    .usage = "write ST_GeomFromWKB(blob [, srid])",
+    .write = write_from_wkb,
+};
+
+/* Such as Point or MultiPolygonZ. */
+static bool is_kind_of_shape(const struct tokens *tokens, size_t index)
+{
+    static const char *const kinds[] = {
+        "point",        "linestring",         "polygon", "multipoint", "multilinestring",
+        "multipolygon", "geometrycollection", "geometry"};
+    static const char *const extras[] = {"", "z", "m", "zm"};
+    for (size_t i = 0; i < COUNT_OF(kinds) * COUNT_OF(extras); i++) {
+        char name[sizeof "geometrycollectionzm"];
+        snprintf(name, sizeof name, "%s%s", kinds[i / COUNT_OF(extras)],
+                 extras[i % COUNT_OF(extras)]);
+        if (token_is(tokens, index, name))
+            return true;
+    }
+    return false;
+}
 
 /* As against a table of that name, with a list of its columns. */
 static bool is_modified_type(const struct tokens *tokens, size_t index)
 {
-    static const char *const shapes[] = {"point",
-                                         "linestring",
-                                         "polygon",
-                                         "multipoint",
-                                         "multilinestring",
-                                         "multipolygon",
-                                         "geometrycollection",
-                                         "geometry",
-                                         "pointz",
-                                         "linestringz",
-                                         "polygonz",
-                                         NULL};
     static const char *const before_column[] = {"(", ",", "column", "add", NULL};
     struct call call = call_at(tokens, index);
     if (call.count == 0 || call.arguments[0].end != index + 3 ||
-        !token_is_any(tokens, index + 2, shapes))
+        !is_kind_of_shape(tokens, index + 2))
         return false;
     if (call.count == 2)
         return call.arguments[1].end == index + 5 && tokens->items[index + 4].kind == TOKEN_NUMBER;
@@ -149,8 +171,10 @@ static bool is_modified_type(const struct tokens *tokens, size_t index)
 const struct expansion *geography_syntax_at(const struct tokens *tokens, size_t index)
 {
     static const char *const declaring[] = {".", "macro", "function", "exists", NULL};
-    if (token_is(tokens, index, "geography"))
+    if (token_is(tokens, index, "geography") || token_is(tokens, index, "geometry"))
         return is_modified_type(tokens, index) ? &type_expansion : NULL;
+    if (token_is(tokens, index, "st_geomfromwkb") && !token_is_any(tokens, index - 1, declaring))
+        return call_at(tokens, index).count == 2 ? &from_wkb_expansion : NULL;
     if (token_is(tokens, index, "st_srid") && !token_is_any(tokens, index - 1, declaring))
         return call_at(tokens, index).count == 1 ? &srid_expansion : NULL;
     if (!token_is(tokens, index, "st_transform") || token_is_any(tokens, index - 1, declaring))

@@ -84,24 +84,38 @@ static enum status from_text(void *state, struct db_text from, struct db_text *t
     return status ? status : give_checked(casting, shape, to, error);
 }
 
-static enum status to_text(void *state, struct db_text from, struct db_text *to,
-                           struct error *error)
+static enum status write_wkt(struct casting *casting, struct db_text from, const char *quote,
+                             struct db_text *to, struct error *error)
 {
-    struct casting *casting = state;
     GEOSGeometry *shape = NULL;
     casting->made.length = 0;
+    text_add(&casting->made, "%s", quote);
     enum status status = shape_from_wkb(&casting->context, from.bytes, from.length, &shape, error);
     if (!status)
         status = shape_to_wkt(&casting->context, shape, &casting->made, error);
     shape_free(&casting->context, shape);
+    text_add(&casting->made, "%s", quote);
     *to = (struct db_text){casting->made.bytes, casting->made.length};
-    return status;
+    return !status && casting->made.failed ? error_no_memory(error) : status;
+}
+
+static enum status to_text(void *state, struct db_text from, struct db_text *to,
+                           struct error *error)
+{
+    return write_wkt(state, from, "", to, error);
+}
+
+/* A string of WKT, as DuckDB gives for a GEOMETRY. WKT has nothing to escape. */
+static enum status to_json(void *state, struct db_text from, struct db_text *to,
+                           struct error *error)
+{
+    return write_wkt(state, from, "\"", to, error);
 }
 
 /* DuckDB trusts the bytes of a GEOMETRY, and its file readers can fill a BLOB without our casts. So
  * they are checked on the way out too. */
-static const struct db_geography_casts casts = {open_casting, close_casting, from_wkb,
-                                                from_text,    to_text,       from_wkb};
+static const struct db_geography_casts casts = {open_casting, close_casting, from_wkb, from_text,
+                                                to_text,      to_json,       from_wkb};
 
 static enum status copy(void *state, struct db_text from, struct db_text *to, struct error *error)
 {
