@@ -2,6 +2,8 @@
 
 import pytest
 
+from serving import callers
+
 KINDS = [
     "POINT (1 2)",
     "POINT EMPTY",
@@ -76,3 +78,12 @@ def test_sources_and_views_keep_every_kind(sightline):
             SELECT ST_AsWKB(g) = ST_AsWKB({long_line}) FROM {name} WHERE n = 99""",
             *("--db", "s.db"),
         ) == [(1, 9, 6, 6, 9), *((wkt,) for wkt in KINDS), (True,)]
+
+
+def test_other_roles_get_the_same(server):
+    admin, writer, reader = callers(server)
+    admin.rows("CREATE TABLE t (n INTEGER, g geometry(Geometry, 4326))")
+    writer.rows(f"INSERT INTO t VALUES {ROWS}")
+    admin.rows("CHECKPOINT; UPDATE t SET n = n + 1; CHECKPOINT")
+    assert [tuple(row) for row in reader.rows(counts("t"))] == [(1, 8, 6, 6, 8)]
+    assert reader.rows("SELECT ST_X(ST_GeomFromWKB(ST_AsWKB(ST_Point(1, 2)), 4326))")[0][0] == 1
