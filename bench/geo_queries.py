@@ -26,7 +26,7 @@ from traffic_peer import MINUTES, SLOTS, Answers, City
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples/traffic"
 PROGRAM = os.path.abspath(os.environ.get("SIGHTLINE", "build/sightline"))
 MIDNIGHT, HISTORY_DAYS = "2026-01-15 08:00", 3
-AREAS = [(-140.05, 35.0, -139.99, 35.05), (-141.0, 34.0, -139.0, 36.0)]
+AREAS = [(-116.05, 35.0, -115.99, 35.05), (-117.0, 34.0, -115.0, 36.0)]
 # The streams that have retention = 0, and whether a second sketch takes in the day.
 SETTINGS = {
     "storing everything": ("", False),

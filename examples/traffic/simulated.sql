@@ -19,10 +19,11 @@ CREATE TABLE carriageways AS
     ('Ring Road',         1,   0,  1,   0, 10.0, ['Outer', 'Inner'])) freeways(name, x0, y0, x1, y1, bend, headings),
     (VALUES (1), (2)) sides(side);
 
--- The longitude and latitude at a share of the way along each. Traffic keeps to the right.
+-- The longitude and latitude at a share of the way along each. Traffic keeps to the right. The city
+-- is in the Mojave Desert, where a street map has land, its time zone, and no town of its own.
 CREATE MACRO places_along(shares) AS TABLE
   SELECT way, street, share, share * length AS km,
-    round(-140 + if(is_ring, x0 + 1.2 * radius * cos(2 * pi() * t), x0 + (x1 - x0) * t - aside * (y1 - y0) / length) / 91.2, 5) AS longitude,
+    round(-116 + if(is_ring, x0 + 1.2 * radius * cos(2 * pi() * t), x0 + (x1 - x0) * t - aside * (y1 - y0) / length) / 91.2, 5) AS longitude,
     round(35 + if(is_ring, y0 + radius * sin(2 * pi() * t), y0 + (y1 - y0) * t + aside * (x1 - x0) / length) / 110.9, 5) AS latitude
   FROM (
     SELECT *, x0 = x1 AND y0 = y1 AS is_ring, if(side = 1, share, 1 - share) AS t,
@@ -80,4 +81,4 @@ CREATE MACRO simulated(first_ts, end_ts, step, gaps := true) AS TABLE
 CREATE TEMP VIEW recording AS
   FROM simulated(TIMESTAMP '2026-01-08 08:00', TIMESTAMP '2026-01-15 08:00', INTERVAL 5 MINUTES) ORDER BY ts, sensor;
 
-SET VARIABLE centre = ST_MakeEnvelope(-140.1, 34.94, -139.9, 35.06);
+SET VARIABLE centre = ST_MakeEnvelope(-116.1, 34.94, -115.9, 35.06);
