@@ -1,5 +1,6 @@
 -- Q2 to Q7 for one area, under the names by which the console knows those that it has made: see
--- web/src/areas/area-sql.ts. It is the box around the quarter of the sensors nearest their middle.
+-- web/src/areas/area-sql.ts, whose rows test_demo_traffic.py holds these to. It is the box around
+-- the quarter of the sensors nearest their middle.
 CREATE TABLE centre_area AS
   SELECT 'Centre' AS name, 0.3::DOUBLE AS weight,
     ST_MakeEnvelope(min(x) - 0.002, min(y) - 0.002, max(x) + 0.002, max(y) + 0.002) AS shape
@@ -10,7 +11,7 @@ CREATE TABLE centre_area AS
       FROM sensors)
     QUALIFY percent_rank() OVER (ORDER BY away) <= 0.25);
 
-CREATE VIEW centre_sensors AS SELECT sensor FROM sensors JOIN centre_area ON ST_Within(position, shape);
+CREATE VIEW centre_sensors AS SELECT sensor FROM sensors JOIN centre_area ON ST_Intersects(position, shape);
 
 CREATE MATERIALIZED VIEW centre_speeds WITH (retention = '2 days') AS
   -- Q2: the readings in the area.

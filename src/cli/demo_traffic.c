@@ -5,6 +5,7 @@
 #include "cli/demo.h"
 #include "cli/demo_files.h"
 #include "cli/demo_sql.h"
+#include "cli/serve.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,6 +28,8 @@ static const char help[] =
     "  --step MINUTES      between such rows (default: 5)\n"
     "  --speed N           times real time (default: 60)\n"
     "  --listen HOST:PORT  default: 127.0.0.1:8470; port 0 picks a free one\n"
+    "  --map-tiles URL     tiles for the map, as https://HOST/{z}/{x}/{y}.png\n"
+    "  --map-credit TEXT   whom the map names for them\n"
     "  -h, --help          show this help\n";
 
 struct traffic {
@@ -164,6 +167,8 @@ int demo_traffic_command(int argc, char **argv)
         {"--step", .count = &files->step_minutes},
         {"--speed", .count = &traffic.speed},
         {"--listen", .text = &demo.options.listen},
+        {"--map-tiles", .text = &demo.options.map_tiles},
+        {"--map-credit", .text = &demo.options.map_credit},
         {0},
     };
     static char name[] = "demo traffic";
@@ -176,5 +181,6 @@ int demo_traffic_command(int argc, char **argv)
     if (!files->folder && !files->readings &&
         (files->time_zone || files->start || files->step_minutes))
         return (int)command_refuse(name, "--time-zone, --start and --step describe given files");
-    return (int)demo_run(&demo);
+    status = serve_check_map_tiles(name, demo.options.map_tiles);
+    return (int)(status ? status : demo_run(&demo));
 }

@@ -243,6 +243,13 @@ static void keep_heaps_small(void)
 #endif
 }
 
+enum exit_status serve_check_map_tiles(const char *command, const char *url)
+{
+    if (!url || server_origin_length(url))
+        return EXIT_OK;
+    return command_refuse(command, "--map-tiles takes a URL such as https://HOST/{z}/{x}/{y}.png");
+}
+
 int serve_command(int argc, char **argv)
 {
     struct service service = {0};
@@ -277,9 +284,8 @@ int serve_command(int argc, char **argv)
     if (options->max_time_limit_s && options->time_limit_s > options->max_time_limit_s)
         return (int)command_refuse("serve", "--time-limit is over --max-time-limit");
 
-    if (options->map_tiles && !server_origin_length(options->map_tiles))
-        return (int)command_refuse("serve",
-                                   "--map-tiles takes a URL such as https://HOST/{z}/{x}/{y}.png");
+    if (serve_check_map_tiles("serve", options->map_tiles))
+        return EXIT_USAGE;
 
     keep_heaps_small();
     serve_hold_signals();

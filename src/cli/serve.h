@@ -12,6 +12,9 @@ void serve_hold_signals(void);
 enum sightline_status serve_open(const char *path, struct sightline **db,
                                  struct sightline_error *error);
 
+/* Refuses, as bad usage of `command`, a --map-tiles that is no URL. NULL is fine. */
+enum exit_status serve_check_map_tiles(const char *command, const char *url);
+
 /* Prints the server's address, with the console's `page` unless that is NULL, and returns after
  * SIGTERM or SIGINT, with all requests ended. The caller then closes `db`, and has a few seconds
  * for that before the process ends anyway. */

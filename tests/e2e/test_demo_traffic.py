@@ -3,7 +3,9 @@
 from datetime import datetime, timedelta
 
 import pytest
+from playwright.sync_api import expect
 
+from browsing import browsing
 from live import until
 from serving import serving
 from test_demo_command import offline  # noqa: F401
@@ -72,6 +74,58 @@ def test_the_last_day_of_given_files_is_replayed_in_their_zone(sightline, readin
             (str(ts - timedelta(hours=2)), 40 + ts.hour, 40 + ts.hour) for ts in HOURS[24:]
         ]
         assert ("left out: 1, such as x" in server.log) == (readings is LONG)
+
+
+def area_rows(server, prefix):
+    views = ["speeds", "raw_speed", "usual_speed", "refined_speed", "recent_speed"]
+    parts = ["sensors", *views, "predicted_speed"]
+    text = "SELECT regexp_replace(r::TEXT, '(\\.\\d{4})\\d+', '\\1', 'g') FROM %s_%s r ORDER BY 1"
+    return {part: server.rows(text % (prefix, part)) for part in parts}
+
+
+def test_its_area_is_the_console_s_and_alerts_are_in_the_map_s_zone(sightline, browser):
+    # Sensors differ, days differ, and some readings are not to be believed.
+    places = "id,lat,lon,road\n1,52.37,4.89,Ring\n2,52.371,4.891,Ring\n3,52.6,5.2,Bay\n"
+    times = [datetime(2026, 7, 6) + timedelta(minutes=10 * i) for i in range(3 * 144)]
+    readings = "ts,sensor,mph\n" + "".join(
+        f"{ts},{n},{(i * 7 + n * n * 11) % 131}\n" for i, ts in enumerate(times) for n in (1, 2, 3)
+    )
+    flags = ("--data", write(sightline, places, readings), "--time-zone", "Europe/Amsterdam")
+    with (
+        demo(sightline, *flags, "--speed", "1000000") as server,
+        browsing(browser, server.url, timezone_id="Asia/Tokyo") as tab,
+    ):
+        until(lambda: "has been replayed" in server.log)
+        until(lambda: server.rows("FROM centre_predicted_speed WHERE ts = '2026-07-08 21:50'"))
+        wanted = area_rows(server, "centre")
+        assert len(wanted["sensors"]) == 2 and len(wanted["predicted_speed"]) == 144
+
+        # Renaming makes the views anew, from the console's SQL. A poll may be on its way.
+        tab.may_fail_requests = True
+        tab.go("map")
+        tab.button("Rename the area").click()
+        tab.page.get_by_label("Name", exact=True).fill("Drawn")
+        tab.button("Rename").click()
+        expect(tab.page.get_by_role("dialog")).to_have_count(0)
+        until(lambda: server.rows("FROM drawn_predicted_speed WHERE ts = '2026-07-08 21:50'"))
+        assert area_rows(server, "drawn") == wanted
+
+        server.rows("CREATE RULE crawl ON speeds WHEN NEW.mph = 0.5 DO NOTIFY 'console'")
+        server.rows("INSERT INTO readings VALUES ('2026-07-09 06:55', '3', 0.5)")
+        popup = tab.page.get_by_role("log").get_by_role("button", name="crawl")
+        expect(popup).to_contain_text("Bay · Thu 9 Jul, 08:55:00 Amsterdam time")
+        popup.click()
+        expect(tab.page.get_by_role("dialog")).to_contain_text("08:55:00 Amsterdam time")
+
+
+def test_it_takes_a_tile_server(sightline):
+    tiles = "http://127.0.0.1:1/{z}/{x}/{y}.png"
+    flags = ("--data", write(sightline, PLACES, LONG), "--map-tiles", tiles, "--map-credit", "Us")
+    with demo(sightline, *flags) as server:
+        session = server.get("/v1/me").json
+        assert (session["map_tiles"], session["map_credit"]) == (tiles, "Us")
+    result = sightline.run("demo", "traffic", "--map-tiles", "tiles")
+    assert result.status == 2 and "--map-tiles takes a URL" in result.stderr
 
 
 @pytest.mark.unsanitized

@@ -3,8 +3,10 @@ import type { Alert, Cell } from "../api/types";
 import { hasFootage } from "../cameras/footage";
 import { cameraNamed } from "../health/feed";
 import { localTime, parseTime, sentence } from "../lib/format";
+import { BROWSER_ZONE, dayAndSecond } from "../lib/time-zone";
 import { clipAround } from "../sql/moments";
 import type { Moment } from "../ui/clip-dialog";
+import { zoneOf } from "./zone";
 
 /** As "Person in · Door" for a crossing, and otherwise the rule's name. */
 export function headline({ rule, label, row }: Alert): string {
@@ -12,10 +14,18 @@ export function headline({ rule, label, row }: Alert): string {
   return `${sentence(label)} ${cellText(row.direction)} · ${cellText(row.zone)}`;
 }
 
+function timeIn(zone: string | undefined, seconds: number): string {
+  if (zone === undefined || zone === BROWSER_ZONE || Number.isNaN(seconds)) {
+    return localTime(seconds);
+  }
+  return `${dayAndSecond(seconds, zone)} ${zone.replace(/.*\//, "").replaceAll("_", " ")} time`;
+}
+
 export function whereAndWhen(alert: Alert): string {
   const label = headline(alert) === alert.rule && alert.label;
   return [
-    localTime(parseTime(alert.ts ?? alert.raised_ts)),
+    !alert.camera && cellText(alert.row?.street ?? alert.row?.sensor),
+    timeIn(zoneOf(alert), parseTime(alert.ts ?? alert.raised_ts)),
     cameraNamed(alert.camera)?.title ?? alert.camera,
     label,
   ]
@@ -33,18 +43,18 @@ function clipOf({ id, has_clip, camera, ts, track_id }: Alert): string | null {
 }
 
 /** A column of the alert's row, for a person to read. */
-function fact([name, value]: [string, Cell]): [string, Cell] {
+function fact([name, value]: [string, Cell], zone: string | undefined): [string, Cell] {
   const words = name === "ts" ? "time" : name.replace(/_ts$/, "").replaceAll("_", " ");
-  return [sentence(words), readable(name, value)];
+  return [sentence(words), readable(name, value, zone)];
 }
 
-function readable(name: string, value: Cell): Cell {
+function readable(name: string, value: Cell, zone: string | undefined): Cell {
   if (typeof value === "number" && !Number.isInteger(value)) return Number(value.toPrecision(7));
   if (typeof value !== "string") return value;
   if (name === "camera") return cameraNamed(value)?.title || value;
   // A day alone has no time zone.
   const seconds = value.includes(":") ? parseTime(value) : NaN;
-  return Number.isNaN(seconds) ? value : localTime(seconds);
+  return Number.isNaN(seconds) ? value : timeIn(zone, seconds);
 }
 
 export function alertMoment(alert: Alert): Moment {
@@ -60,6 +70,6 @@ export function alertMoment(alert: Alert): Moment {
       ...(alert.trouble && { trouble: alert.trouble }),
     })
       .filter(([name, value]) => value !== null && !name.startsWith("sightline_"))
-      .map(fact),
+      .map((each) => fact(each, zoneOf(alert))),
   };
 }

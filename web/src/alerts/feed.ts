@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import { requestJson } from "../api/client";
 import type { Alert } from "../api/types";
 import { repeat } from "../lib/poll";
+import { learnZones } from "./zone";
 
 const MOST_POPUPS = 2;
 const MOST_AT_ONCE = 100;
@@ -17,7 +18,9 @@ export async function loadAlerts(
 ): Promise<Alert[]> {
   const query = Object.entries(parameters).map(([name, value]) => `${name}=${value}`);
   const url = `/v1/alerts?${query.join("&")}`;
-  return (await requestJson<{ alerts: Alert[] }>(url, { signal })).alerts;
+  const { alerts } = await requestJson<{ alerts: Alert[] }>(url, { signal });
+  await learnZones(alerts, signal);
+  return alerts;
 }
 
 export function dismiss(id: number): void {

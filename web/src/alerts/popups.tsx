@@ -35,7 +35,7 @@ function Popup(props: { alert: Alert; onOpen: () => void }) {
       onFocusOut={() => setHeld(false)}
     >
       <button type="button" class="popup-open" onClick={props.onOpen}>
-        <AlertPicture alert={alert} />
+        {alert.camera && <AlertPicture alert={alert} />}
         <span class="tile-text">
           <b>{headline(alert)}</b>
           <span>{whereAndWhen(alert)}</span>
