@@ -38,9 +38,18 @@ SELECT refuse('readings_file', "#", problem) FROM (
     WHEN mph IS NULL AND upper(trim(speed)) NOT IN ('', 'NULL', 'NA', 'N/A') THEN shown(speed) || ' is not a speed' END AS problem
   FROM typed WHERE problem IS NOT NULL ORDER BY "#" LIMIT 1);
 
+-- As with the columns date and hour: each day's readings would all fall on its midnight.
+SELECT error(getvariable('readings_file') || ' has days but no times of day; give times such as 2012-03-01 08:00')
+WHERE getvariable('has_times') AND (SELECT bool_and(try_cast(time AS TIMESTAMP)::TIME = TIME '00:00') FROM moments);
+
 CREATE TABLE recording AS SELECT ts, sensor, mph FROM typed SEMI JOIN sensors USING (sensor) WHERE isfinite(mph) ORDER BY ts;
 SELECT error(getvariable('readings_file') || ' has no reading of a sensor in ' || getvariable('sensors_file'))
 WHERE NOT EXISTS (FROM recording);
+
+SET VARIABLE too_fast = (
+  SELECT format('{} of the {} speeds in {} are over 120 mph, and are left out; if they are km/h, name their column kmh',
+    count(*) FILTER (mph > 120), count(*), getvariable('readings_file'))
+  FROM recording HAVING count(*) FILTER (mph > 120) > count(*) / 100 AND getvariable('unit') = 1);
 
 -- A reading at the stroke of midnight does not make a day.
 SET VARIABLE last_ts = (SELECT max(ts) FROM recording);
@@ -54,7 +63,8 @@ SET SESSION TimeZone = 'UTC';
 CREATE TABLE history AS FROM recording WHERE ts < getvariable('midnight') AND mph > 0 AND mph <= 120;
 DELETE FROM recording WHERE ts < getvariable('midnight');
 CREATE MACRO replayed(first_ts, end_ts) AS TABLE FROM recording WHERE ts >= first_ts AND ts < end_ts;
-SELECT error(getvariable('readings_file') || ' has no speed from before its last day, ' || getvariable('day') || ', to be the history')
+SELECT error(getvariable('readings_file') || ' has no speed from before its last day, ' || getvariable('day') || ', to be the history'
+  || coalesce(': ' || getvariable('too_fast'), ''))
 WHERE NOT EXISTS (FROM history);
 
 -- No finer than the readings come.
@@ -67,6 +77,7 @@ SET VARIABLE notes = concat_ws(chr(10),
     getvariable('readings_file'), getvariable('step'), getvariable('start'))),
   (SELECT format('warning: sensors that {} does not place are left out: {}, such as {}', getvariable('sensors_file'), count(DISTINCT sensor), min(sensor))
    FROM typed ANTI JOIN sensors USING (sensor) HAVING count(*) > 0),
+  'warning: ' || getvariable('too_fast'),
   format('Replaying {} for {} sensors, with the days before as history.', getvariable('day'), (SELECT count(*) FROM sensors)));
 
 DROP TABLE typed;

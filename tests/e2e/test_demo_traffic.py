@@ -17,6 +17,14 @@ LONG = "Time;Sensor;kmh\n" + "".join(
 )
 WIDE = "007,8\n" + "".join(f"{40 + ts.hour},{40 + ts.hour}\n" for ts in HOURS)
 FROM_PANDAS = ",007,8\n" + "".join(f"{ts},{40 + ts.hour},{40 + ts.hour}\n" for ts in HOURS)
+EXPORTED = "Date,Time,Station ID,Speed (km/h)\n" + "".join(
+    f"{ts:%Y-%m-%d,%H:%M},{sensor},{1.609344 * (40 + ts.hour)}\n"
+    for ts in HOURS
+    for sensor in ("007", "8")
+)
+WIDE_BY_DATE = FROM_PANDAS.replace(" ", ",").replace(",007", "date,time,007")
+BY_HOUR = "date,hour,id,mph\n" + "".join(f"{ts:%Y-%m-%d,%H},8,50\n" for ts in HOURS)
+UNNAMED_KMH = "ts,id,speed\n" + "".join(f"{ts},8,130\n" for ts in HOURS)
 
 
 def demo(sightline, *arguments, env=None):
@@ -58,8 +66,14 @@ def test_the_simulated_city_has_a_rush_a_forecast_and_an_alert(sightline, offlin
 
 @pytest.mark.parametrize(
     ("readings", "flags"),
-    [(LONG, ()), (FROM_PANDAS, ()), (WIDE, ("--start", "2026-07-06", "--step", "60"))],
-    ids=["long", "wide", "no times"],
+    [
+        (LONG, ()),
+        (EXPORTED, ()),
+        (FROM_PANDAS, ()),
+        (WIDE_BY_DATE, ()),
+        (WIDE, ("--start", "2026-07-06", "--step", "60")),
+    ],
+    ids=["long", "exported", "wide", "date and time", "no times"],
 )
 def test_the_last_day_of_given_files_is_replayed_in_their_zone(sightline, readings, flags):
     folder = write(sightline, PLACES, readings)
@@ -140,8 +154,10 @@ def test_it_takes_a_tile_server(sightline):
         (PLACES, LONG + "noon;8;1\n", (), "row 145: 'noon' is not a time"),
         (PLACES, WIDE, (), "no speed from before its last day, 2012-03-01"),
         (PLACES, LONG, ("--time-zone", "Mars"), "--time-zone cannot be 'Mars'"),
+        (PLACES, BY_HOUR, (), "speeds.csv has days but no times of day"),
+        (PLACES, UNNAMED_KMH, (), "if they are km/h, name their column kmh"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_wrong_files_are_named(sightline, places, readings, flags, words):
     folder = write(sightline, places, readings)
