@@ -88,6 +88,15 @@ static enum status from_text(struct operation_call *call)
                : shape_wkt_to_wkb(&call->context, text.bytes, text.length, &call->out, call->error);
 }
 
+/* NULL unless it is of the type that is the variant. */
+static enum status typed_from_text(struct operation_call *call)
+{
+    struct wkb made;
+    if (from_text(call) || wkb_open(call->out.bytes, call->out.length, &made, call->error))
+        return call->error->status;
+    return (int)made.type == call->variant ? STATUS_OK : operation_give_null(call);
+}
+
 /* A pair becomes a list. */
 static enum status gather(struct operation_call *call)
 {
@@ -213,6 +222,9 @@ const struct operation constructor_operations[] = {
     {"ST_MakeEnvelope", "dddd ddddi", GIVES_SHAPE, 0, make_envelope},
     {"ST_GeomFromText", "t ti", GIVES_SHAPE, 0, from_text},
     {"ST_GeomFromEWKT", "t", GIVES_SHAPE, 0, from_text},
+    {"ST_PointFromText", "t ti", GIVES_SHAPE, WKB_POINT, typed_from_text},
+    {"ST_LineFromText", "t ti", GIVES_SHAPE, WKB_LINE, typed_from_text},
+    {"ST_PolygonFromText", "t ti", GIVES_SHAPE, WKB_POLYGON, typed_from_text},
     {"ST_SetSRID", "ai", GIVES_SHAPE, 0, set_srid},
     {"sightline_srid", "t", GIVES_INTEGER, 0, find_srid},
     {"ST_MakeLine", "aa l", GIVES_SHAPE, 0, make_line},

@@ -5,9 +5,19 @@
 #include <stdlib.h>
 
 const struct operation *const operation_tables[] = {
-    constructor_operations, accessor_operations, part_operations,   validity_operations,
-    measure_operations,     edit_operations,     buffer_operations, processing_operations,
-    overlay_operations,     line_operations,     grid_operations,   NULL,
+    constructor_operations,
+    accessor_operations,
+    part_operations,
+    validity_operations,
+    measure_operations,
+    edit_operations,
+    buffer_operations,
+    processing_operations,
+    overlay_operations,
+    split_operations,
+    line_operations,
+    grid_operations,
+    NULL,
 };
 
 void operation_start(struct operation_call *call)

@@ -85,6 +85,7 @@ extern const struct operation edit_operations[];
 extern const struct operation buffer_operations[];
 extern const struct operation processing_operations[];
 extern const struct operation overlay_operations[];
+extern const struct operation split_operations[];
 extern const struct operation line_operations[];
 extern const struct operation grid_operations[];
 

@@ -36,10 +36,11 @@ static struct range system_of(const struct tokens *tokens, struct range shape)
         const char *name;
         size_t count, system;
     } naming[] = {
-        {"st_setsrid", 2, 1},      {"st_setcrs", 2, 1},      {"st_point", 3, 2},
-        {"st_geomfromtext", 2, 1}, {"st_pointz", 4, 3},      {"st_pointm", 4, 3},
-        {"st_makeenvelope", 5, 4}, {"st_transform", 2, 1},   {"st_transform", 3, 2},
-        {"st_transform", 4, 2},    {"st_geomfromwkb", 2, 1},
+        {"st_setsrid", 2, 1},      {"st_setcrs", 2, 1},          {"st_point", 3, 2},
+        {"st_geomfromtext", 2, 1}, {"st_pointz", 4, 3},          {"st_pointm", 4, 3},
+        {"st_makeenvelope", 5, 4}, {"st_transform", 2, 1},       {"st_transform", 3, 2},
+        {"st_transform", 4, 2},    {"st_geomfromwkb", 2, 1},     {"st_pointfromtext", 2, 1},
+        {"st_linefromtext", 2, 1}, {"st_polygonfromtext", 2, 1},
     };
     struct call call = call_at(tokens, shape.first);
     if (call.count == 0 || call.arguments[call.count - 1].end + 1 != shape.end)

@@ -126,6 +126,7 @@ static const char geometry_functions[] =
     "st_convexhull st_difference st_dimension st_distance st_dump st_dumppoints st_dwithin "
     "st_endpoint st_envelope st_expand st_exteriorring st_flipcoordinates st_force2d st_force3d "
     "st_frechetdistance st_geohash st_geometryn st_geometrytype st_geomfromewkt "
+    "st_linefromtext st_pointfromtext st_polygonfromtext st_split "
     "st_geomfromgeohash st_geomfromtext st_hausdorffdistance st_hexagongrid st_interiorringn "
     "st_intersection st_isclosed st_isempty st_isring st_issimple st_isvalid st_isvalidreason "
     "st_length st_lineinterpolatepoint st_linelocatepoint st_linemerge st_linesubstring st_m "
