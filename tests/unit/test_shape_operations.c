@@ -165,6 +165,13 @@ static void shortcuts_give_the_plain_answers(void **state)
     geo_context_close(&context);
 }
 
+/* GEOS 3.14 loses a few bytes when a buffer fails, as some of these absurd shapes make it do. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+    return "leak:geos::operation::buffer::Buffer\nleak:geos::geomgraph::Node\n";
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {

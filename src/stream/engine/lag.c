@@ -39,7 +39,9 @@ static void set_standing(struct streams *streams, struct view_state *view, bool 
 {
     bool counted = view->behind && !view->unfinished;
     view->behind = behind;
-    view->unfinished = unfinished;
+    /* Only the session with the turn changes it, and that reads it without the lock. */
+    if (view->unfinished != unfinished)
+        view->unfinished = unfinished;
     if (!counted && behind && !unfinished)
         atomic_fetch_add(&streams->engine->behind_count, 1);
     else if (counted && (!behind || unfinished))
