@@ -39,8 +39,8 @@ struct session {
     struct shortcut shortcut; /* may be all zeros */
     struct catalog_view catalog;
     struct zone_use zone_use;
-    size_t turns;            /* how many times over it has the turn */
-    struct monitor monitor;  /* has a `cancelled`; its callbacks may run on any thread */
+    size_t turns;           /* how many times over it has the turn */
+    struct monitor monitor; /* has a `cancelled`; its callbacks may run on any thread */
 };
 
 /* Set `monitor` first. The session must not move afterwards. */

@@ -206,7 +206,7 @@ BAD_CALLS = [
     ("ST_Point(x, y), gap := 5, k := 1, every := INTERVAL 1 HOUR", "every is 01:00:00", "number"),
     ("ST_Point(x, y), gap := 5, k := 1, places := twins", "nearby needs every", "nearby_changes"),
     ("ST_Point(x, y), gap := 5, k := 1, every := 1, places := twins", "have the name twin", ""),
-    ("ST_Point(x, y), gap := 5, k := 1, every := 1, places := t", "", "a column called name"),
+    ("ST_Point(x, y), gap := 5, k := 1, every := 1, places := t", "no column called", "rename"),
     ("ST_Point(x, y), gap := 5, k := 1, every := 1, place := NULL", "must be a point", ""),
     ("ST_Point(x, y), gap := 5, k := 1, place := NULL, places := t", "only one of", ""),
 ]
