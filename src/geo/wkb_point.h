@@ -17,7 +17,7 @@ enum {
  * point, another type or damage, which are for shape_from_wkb to tell apart. */
 static inline bool wkb_point_read(const char *bytes, size_t length, struct xy *point)
 {
-    if (length < WKB_POINT_SIZE || bytes[0] != 1)
+    if (!bytes || length < WKB_POINT_SIZE || bytes[0] != 1)
         return false;
     uint32_t type;
     memcpy(&type, bytes + 1, sizeof type);
