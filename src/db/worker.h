@@ -4,10 +4,11 @@
  *   sightline_rows(n)                 the rows of loan n, in order
  *   sightline_rows(n, number := 'c')  the same, and then a BIGINT column c that counts them
  *   sightline_rows(n, size := 1000)   the same, with a guess at how many, for the order of joins
- *   sightline_rows(n, size := 0)      the same, planned for as many as are lent, or a batch at
- * least sightline_mark(n)                 mark n, a BIGINT sightline_tick(time)              a
- * time's tick, or NULL if it has none sightline_fraction(tick)          the DOUBLE that has that
- * tick sightline_running(how, x, restarts)  a running total of a HUGEINT or DOUBLE over lent rows
+ *   sightline_rows(n, size := 0)      the same, planned for as many as are lent, a batch at least
+ *   sightline_mark(n)                 mark n, a BIGINT
+ *   sightline_tick(time)              a time's tick, or NULL if it has none
+ *   sightline_fraction(tick)          the DOUBLE that has that tick
+ *   sightline_running(how, x, restarts)  a running total of a HUGEINT or DOUBLE over lent rows
  *
  * Marks stand in for parameters, with which DuckDB would plan a statement anew for each run. */
 #pragma once
