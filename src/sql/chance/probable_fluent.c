@@ -27,9 +27,9 @@ static const char *write_call(struct draft *draft, const struct range *arguments
 {
     struct machine_call *call =
         operands_begin_events(draft, "probable_fluent", "probable_fluent", arguments, columns);
-    machine_call_set_number(call, "starts", machine_call_field(call, OPERAND_IS_FIRST));
-    machine_call_set_number(call, "probability", machine_call_field(call, "sightline_chance"));
-    machine_call_set_number(call, "evidence", machine_call_field(call, "sightline_evidence"));
+    machine_call_set_field(call, "starts", OPERAND_IS_FIRST);
+    machine_call_set_field(call, "probability", "sightline_chance");
+    machine_call_set_field(call, "evidence", "sightline_evidence");
     set_option(draft, call, "threshold", arguments[ARGUMENT_THRESHOLD]);
     set_option(draft, call, "within", arguments[ARGUMENT_WITHIN]);
     machine_call_describe(call, NULL,

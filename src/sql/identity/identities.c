@@ -23,11 +23,6 @@ static void set_length(struct draft *draft, struct machine_call *call, const cha
     machine_call_set_number(call, name, machine_call_setting(call, sql));
 }
 
-static void set_field(struct machine_call *call, const char *name, const char *sql)
-{
-    machine_call_set_number(call, name, machine_call_field(call, sql));
-}
-
 static const char *select_results(struct draft *draft, struct machine_call *call)
 {
     machine_call_carry(call,
@@ -54,10 +49,10 @@ static const char *write_identities(struct draft *draft, const struct range *arg
     const char *rows = draft_format(draft, "(FROM %s WHERE ts IS NOT NULL AND track_id >= 0)",
                                     draft_relation(draft, arguments[ARGUMENT_RELATION]));
     struct machine_call *call = machine_call_begin(draft, "identities", "identities", rows, "ts");
-    set_field(call, "camera", "camera::VARCHAR");
-    set_field(call, "track", "track_id::BIGINT");
-    set_field(call, "model", "sightline_unit_vector(embedding).model");
-    set_field(call, "unit", "sightline_unit_vector(embedding).unit");
+    machine_call_set_field(call, "camera", "camera::VARCHAR");
+    machine_call_set_field(call, "track", "track_id::BIGINT");
+    machine_call_set_field(call, "model", "sightline_unit_vector(embedding).model");
+    machine_call_set_field(call, "unit", "sightline_unit_vector(embedding).unit");
     if (arguments[ARGUMENT_THRESHOLD].end)
         machine_call_set_number(
             call, "threshold",

@@ -97,6 +97,11 @@ size_t machine_call_field(struct machine_call *call, const char *sql)
     return call->field_count++;
 }
 
+void machine_call_set_field(struct machine_call *call, const char *name, const char *sql)
+{
+    machine_call_set_number(call, name, machine_call_field(call, sql));
+}
+
 size_t machine_call_setting(struct machine_call *call, const char *sql)
 {
     if (has_failed(call))

@@ -60,6 +60,9 @@ void machine_call_set_number(struct machine_call *call, const char *name, size_t
 /* Gives the field's number, which is that of an equal one if there is one. */
 size_t machine_call_field(struct machine_call *call, const char *sql);
 
+/* Adds a field, and puts its number in the spec. */
+void machine_call_set_field(struct machine_call *call, const char *name, const char *sql);
+
 /* A constant of any type, which the machine gets as text. Gives its number. */
 size_t machine_call_setting(struct machine_call *call, const char *sql);
 

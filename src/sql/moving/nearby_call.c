@@ -129,11 +129,6 @@ static const char *table_place_rows(const struct nearby_call *nearby)
                         editions, place_columns(nearby, name), table);
 }
 
-static void set_field(struct machine_call *call, const char *name, const char *sql)
-{
-    machine_call_set_number(call, name, machine_call_field(call, sql));
-}
-
 static void begin(struct nearby_call *nearby)
 {
     struct draft *draft = nearby->draft;
@@ -146,17 +141,18 @@ static void begin(struct nearby_call *nearby)
                                                          : moving_place_rows(nearby));
     struct machine_call *call = nearby->call = machine_call_begin(
         draft, "nearby", nearby->title, draft_format(draft, "(%s)", rows), "sightline_time");
-    set_field(call, "x", "sightline_at.x");
-    set_field(call, "y", "sightline_at.y");
+    machine_call_set_field(call, "x", "sightline_at.x");
+    machine_call_set_field(call, "y", "sightline_at.y");
     const char *terms = "";
     for (size_t i = 0; i < key_count; i++)
         terms = draft_join(draft, terms, ", ",
                            machine_call_sort_term(call, key_name(draft, i), "ASC NULLS LAST"));
-    set_field(call, "object_key", draft_format(draft, "create_sort_key(%s)", terms));
+    machine_call_set_field(call, "object_key", draft_format(draft, "create_sort_key(%s)", terms));
     if (!reads_places)
         return;
-    set_field(call, "is_place", "sightline_is_place");
-    set_field(call, "place_key", machine_call_sort_key(call, "sightline_name", "ASC NULLS LAST"));
+    machine_call_set_field(call, "is_place", "sightline_is_place");
+    machine_call_set_field(call, "place_key",
+                           machine_call_sort_key(call, "sightline_name", "ASC NULLS LAST"));
 }
 
 static void set_options(const struct nearby_call *nearby)

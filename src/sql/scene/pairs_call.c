@@ -9,11 +9,6 @@ enum argument {
     ARGUMENT_UNIT,
 };
 
-static void set_field(struct machine_call *call, const char *name, const char *sql)
-{
-    machine_call_set_number(call, name, machine_call_field(call, sql));
-}
-
 static const char *write_pairs(struct draft *draft, const struct range *arguments)
 {
     const char *rows = draft_format(draft, "(FROM %s) sightline_in",
@@ -25,15 +20,16 @@ static const char *write_pairs(struct draft *draft, const struct range *argument
     machine_call_key(call, "sightline_in.camera");
     const char *object = machine_call_sort_key(call, "sightline_in.track_id", "ASC NULLS LAST");
     machine_call_order(call, object);
-    set_field(call, "object", object);
+    machine_call_set_field(call, "object", object);
     for (const char *axis = "xy"; *axis; axis++)
-        set_field(call, draft_format(draft, "%c", *axis),
-                  draft_format(draft,
-                               "CASE %s WHEN 'metres' THEN sightline_in.ground.%c"
-                               " ELSE sightline_in.foot.%c END",
-                               unit, *axis, *axis));
-    set_field(call, "scale",
-              draft_format(draft, "CASE %s WHEN 'sizes' THEN sightline_in.size ELSE 1 END", unit));
+        machine_call_set_field(call, draft_format(draft, "%c", *axis),
+                               draft_format(draft,
+                                            "CASE %s WHEN 'metres' THEN sightline_in.ground.%c"
+                                            " ELSE sightline_in.foot.%c END",
+                                            unit, *axis, *axis));
+    machine_call_set_field(
+        call, "scale",
+        draft_format(draft, "CASE %s WHEN 'sizes' THEN sightline_in.size ELSE 1 END", unit));
     machine_call_set_number(
         call, "within",
         machine_call_setting(call, draft_tokens(draft, arguments[ARGUMENT_WITHIN])));

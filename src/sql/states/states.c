@@ -82,8 +82,7 @@ static struct machine_call *begin_condition(struct draft *draft, const char *tit
     const char *rows = draft_format(draft, "(FROM %s WHERE %s IS NOT NULL)",
                                     draft_relation(draft, arguments[ARGUMENT_RELATION]), time);
     struct machine_call *call = machine_call_begin(draft, "condition", title, rows, time);
-    machine_call_set_number(
-        call, "holds", machine_call_field(call, draft_format(draft, "%s::BOOLEAN", condition)));
+    machine_call_set_field(call, "holds", draft_format(draft, "%s::BOOLEAN", condition));
     *key_list = "";
     for (struct range key = keys; key.first < keys.end; key.first = key.end + 1) {
         key.end = find_outside_brackets(draft->tokens, key.first, keys.end, ",");
@@ -137,7 +136,7 @@ static const char *write_sustained(struct draft *draft, const struct range *argu
 static const char *write_fluent(struct draft *draft, const struct range *arguments)
 {
     struct machine_call *call = operands_begin_events(draft, "fluent", "fluent", arguments, NULL);
-    machine_call_set_number(call, "first", machine_call_field(call, OPERAND_IS_FIRST));
+    machine_call_set_field(call, "first", OPERAND_IS_FIRST);
     machine_call_describe(call, NULL, HOLDS_EACH_KEY);
     return select_intervals(draft, call, arguments[OPERAND_KEYS], 0);
 }
@@ -158,8 +157,8 @@ static const char *write_operation(struct draft *draft, const struct range *argu
     struct machine_call *call =
         operands_begin_intervals(draft, "interval_operation", title, arguments, more);
     set_spec(draft, call, "operation", json_string(operation));
-    machine_call_set_number(call, "first", machine_call_field(call, OPERAND_IS_FIRST));
-    machine_call_set_number(call, "end", machine_call_field(call, "sightline_tick(sightline_end)"));
+    machine_call_set_field(call, "first", OPERAND_IS_FIRST);
+    machine_call_set_field(call, "end", "sightline_tick(sightline_end)");
     machine_call_describe(call, NULL, "the latest interval of each key, on each side");
     return select_intervals(draft, call, arguments[OPERAND_KEYS],
                             machine_call_field(call, "sightline_end"));
