@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool make_room(struct text *text, size_t more)
 {
@@ -86,4 +87,9 @@ void text_free(struct text *text)
 {
     free(text->bytes);
     *text = (struct text){0};
+}
+
+bool text_starts_in_any_case(const char *bytes, size_t length, const char *start)
+{
+    return length >= strlen(start) && strncasecmp(bytes, start, strlen(start)) == 0;
 }

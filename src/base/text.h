@@ -27,3 +27,6 @@ void text_add_mended(struct text *text, const char *string);
 /* Hands the string to the caller to free, and leaves `text` empty. NULL if memory ran out. */
 char *text_take(struct text *text);
 void text_free(struct text *text);
+
+/* `bytes` need not be terminated. */
+bool text_starts_in_any_case(const char *bytes, size_t length, const char *start);

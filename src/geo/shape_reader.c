@@ -237,16 +237,11 @@ enum status shape_read_geojson(struct shape_reader *reader, const json_t *object
     return finish(reader, status, *own ? own : crs ? crs : CRS_DEGREES, wkb, error);
 }
 
-static bool has_prefix(const char *text, size_t length, const char *prefix)
-{
-    return length >= strlen(prefix) && strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* The usual value of a stream, which GEOS takes ten times as long to read. */
 static bool read_plain_point(struct shape_reader *reader, const char *text, size_t length)
 {
     char copy[80], wkb[WKB_POINT_SIZE];
-    if (length >= sizeof copy || !has_prefix(text, length, "POINT"))
+    if (length >= sizeof copy || !text_starts_in_any_case(text, length, "POINT"))
         return false;
     memcpy(copy, text, length);
     copy[length] = '\0';
@@ -296,7 +291,7 @@ static size_t read_srid(const char *text, size_t length, char crs[CRS_NAME_SIZE]
 {
     const size_t first = strlen("SRID="), most_digits = 9;
     size_t end = first;
-    if (!has_prefix(text, length, "SRID="))
+    if (!text_starts_in_any_case(text, length, "SRID="))
         return 0;
     while (end < length && end < first + most_digits && isdigit((unsigned char)text[end]))
         end++;
@@ -315,7 +310,7 @@ enum status shape_read_text(struct shape_reader *reader, const char *text, size_
         text++;
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         length--;
-    if (has_prefix(text, length, "{")) {
+    if (text_starts_in_any_case(text, length, "{")) {
         json_t *object = NULL;
         enum status status = geojson_parse(text, length, &object, error);
         if (!status)
@@ -324,12 +319,13 @@ enum status shape_read_text(struct shape_reader *reader, const char *text, size_
         return status;
     }
     /* PostgreSQL writes bytes in hex after \x. */
-    size_t skipped = has_prefix(text, length, "\\x") ? 2 : read_srid(text, length, own);
+    size_t skipped =
+        text_starts_in_any_case(text, length, "\\x") ? 2 : read_srid(text, length, own);
     text += skipped;
     length -= skipped;
     reader->read.length = 0;
-    enum status status =
-        (has_prefix(text, length, "0") ? read_hex : read_wkt)(reader, text, length, error);
+    enum status status = (text_starts_in_any_case(text, length, "0") ? read_hex : read_wkt)(
+        reader, text, length, error);
     return finish(reader, status, *own ? own : crs, wkb, error);
 }
 
@@ -355,14 +351,14 @@ static bool looks_like_geojson(const char *text, size_t length)
 static bool looks_like_wkt(const char *text, size_t length)
 {
     for (size_t type = 1; type < COUNT_OF(geojson_types); type++) {
-        if (!has_prefix(text, length, geojson_types[type]))
+        if (!text_starts_in_any_case(text, length, geojson_types[type]))
             continue;
         size_t at = strlen(geojson_types[type]);
         while (at < length && text[at] && strchr(" zmZM", text[at]))
             at++;
-        if (has_prefix(text + at, length - at, "EMPTY"))
+        if (text_starts_in_any_case(text + at, length - at, "EMPTY"))
             return at + strlen("EMPTY") == length;
-        if (!has_prefix(text + at, length - at, "("))
+        if (!text_starts_in_any_case(text + at, length - at, "("))
             return false;
         while (at < length && (text[at] == '(' || isspace((unsigned char)text[at])))
             at++;
@@ -376,12 +372,13 @@ bool text_looks_like_shape(const char *text, size_t length)
 {
     char bytes[WKB_HEAD_SIZE + sizeof(uint32_t)], crs[CRS_NAME_SIZE];
     struct wkb_head head;
-    if (has_prefix(text, length, "{"))
+    if (text_starts_in_any_case(text, length, "{"))
         return looks_like_geojson(text, length);
-    size_t skipped = has_prefix(text, length, "\\x") ? 2 : read_srid(text, length, crs);
+    size_t skipped =
+        text_starts_in_any_case(text, length, "\\x") ? 2 : read_srid(text, length, crs);
     text += skipped;
     length -= skipped;
-    if (!has_prefix(text, length, "0"))
+    if (!text_starts_in_any_case(text, length, "0"))
         return length > 0 && isalpha((unsigned char)*text) && looks_like_wkt(text, length);
     return length >= 2 * sizeof bytes &&
            sodium_hex2bin((unsigned char *)bytes, sizeof bytes, text, 2 * sizeof bytes, NULL, NULL,

@@ -3,17 +3,11 @@
 #include "connect/decode/split.h"
 
 #include <string.h>
-#include <strings.h>
 
 enum {
     HEAD_BYTES = 64 << 10,
     NO_DELIMITER = 0x1F,
 };
-
-static bool starts_with(struct db_text line, const char *start)
-{
-    return line.length >= strlen(start) && strncasecmp(line.bytes, start, strlen(start)) == 0;
-}
 
 /* The commonest outside quotes and shapes, or 0. */
 static char delimiter_of(struct db_text line)
@@ -33,8 +27,8 @@ static char delimiter_of(struct db_text line)
             depth--;
         else if (mark && depth == 0 && !(in_srid && c == ';'))
             counts[mark - marks]++;
-        in_srid = (in_srid && !mark) ||
-                  starts_with((struct db_text){line.bytes + i, line.length - i}, "SRID=");
+        in_srid =
+            (in_srid && !mark) || text_starts_in_any_case(line.bytes + i, line.length - i, "SRID=");
     }
     for (size_t i = 1; marks[i]; i++)
         best = counts[i] > counts[best] ? i : best;
@@ -51,20 +45,22 @@ enum status csv_layout_find(struct text_files *files, struct csv_layout *layout,
     struct db_text rest = text_files_window(files);
     for (size_t number = 0; rest.length > 0; number++) {
         struct db_text line = {rest.bytes, line_length(rest)};
-        bool is_aside = starts_with(line, "# ") || starts_with(line, "sep=") /* Excel's */ ||
+        bool is_aside = text_starts_in_any_case(line.bytes, line.length, "# ") ||
+                        text_starts_in_any_case(line.bytes, line.length, "sep=") /* Excel's */ ||
                         text_trimmed(line).length == 0;
         char delimiter = is_aside ? '\0' : delimiter_of(line);
         if (delimiter) {
             *layout = (struct csv_layout){delimiter, number};
             break;
         }
-        size_t quote = starts_with(line, "\"");
+        size_t quote = text_starts_in_any_case(line.bytes, line.length, "\"");
         if (text_looks_like_shape(line.bytes + quote, line.length - quote))
             break;
         /* Above a single column, a title cannot be told from its header. */
         layout->skip += is_aside && layout->skip == number;
         struct db_text end = {rest.bytes + line.length, rest.length - line.length};
-        size_t end_length = starts_with(end, "\r\n") ? 2 : end.length > 0;
+        size_t end_length =
+            text_starts_in_any_case(end.bytes, end.length, "\r\n") ? 2 : end.length > 0;
         rest = (struct db_text){end.bytes + end_length, end.length - end_length};
     }
     return STATUS_OK;

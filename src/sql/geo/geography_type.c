@@ -8,7 +8,6 @@
 #include "sql/geo/functions.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 struct casting {
     struct geo_context context;
@@ -62,19 +61,14 @@ static enum status from_wkb(void *state, struct db_text from, struct db_text *to
     return status ? status : give_checked(casting, shape, to, error);
 }
 
-static bool starts_with(struct db_text text, const char *start)
-{
-    return text.length >= strlen(start) && strncasecmp(text.bytes, start, strlen(start)) == 0;
-}
-
 static enum status from_text(void *state, struct db_text from, struct db_text *to,
                              struct error *error)
 {
     struct casting *casting = state;
     const char *const prefix = "SRID=4326;";
-    if (starts_with(from, prefix)) {
+    if (text_starts_in_any_case(from.bytes, from.length, prefix)) {
         from = (struct db_text){from.bytes + strlen(prefix), from.length - strlen(prefix)};
-    } else if (starts_with(from, "SRID=")) {
+    } else if (text_starts_in_any_case(from.bytes, from.length, "SRID=")) {
         error_format(error, STATUS_INVALID, "a GEOGRAPHY's SRID is always 4326");
         error_hint(error, "convert a GEOMETRY first, with ST_Transform(shape, srid, 4326)");
         return STATUS_INVALID;
