@@ -33,6 +33,11 @@ void error_format(struct error *error, enum status status, const char *format, .
 /* As error_format, and evaluates to `status`. A macro, so that analysers see the value. */
 #define error_set(error, status, ...) (error_format((error), (status), __VA_ARGS__), (status))
 
+/* Puts a subject and a colon before the message. Keeps the status and the hint, but not the
+ * position. */
+void error_prefix(struct error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 void error_hint(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 static inline enum status error_no_memory(struct error *error)

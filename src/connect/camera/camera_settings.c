@@ -126,12 +126,8 @@ static void free_options(struct option_list *options)
 static enum status name_camera(const struct source_spec *spec, const struct camera_list *list,
                                size_t number, struct error *error)
 {
-    char hint[ERROR_HINT_SIZE];
-    memcpy(hint, error->hint, sizeof hint);
     if (spec->query)
-        error_format(error, error->status, "camera '%s': %s", list->names.items[number],
-                     error->message);
-    memcpy(error->hint, hint, sizeof hint);
+        error_prefix(error, "camera '%s'", list->names.items[number]);
     return error->status;
 }
 

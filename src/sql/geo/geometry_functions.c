@@ -186,15 +186,6 @@ static const char *find_overload(const struct db_batch_function *function)
     }
 }
 
-static enum status name_in_error(const char *name, struct error *error)
-{
-    char hint[ERROR_HINT_SIZE];
-    memcpy(hint, error->hint, sizeof hint);
-    error_format(error, error->status, "%s: %s", name, error->message);
-    memcpy(error->hint, hint, sizeof hint);
-    return error->status;
-}
-
 static enum status call_rows(const struct db_batch_function *function,
                              const struct db_scalar *settings, struct db_vector *const *arguments,
                              struct db_span rows, struct db_vector *result, struct error *error)
@@ -218,7 +209,10 @@ static enum status call_rows(const struct db_batch_function *function,
     struct db_text_writer writer = {.vector = result};
     for (size_t row = 0; !status && row < rows.count; row++)
         status = call_row(function, arguments, row, &writer);
-    return status ? name_in_error(operation->name, error) : STATUS_OK;
+    if (!status)
+        return STATUS_OK;
+    error_prefix(error, "%s", operation->name);
+    return error->status;
 }
 
 static void free_state(void *state)

@@ -114,12 +114,8 @@ static void name_culprit(const struct named_fences *fences, size_t culprit, stru
 {
     const char *name = strchr(fences->labels.bytes + fences->starts[culprit], ':') + 1;
     size_t length = (size_t)(fences->labels.bytes + fences->starts[culprit + 1] - name);
-    char hint[ERROR_HINT_SIZE];
-    memcpy(hint, error->hint, sizeof hint);
-    error_format(error, error->status, "the fence '%.*s': %s",
-                 length < LONGEST_SHOWN_NAME ? (int)length : LONGEST_SHOWN_NAME, name,
-                 error->message);
-    error_hint(error, "%s", hint);
+    error_prefix(error, "the fence '%.*s'",
+                 length < LONGEST_SHOWN_NAME ? (int)length : LONGEST_SHOWN_NAME, name);
 }
 
 static enum status fill(struct named_fences *fences, struct db_text rest, size_t count,

@@ -64,16 +64,11 @@ static void name_row(struct db_vector *items, size_t place, struct db_text title
     struct db_vector *labels = db_vector_field(items, FIELD_LABEL);
     struct db_text label =
         db_vector_is_null(labels, place) ? (struct db_text){"", 0} : db_vector_text(labels, place);
-    char hint[ERROR_HINT_SIZE];
-    memcpy(hint, error->hint, sizeof hint);
-    bool is_invalid = strstr(error->message, "is not valid") != NULL;
-    error_format(error, error->status, "row %" PRId64 " of %.*s%s%.*s%s: %s",
-                 read_row(items, place).number, (int)title.length, title.bytes,
-                 label.length ? " (" : "", (int)label.length, label.bytes, label.length ? ")" : "",
-                 error->message);
-    error_hint(error, "%s",
-               is_invalid && !*hint ? "mend it with ST_MakeValid, or leave it out with ST_IsValid"
-                                    : hint);
+    if (strstr(error->message, "is not valid") && !*error->hint)
+        error_hint(error, "mend it with ST_MakeValid, or leave it out with ST_IsValid");
+    error_prefix(error, "row %" PRId64 " of %.*s%s%.*s%s", read_row(items, place).number,
+                 (int)title.length, title.bytes, label.length ? " (" : "", (int)label.length,
+                 label.bytes, label.length ? ")" : "");
 }
 
 static enum status build(struct shape_store *store, const struct db_scalar *settings,

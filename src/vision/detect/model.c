@@ -20,10 +20,7 @@ enum status model_blame(const char *path, struct error *error)
 {
     if (error->status != STATUS_INVALID && error->status != STATUS_LIMIT)
         return error->status;
-    char hint[ERROR_HINT_SIZE];
-    memcpy(hint, error->hint, strlen(error->hint) + 1);
-    error_format(error, error->status, "cannot use the model '%s': %s", path, error->message);
-    error_hint(error, "%s", hint);
+    error_prefix(error, "cannot use the model '%s'", path);
     return error->status;
 }
 
